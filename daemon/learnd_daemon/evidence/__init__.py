@@ -1,0 +1,1 @@
+"""Reads sources safely, fingerprints files and symbols, and diffs them. Never writes."""
