@@ -1,0 +1,82 @@
+"""Runs git, off the serving loop's back and under a deadline.
+
+Callers use only plumbing that cannot write: plain `git diff` or `git status` rewrites the index.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import Sequence
+
+from learnd_daemon.model import limits
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.text import quoted
+
+DEADLINE = 10.0
+# A repository's own settings must not make git start a monitor or fetch a missing object.
+_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--no-optional-locks")
+
+
+async def git(folder: str, *args: str, stdin: bytes = b"") -> bytes | None:
+    """The command's output, or None if git says no. Refuses if git cannot run or hangs."""
+    code, output, _ = await run(folder, *args, stdin=stdin)
+    return output if code == 0 else None
+
+
+async def line(folder: str, *args: str) -> str:
+    """The first line of the command's output, or ""."""
+    return os.fsdecode(await git(folder, *args) or b"").partition("\n")[0]
+
+
+async def run(folder: str, *args: str, stdin: bytes = b"") -> tuple[int, bytes, bytes]:
+    """The exit code, output and error output."""
+    # The daemon may have been started from a git hook, whose GIT_DIR means another repository.
+    env = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith("GIT_CONFIG_")}
+    pipe = asyncio.subprocess.PIPE
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *("git", "-C", folder, *_OPTIONS, *args),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=env | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"},
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            f"git cannot be run ({error.strerror}). Put it on PATH and run `learnd daemon stop`.",
+        ) from None
+    try:
+        async with asyncio.timeout(DEADLINE):
+            output, errors = await process.communicate(stdin)
+    except TimeoutError:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            f"git {args[0]} gave no answer in {DEADLINE:.0f} s in {quoted(folder)}. Try again.",
+        ) from None
+    finally:
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    return await process.wait(), output, errors
+
+
+async def blobs(folder: str, ids: Sequence[str]) -> dict[str, bytes]:
+    """The contents of those blobs that the repository has, unless past the limit for a file."""
+    asked = "".join(f"{id_}\n" for id_ in ids).encode()
+    listing = await git(folder, "cat-file", "--batch-check", stdin=asked) or b""
+    sizes = {
+        fields[0]: int(fields[2])
+        for fields in map(bytes.split, listing.splitlines())
+        if fields[1] == b"blob" and int(fields[2]) <= limits.FILE_BYTES
+    }
+    output = await git(folder, "cat-file", "--batch", stdin=b"".join(i + b"\n" for i in sizes))
+    found, start = {}, 0
+    for id_, size in sizes.items() if output else ():
+        assert output
+        start = output.index(b"\n", start) + 1
+        found[id_.decode()] = output[start : start + size]
+        start += size + 1
+    return found

@@ -1,0 +1,210 @@
+"""Decides which events a person's action makes, given what the ledger and their checkout hold."""
+
+from typing import NamedTuple, TypedDict, get_args
+
+from learnd_daemon.model import events, limits
+from learnd_daemon.model.citations import Citation
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.events import (
+    Category,
+    Claim,
+    Confirmed,
+    Corrected,
+    Event,
+    Recorded,
+    Related,
+    Retracted,
+    Source,
+    Verdict,
+)
+from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.ledger import Ledger
+from learnd_daemon.model.relations import Pair
+from learnd_daemon.model.states import Judge
+from learnd_daemon.model.text import clean, quoted
+
+_VERDICTS: dict[str, Verdict] = {
+    "agree": "agrees",
+    "distinct": "distinct",
+    "contradict": "contradicts",
+}
+
+
+class _Header(TypedDict):
+    version: events.Version
+    finding: str
+    author: str
+    at: int
+
+
+class Hand(NamedTuple):
+    """Who acts, and when."""
+
+    author: str
+    at: int
+
+    def on(self, finding: str) -> _Header:
+        return {"version": events.VERSION, "finding": finding, "author": self.author, "at": self.at}
+
+
+def prose(text: str, name: str, limit: int) -> str:
+    """A topic or statement as it is stored."""
+    unit = f"characters in the {name}"
+    if len(text) > 4 * limit:
+        limits.at_most(len(text), limit, unit)
+    text = clean(text)
+    limits.at_most(len(text), limit, unit)
+    if not text:
+        raise Refusal(Code.INVALID_ARGUMENT, f"The {name} is empty. Give one.")
+    return text
+
+
+def category(word: str) -> Category:
+    choices: tuple[Category, ...] = get_args(Category)
+    for choice in choices:
+        if word.strip().lower() in (choice, ""):
+            return choice
+    raise Refusal(
+        Code.INVALID_ARGUMENT, f"{quoted(word)} is not a category. Use {', '.join(choices)}."
+    )
+
+
+def verdict(word: str) -> Verdict:
+    if found := _VERDICTS.get(word.strip().lower().removesuffix("s")):
+        return found
+    raise Refusal(
+        Code.INVALID_ARGUMENT, f"{quoted(word)} is not a verdict. Use {', '.join(_VERDICTS)}."
+    )
+
+
+def claim(topic: str, statement: str, kind: Category, scope: str) -> Claim:
+    hashes = events.text_hash(topic), events.text_hash(statement)
+    return Claim(kind, scope, *hashes, topic=topic, statement=statement)
+
+
+def live(finding: Finding) -> Finding:
+    if finding.retracted:
+        raise Refusal(
+            Code.RETRACTED, f"{finding.id} was retracted, for good. Record a new finding instead."
+        )
+    return finding
+
+
+def known(
+    ledger: Ledger, said: Claim, sources: tuple[Source, ...], any_scope: bool
+) -> Finding | None:
+    """The finding with this text and these locations, whoever wrote it."""
+    if said.statement_hash in ledger.retractions:
+        raise Refusal(
+            Code.RETRACTED,
+            "This statement was retracted, and cannot be recorded again. If something like it "
+            "is true, read the code again and say what you find.",
+        )
+    cited = events.locations(sources)
+    twins = [
+        finding
+        for finding in ledger.by_statement.get(said.statement_hash, ())
+        if finding.claim.topic_hash == said.topic_hash
+        and (any_scope or finding.claim.scope == said.scope)
+        and events.locations(finding.sources) == cited
+    ]
+    # In a team, a finding that others have goes before its copy from before joining.
+    twins.sort(key=lambda twin: (twin.retracted, twin.author.startswith(events.LOCAL), twin.id))
+    return live(twins[0]) if twins else None
+
+
+def record(
+    hand: Hand, said: Claim, sources: tuple[Source, ...], citations: tuple[Citation, ...] = ()
+) -> Recorded:
+    header = hand.on(_id(hand, said, sources))
+    return events.sealed(Recorded(**header, claim=said, sources=sources, citations=citations))
+
+
+def confirm(
+    hand: Hand,
+    judge: Judge,
+    finding: Finding,
+    sources: tuple[Source, ...],
+    citations: tuple[Citation, ...] = (),
+) -> list[Event]:
+    """Nothing if this author already vouches for the same evidence, so a retry adds nothing."""
+    for event in judge.surviving(live(finding)):
+        if (event.author, event.sources, event.citations) == (hand.author, sources, citations):
+            return []
+    return [events.sealed(Confirmed(**hand.on(finding.id), sources=sources, citations=citations))]
+
+
+def correct(
+    hand: Hand,
+    judge: Judge,
+    old: Finding,
+    successor: Claim | Finding,
+    sources: tuple[Source, ...],
+    citations: tuple[Citation, ...] = (),
+) -> Corrected:
+    matched = {event.id: judge.matches(event) for event in live(old).evidence}
+    return events.sealed(
+        Corrected(
+            **hand.on(
+                successor.id if isinstance(successor, Finding) else _id(hand, successor, sources)
+            ),
+            claim=None if isinstance(successor, Finding) else successor,
+            sources=sources,
+            citations=citations,
+            replaces=old.id,
+            refuted=tuple(id_ for id_, matches in matched.items() if matches),
+            outdated=tuple(id_ for id_, matches in matched.items() if not matches),
+        )
+    )
+
+
+def relate(
+    hand: Hand, ledger: Ledger, finding: str, statement_hash: str, other: Finding, given: Verdict
+) -> Related:
+    """A verdict on `finding`, which may be recorded in the same step, and `other`."""
+    if live(other).id == finding:
+        raise Refusal(Code.INVALID_ARGUMENT, "A verdict is about two findings. Give another id.")
+    if other.claim.statement_hash == statement_hash and given != "agrees":
+        raise Refusal(
+            Code.INVALID_ARGUMENT,
+            "The two statements are identical, so they agree. Correct the one that is wrong.",
+        )
+    pair = Pair((ledger.by_id.get(finding, other), other))
+    seen = tuple(event.id for event in ledger.relations.verdict_events.get(pair, ()))
+    return events.sealed(
+        Related(**hand.on(finding), other=other.id, verdict=given, supersedes=seen)
+    )
+
+
+def retraction(
+    record: events.Evidence, said: Claim, at: int, by_operator: bool = False
+) -> Retracted:
+    """The event that retracts the finding that `record` made, in its author's name."""
+    return events.sealed(
+        Retracted(
+            **Hand(record.author, at).on(record.finding),
+            statement_hash=said.statement_hash,
+            subject_hash=events.subject_hash(said, record.sources),
+            by_operator=by_operator,
+        )
+    )
+
+
+def retract(ledger: Ledger, finding: Finding, names: set[str], at: int) -> list[Event]:
+    """Retract `finding`, and its copies under the other `names` that this person has had."""
+    if finding.record and finding.author not in names:
+        raise Refusal(
+            Code.NOT_AUTHOR,
+            f"Only its author, {quoted(finding.author)}, can retract {finding.id}. "
+            "Anyone can correct or contradict it.",
+        )
+    copies = ledger.by_statement.get(finding.claim.statement_hash, ())
+    return [
+        retraction(copy.record, copy.claim, at)
+        for copy in copies
+        if copy.record and copy.live and copy.author in names
+    ]
+
+
+def _id(hand: Hand, said: Claim, sources: tuple[Source, ...]) -> str:
+    return events.finding_id(hand.author, said.statement_hash, events.subject_hash(said, sources))

@@ -1,0 +1,197 @@
+"""The immutable events that a workspace is made of, their ids, and their one encoding.
+
+The database, exports and the hub all hold this JSON. An event's id covers everything but a claim's
+topic and statement, which it covers through their hashes, so erasing them keeps the id.
+"""
+
+import hashlib
+import sys
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal, TypeAlias, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from learnd_daemon.model.citations import Citation
+
+Version: TypeAlias = Literal[1]
+VERSION: Version = 1
+LOCAL = "local:"
+"""Starts the author of what was recorded outside a team. A member's name has no colon."""
+
+Category: TypeAlias = Literal["architecture", "convention", "decision"]
+Verdict: TypeAlias = Literal["agrees", "distinct", "contradicts"]
+Location: TypeAlias = tuple[str, str]
+
+
+class _Value(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """Never changed once made. `__post_init__` only shares the strings that many events repeat."""
+
+
+class Source(_Value):
+    """One cited file, or one symbol in it, and fingerprints of what it held."""
+
+    path: str
+    fingerprint: str
+    blob: str = ""
+    """The git blob id of the text with LF line ends, so that git can supply it for a diff."""
+    crlf_blob: str = ""
+    """The blob id of the bytes on disk, where they differ."""
+    lines: tuple[int, int] | None = None
+    symbol: str = ""
+    symbol_fingerprint: str = ""
+    """Empty where only the whole file counts."""
+    tags: str = ""
+    """The tags of the symbol's parts, joined."""
+
+    def __post_init__(self) -> None:
+        self.path = sys.intern(self.path)
+        self.fingerprint = sys.intern(self.fingerprint)
+        self.blob = sys.intern(self.blob)
+
+
+class Claim(_Value):
+    """What a finding says. A retraction leaves the hashes and empties the texts."""
+
+    category: Category
+    scope: str
+    topic_hash: str
+    statement_hash: str
+    topic: str = ""
+    statement: str = ""
+
+    def __post_init__(self) -> None:
+        self.scope = sys.intern(self.scope)
+
+
+class _Event(_Value, kw_only=True, tag_field="kind", tag=str.lower):
+    version: Version
+    id: str = ""
+    finding: str
+    author: str
+    at: int
+    """Milliseconds since the epoch, for people to read. No state depends on it."""
+
+    def __post_init__(self) -> None:
+        self.author = sys.intern(self.author)
+
+
+class Recorded(_Event, kw_only=True):
+    claim: Claim
+    sources: tuple[Source, ...]
+    citations: tuple[Citation, ...] = ()
+
+
+class Confirmed(_Event, kw_only=True):
+    sources: tuple[Source, ...]
+    citations: tuple[Citation, ...] = ()
+
+
+class Corrected(_Event, kw_only=True):
+    """Makes `finding` the successor of `replaces`. Without a claim, the successor was known."""
+
+    claim: Claim | None = None
+    sources: tuple[Source, ...]
+    citations: tuple[Citation, ...] = ()
+    replaces: str
+    refuted: tuple[str, ...] = ()
+    """The old finding's evidence events that matched the corrector's code."""
+    outdated: tuple[str, ...] = ()
+    """Those that the corrector saw, already stale."""
+
+
+class Related(_Event, kw_only=True):
+    other: str
+    verdict: Verdict
+    supersedes: tuple[str, ...] = ()
+
+
+class Retracted(_Event, kw_only=True):
+    """The two hashes and the author give the finding's id, which proves who may retract it."""
+
+    statement_hash: str
+    subject_hash: str
+    by_operator: bool = False
+
+
+class Newer(Struct, gc=False):
+    """An event of a later version: the fields that every version has, and its bytes."""
+
+    version: int
+    id: str
+    finding: str
+    author: str
+    at: int = 0
+    body: bytes = b""
+
+
+Evidence: TypeAlias = Recorded | Confirmed | Corrected
+Known: TypeAlias = Recorded | Confirmed | Corrected | Related | Retracted
+Event: TypeAlias = Known | Newer
+_K = TypeVar("_K", bound=Known)
+_E = TypeVar("_E", bound=Event)
+
+_known: msgspec.json.Decoder[Known] = msgspec.json.Decoder(Known)
+
+
+def encode(event: Event) -> bytes:
+    return event.body if isinstance(event, Newer) else msgspec.json.encode(event)
+
+
+def decode(body: bytes) -> Event:
+    """Read trusted bytes. `validation.parse` is for all others."""
+    try:
+        return _known.decode(body)
+    except msgspec.ValidationError:
+        fields = msgspec.json.decode(body)
+        version = fields.get("version") if isinstance(fields, dict) else None
+        if not isinstance(version, int) or version <= VERSION:
+            raise
+        return msgspec.convert(fields | {"body": msgspec.json.encode(fields)}, Newer)
+
+
+def claim_of(event: Event) -> Claim | None:
+    return event.claim if isinstance(event, Recorded | Corrected) else None
+
+
+def erased(event: _E) -> _E:
+    """`event` without topic and statement. A newer event keeps only its common fields."""
+    if isinstance(event, Newer):
+        fields = msgspec.structs.asdict(event)
+        del fields["body"]
+        return replace(event, body=msgspec.json.encode(fields))
+    claim = claim_of(event)
+    return replace(event, claim=replace(claim, topic="", statement="")) if claim else event
+
+
+def event_id(event: Known) -> str:
+    return hashlib.sha256(msgspec.json.encode(replace(erased(event), id=""))).hexdigest()[:32]
+
+
+def sealed(event: _K) -> _K:
+    """`event` with its id."""
+    return replace(event, id=event_id(event))
+
+
+def text_hash(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or a final stop."""
+    return _hash(" ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(". "))
+
+
+def locations(sources: Iterable[Source]) -> list[Location]:
+    """What a finding cites. Lines only point into a source, so they are no part of it."""
+    return sorted({(source.path, source.symbol) for source in sources})
+
+
+def subject_hash(claim: Claim, sources: Iterable[Source]) -> str:
+    return _hash(claim.topic_hash, claim.scope, locations(sources))
+
+
+def finding_id(author: str, statement_hash: str, subject: str) -> str:
+    return _hash(author, statement_hash, subject)[:16]
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:32]

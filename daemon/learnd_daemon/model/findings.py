@@ -1,0 +1,96 @@
+"""A finding: the fold of the events about it, the same in whatever order they came."""
+
+from learnd_daemon.model import events, words
+from learnd_daemon.model.events import Claim, Event, Evidence, Newer, Related, Retracted, Source
+
+_NO_CLAIM = Claim("architecture", "/", "", "")
+
+
+class Finding:
+    """Holds no state: whether it is current is a question for one checkout."""
+
+    __slots__ = (
+        "claim",
+        "events",
+        "evidence",
+        "id",
+        "paths",
+        "record",
+        "retracted",
+        "slot",
+        "terms",
+        "topic_terms",
+        "unreadable",
+    )
+
+    def __init__(self, id_: str, slot: int) -> None:
+        self.id = id_
+        self.slot = slot
+        """Its place in the arrays of the index. Local to this process."""
+        self.events: tuple[Event, ...] = ()
+        self.record: Evidence | None = None
+        """The first event with its claim. Other events about it may arrive before any does."""
+        self.claim = _NO_CLAIM
+        self.evidence: tuple[Evidence, ...] = ()
+        """Newest first."""
+        self.paths: tuple[str, ...] = ()
+        self.retracted = False
+        self.unreadable = False
+        """Whether an event of a newer version concerns it."""
+        self.topic_terms: tuple[str, ...] = ()
+        self.terms: tuple[str, ...] = ()
+
+    @property
+    def live(self) -> bool:
+        return self.record is not None and not self.retracted
+
+    @property
+    def author(self) -> str:
+        return self.record.author if self.record else ""
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.record.sources if self.record else ()
+
+    def fold(self, event: Event) -> None:
+        self.events += (event,)
+        if isinstance(event, Newer):
+            self.unreadable = True
+        elif not isinstance(event, Related | Retracted):
+            claim = events.claim_of(event)
+            if claim and (self.record is None or _order(event) < _order(self.record)):
+                self._adopt(event, claim)
+            self._gather()
+
+    def erase(self) -> None:
+        self.retracted = True
+        self.events = tuple(map(events.erased, self.events))
+        if self.record:
+            record = events.erased(self.record)
+            self._adopt(record, events.claim_of(record) or _NO_CLAIM)
+            self._gather()
+
+    def _adopt(self, record: Evidence, claim: Claim) -> None:
+        self.record, self.claim = record, claim
+        self.paths = tuple(dict.fromkeys([source.path for source in record.sources]))
+        self.topic_terms = words.terms(claim.topic)
+        self.terms = words.terms(claim.statement)
+
+    def _gather(self) -> None:
+        if self.record is None:
+            return
+        if len(self.events) == 1:
+            self.evidence = (self.record,)
+            return
+        # Evidence about other files says nothing of this finding, whoever sent it.
+        cited = events.locations(self.record.sources)
+        evidence = [
+            event
+            for event in self.events
+            if isinstance(event, Evidence) and events.locations(event.sources) == cited
+        ]
+        self.evidence = tuple(sorted(evidence, key=_order, reverse=True))
+
+
+def _order(event: Evidence) -> tuple[int, str]:
+    return event.at, event.id

@@ -1,0 +1,70 @@
+"""The rules for stored paths (`src/a.py`) and scopes (`/src`)."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from learnd_daemon.model import limits
+from learnd_daemon.model.text import is_plain
+
+# The hash of a short secret can be guessed, so files that hold one are never fingerprinted.
+_CREDENTIALS = re.compile(
+    r"""(?:^|/)(?:
+        \.env(?:rc)? | \.env[._-](?![^/]*(?:example|sample|template|dist)$)[^/]* | [^/]+\.env
+      | id_(?:rsa|dsa|ecdsa|ed25519)(?:_[a-z0-9]+)?
+      | [^/]+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
+      | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials
+      | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|properties))?
+      | (?:client_secret|service[-_]account)[^/]*\.json
+      | \.(?:ssh|aws|gnupg|kube)/.+ | \.docker/config\.json
+    )$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def is_relative(path: str) -> bool:
+    """Whether `path` is printable, in normal form and stays under the folder it is joined to."""
+    return (
+        len(path) <= limits.PATH_CHARS
+        and is_plain(path)
+        and "\\" not in path
+        and {"", ".", ".."}.isdisjoint(path.split("/"))
+    )
+
+
+@lru_cache(maxsize=4096)
+def forbidden(path: str) -> str:
+    """Why `path` can never be a source, or "" if it can."""
+    if not is_relative(path):
+        return "is not a printable path inside the checkout"
+    if ".git" in path.casefold().split("/"):
+        return "is inside .git"
+    if _CREDENTIALS.search(path):
+        return "is a credential file"
+    return ""
+
+
+def folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders above `path`, nearest first, ending with the root, ""."""
+    while path:
+        path = folder(path)
+        yield path
+
+
+def common_scope(paths: Iterable[str]) -> str:
+    return "/" + posixpath.commonpath([folder(path) for path in paths])
+
+
+def is_scope(scope: str) -> bool:
+    return scope == "/" or (scope.startswith("/") and is_relative(scope[1:]))
+
+
+def scopes_overlap(one: str, other: str) -> bool:
+    """Whether one scope is, or lies inside, the other."""
+    outer, inner = sorted((one, other), key=len)
+    return outer in ("/", inner) or inner.startswith(outer + "/")

@@ -1,0 +1,115 @@
+"""Checks an event from outside: an import, a push to the hub, or a pull from it.
+
+What passes cannot name a path outside a checkout, hide characters, pass a limit, or claim or
+retract a finding in another author's name.
+"""
+
+import re
+
+import msgspec
+
+from learnd_daemon.model import events, limits, paths
+from learnd_daemon.model.citations import Citation
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.events import Claim, Corrected, Event, Newer, Related, Retracted, Source
+from learnd_daemon.model.text import is_plain, quoted
+
+_FINDING_ID = re.compile(r"[0-9a-f]{16}").fullmatch
+_HASH = re.compile(r"[0-9a-f]{32}").fullmatch
+_BLOB = re.compile(r"|[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
+_FINGERPRINT = re.compile(r"[A-Za-z0-9._+:-]{1,200}").fullmatch
+_TAGS = re.compile(r"[0-9a-f]{0,1024}").fullmatch
+_REPOSITORY = re.compile(r"[A-Za-z0-9.-]{1,253}(:\d{1,5})?(/[A-Za-z0-9._-]{1,100}){2}").fullmatch
+_COMMENT = re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch
+_LAST_TIME = 253_402_214_400_000  # The year 9999: later ones cannot be shown as dates.
+
+
+def parse(body: bytes) -> Event:
+    """The event in `body`, or a refusal that says what is wrong with it."""
+    limits.at_most(len(body), limits.EVENT_BYTES, "bytes in an event")
+    try:
+        event = events.decode(body)
+    except (msgspec.MsgspecError, ValueError, OverflowError, RecursionError) as error:
+        raise Refusal(Code.INVALID_ARGUMENT, f"Not an event: {quoted(str(error))}.") from None
+    validate(event)
+    return event
+
+
+def validate(event: Event) -> None:
+    _require(_HASH(event.id) and _FINDING_ID(event.finding), "an id is malformed")
+    _require(0 < len(event.author) <= 100 and is_plain(event.author), "the author is malformed")
+    _require(0 <= event.at < _LAST_TIME, "the time is out of range")
+    if isinstance(event, Newer):
+        return
+    _require(event.id == events.event_id(event), "the id does not match the content")
+    if isinstance(event, Retracted):
+        _require(_HASH(event.statement_hash) and _HASH(event.subject_hash), "a hash is malformed")
+        own = events.finding_id(event.author, event.statement_hash, event.subject_hash)
+        if own != event.finding:
+            raise Refusal(Code.NOT_AUTHOR, "Only a finding's author can retract it.")
+    elif isinstance(event, Related):
+        _reference(event.finding, event.other, event.supersedes)
+    else:
+        _evidence(event.sources, event.citations)
+        if isinstance(event, Corrected):
+            _reference(event.finding, event.replaces, event.refuted + event.outdated)
+        if claim := events.claim_of(event):
+            _claim(claim)
+            subject = events.subject_hash(claim, event.sources)
+            own = events.finding_id(event.author, claim.statement_hash, subject)
+            _require(own == event.finding, "the finding's id does not match its author and claim")
+
+
+def _reference(finding: str, other: str, event_ids: tuple[str, ...]) -> None:
+    _require(_FINDING_ID(other) and other != finding, "the other finding's id is malformed")
+    _require(all(map(_HASH, event_ids)), "an id is malformed")
+
+
+def _claim(claim: Claim) -> None:
+    _require(_HASH(claim.topic_hash) and _HASH(claim.statement_hash), "a hash is malformed")
+    _require(paths.is_scope(claim.scope), "the scope is malformed")
+    if not claim.topic and not claim.statement:
+        return
+    for name, text, digest, limit in (
+        ("topic", claim.topic, claim.topic_hash, limits.TOPIC_CHARS),
+        ("statement", claim.statement, claim.statement_hash, limits.STATEMENT_CHARS),
+    ):
+        limits.at_most(len(text), limit, f"characters in the {name}")
+        _require(text.strip() and is_plain(text), f"the {name} is empty or hides characters")
+        _require(events.text_hash(text) == digest, f"the {name} does not match its hash")
+
+
+def _evidence(sources: tuple[Source, ...], citations: tuple[Citation, ...]) -> None:
+    _require(sources, "it has no source")
+    limits.at_most(len(sources), limits.SOURCES, "sources")
+    limits.at_most(len(citations), limits.CITATIONS, "review citations")
+    for source in sources:
+        if why := paths.forbidden(source.path):
+            raise Refusal(Code.SOURCE_FORBIDDEN, f"{quoted(source.path)} {why}.")
+        _require(
+            _FINGERPRINT(source.fingerprint)
+            and _BLOB(source.blob)
+            and _BLOB(source.crlf_blob)
+            and _TAGS(source.tags)
+            and (not source.symbol_fingerprint or _FINGERPRINT(source.symbol_fingerprint)),
+            "a fingerprint is malformed",
+        )
+        _require(
+            len(source.symbol) <= limits.SYMBOL_CHARS and is_plain(source.symbol),
+            "a symbol is malformed",
+        )
+        first, last = source.lines or (1, 1)
+        _require(1 <= first <= last <= limits.FILE_BYTES, "a line range is malformed")
+    for citation in citations:
+        _require(
+            _REPOSITORY(citation.repository)
+            and 0 < citation.pull < 2**31
+            and _COMMENT(citation.comment)
+            and _FINGERPRINT(citation.digest),
+            "a review citation is malformed",
+        )
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise Refusal(Code.INVALID_ARGUMENT, f"Not a valid event: {fault}.")

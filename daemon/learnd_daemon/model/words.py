@@ -1,0 +1,68 @@
+"""Splits prose and identifiers, in any script, into the terms that ranking and subjects compare."""
+
+import re
+import sys
+import threading
+import unicodedata
+from itertools import chain, pairwise
+
+import Stemmer
+
+_STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been being both but by can
+    could did do does doing each else for from had has have he her here his how i if in into is it
+    its itself just me my no nor not of on once only onto or other our own s same she should so
+    some still such t than that the their them then there therefore these they this those though
+    through to too under until up us very was we were what when where whether which while who whose
+    why will with would yet you your""".split()  # noqa: SIM905
+)
+# Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han. Hangul glues its particles.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# Indic vowel signs are marks, which \w leaves out.
+_TOKEN = re.compile(
+    f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff]|-(?=[^\\W\\d]))+)"
+)
+_BOUNDARY = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")
+_LONGEST_WORD = 64
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemming = threading.Lock()  # A stemmer keeps state, and workspaces load on a thread.
+
+
+class _Chunks(dict[str, tuple[str, ...]]):
+    """The terms of each run of non-space characters seen lately. A hit runs no Python code."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) > 60_000:
+            self.clear()
+        found = self[chunk] = tuple(map(sys.intern, _split(chunk)))
+        return found
+
+
+_chunks = _Chunks()
+
+
+def terms(text: str) -> tuple[str, ...]:
+    """The terms of `text` in order, with repeats. `parseURL` gives `pars`, `url`, `parseurl`."""
+    return tuple(chain.from_iterable(map(_chunks.__getitem__, text.split())))
+
+
+def _split(chunk: str) -> list[str]:
+    if not chunk.isascii():
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk.translate(_STROKES)))
+        chunk = unicodedata.normalize("NFC", bare)
+    found: list[str] = []
+    for unspaced, token in _TOKEN.findall(chunk):
+        if unspaced:
+            found += [one + other for one, other in pairwise(unspaced)]
+            found += [char for char in unspaced if "\u3400" <= char <= "\u9fff"]
+        elif len(token) <= _LONGEST_WORD:
+            parts = [part.casefold() for part in _BOUNDARY.split(token) if part]
+            words = [part for part in parts if part not in _STOP_WORDS]
+            if len(parts) > 1:
+                words.append("".join(parts))
+            with _stemming:
+                found += _stemmer.stemWords(words)
+    return found
