@@ -1,4 +1,4 @@
-"""Runs git, off the serving loop's back and under a deadline.
+"""Runs git, without blocking the serving loop, under a deadline.
 
 Callers use only plumbing that cannot write: plain `git diff` or `git status` rewrites the index.
 """
@@ -27,6 +27,11 @@ async def git(folder: str, *args: str, stdin: bytes = b"") -> bytes | None:
 async def line(folder: str, *args: str) -> str:
     """The first line of the command's output, or ""."""
     return os.fsdecode(await git(folder, *args) or b"").partition("\n")[0]
+
+
+async def records(folder: str, *args: str) -> list[str]:
+    """The output of a command that was given `-z`."""
+    return os.fsdecode(await git(folder, *args) or b"").split("\0")[:-1]
 
 
 async def run(folder: str, *args: str, stdin: bytes = b"") -> tuple[int, bytes, bytes]:
@@ -73,9 +78,10 @@ async def blobs(folder: str, ids: Sequence[str]) -> dict[str, bytes]:
         if fields[1] == b"blob" and int(fields[2]) <= limits.FILE_BYTES
     }
     output = await git(folder, "cat-file", "--batch", stdin=b"".join(i + b"\n" for i in sizes))
+    if not output:
+        return {}
     found, start = {}, 0
-    for id_, size in sizes.items() if output else ():
-        assert output
+    for id_, size in sizes.items():
         start = output.index(b"\n", start) + 1
         found[id_.decode()] = output[start : start + size]
         start += size + 1

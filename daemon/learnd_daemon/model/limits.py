@@ -31,6 +31,6 @@ def budget(max_tokens: int) -> int:
     if max_tokens and max_tokens < MIN_TOKENS:
         raise Refusal(
             Code.INVALID_ARGUMENT,
-            f"max_tokens is {max_tokens}, too few for even the notice. Ask for {MIN_TOKENS} or more.",
+            f"max_tokens is {max_tokens}, too few for the notice. Ask for {MIN_TOKENS} or more.",
         )
     return min(max_tokens or DEFAULT_TOKENS, MAX_TOKENS) * CHARS_PER_TOKEN

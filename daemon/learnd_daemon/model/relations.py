@@ -96,7 +96,7 @@ class Relations:
             self._groups.update(dict.fromkeys([large[0], *small], large))
 
     def _spread(self, pending: list[Pair]) -> None:
-        """Pass each contradiction on to successors, and to what agrees, until it meets a verdict."""
+        """Pass each contradiction to successors and to what agrees, until it meets a verdict."""
         seen = set(pending)
         while pending:
             first, second = pending.pop()

@@ -1,0 +1,123 @@
+"""Shows what became of a source: a bounded diff from git's copy of the old text, or a new path."""
+
+import asyncio
+import difflib
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from learnd_daemon.evidence import files, git
+from learnd_daemon.model import paths
+from learnd_daemon.model.events import Source
+from learnd_daemon.model.text import visible
+
+_LINES = 80
+_LINE_CHARS = 240
+_CONTEXT = 3
+_MOST_COMPARED = 5_000  # difflib is quadratic in the worst case.
+_MOST_UNTRACKED = 200
+
+Span = tuple[int, int]
+
+
+class Change(NamedTuple):
+    diff: str = ""
+    code: str = ""
+    """The present code, where there can be no diff."""
+    digest: str = ""
+    note: str = ""
+    moved_to: str = ""
+
+
+async def describe(root: str, in_git: bool, source: Source, focus: Sequence[Span]) -> Change:
+    """`focus` is where to look in today's file; empty for everywhere."""
+    try:
+        data = files.read(root, source.path).data
+    except files.Unreadable as fault:
+        gone = in_git and fault.problem == files.MISSING
+        return Change(moved_to=await _new_path(root, source) if gone else "")
+    ids = [id_ for id_ in (source.blob, source.crlf_blob) if id_]
+    copies = (await git.blobs(root, ids)).values() if in_git else ()
+    old = next((copy for copy in copies if files.fingerprint(copy) == source.fingerprint), None)
+    new = _split(data)
+    if old is not None:
+        diff, note = _bounded(await asyncio.to_thread(_diff, _split(old), new, focus))
+        return Change(diff=diff, digest=files.digest(data), note=note)
+    spans = focus or [source.lines or (1, len(new))]
+    code, note = _bounded(
+        [
+            f"{number}: {new[number - 1]}"
+            for first, last in spans
+            for number in range(max(1, first - _CONTEXT), min(len(new), last + _CONTEXT) + 1)
+        ]
+    )
+    note = f"Git never had the recorded text, so this is the present code. {note}".strip()
+    return Change(code=code, digest=files.digest(data), note=note)
+
+
+def _split(data: bytes) -> list[str]:
+    return files.with_lf(data).decode(errors="replace").removesuffix("\n").split("\n")
+
+
+def _bounded(lines: list[str]) -> tuple[str, str]:
+    shown = [line[:_LINE_CHARS] + "…" * (len(line) > _LINE_CHARS) for line in lines[:_LINES]]
+    cut = shown != lines
+    return visible("\n".join(shown)), "It is cut short: read the file before you confirm." * cut
+
+
+def _diff(old: list[str], new: list[str], focus: Sequence[Span]) -> list[str]:
+    hunks = list(_hunks(old, new))
+    near = [
+        (span, lines)
+        for span, lines in hunks
+        if any(first <= span[1] and span[0] <= last for first, last in focus)
+    ]
+    shown = [line for _, lines in near or hunks for line in lines]
+    return shown or ["\\ Only the newline at the end of the file differs."]
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[Span, list[str]]]:
+    head = max(0, len(os.path.commonprefix([old, new])) - _CONTEXT)
+    tail = max(0, len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - 2 * _CONTEXT)
+    old, new = (side[head : len(side) - tail] for side in (old, new))
+    matcher = difflib.SequenceMatcher(None, old[:_MOST_COMPARED], new[:_MOST_COMPARED])
+    for group in matcher.get_grouped_opcodes(_CONTEXT):
+        a, b, c, d = group[0][1], group[-1][2], group[0][3], group[-1][4]
+        lines = [f"@@ -{head + a + 1},{b - a} +{head + c + 1},{d - c} @@"]
+        for tag, i, j, k, m in group:
+            lines += [(" " if tag == "equal" else "-") + line for line in old[i:j]]
+            lines += ["+" + line for line in new[k:m] if tag != "equal"]
+        yield (head + c + 1, head + d), lines
+    if max(len(old), len(new)) > _MOST_COMPARED:
+        yield (1, head + len(new)), [f"\\ More changes follow line {head + _MOST_COMPARED}."]
+
+
+async def _new_path(root: str, source: Source) -> str:
+    staged = (await git.records(root, "ls-files", "--stage", "-z"))
+    blobs = {path: entry.split()[1] for entry, _, path in (r.partition("\t") for r in staged)}
+    untracked = (await git.records(root, "ls-files", "--others", "--exclude-standard", "-z"))
+    name = os.path.basename(source.path)
+    namesakes = [path for path in (*untracked, *blobs) if os.path.basename(path) == name]
+    likely = [
+        *(path for path, blob in blobs.items() if blob in (source.blob, source.crlf_blob)),
+        *(path for path in untracked[:_MOST_UNTRACKED] if _holds(root, path, source)),
+        *await _committed_renames(root, source.path),
+        *(namesakes if len(set(namesakes) - {source.path}) == 1 else ()),
+    ]
+    return next((p for p in likely if not paths.forbidden(p) and os.path.isfile(f"{root}/{p}")), "")
+
+
+async def _committed_renames(root: str, path: str) -> list[str]:
+    commit = await git.line(root, "rev-list", "-1", "HEAD", "--", f":(literal){path}")
+    options = ("-r", "-M", "-z", "--name-status", "--no-commit-id", "--diff-filter=R")
+    fields = (await git.records(root, "diff-tree", *options, commit)) if commit else []
+    return [new for old, new in zip(fields[1::3], fields[2::3], strict=True) if old == path]
+
+
+def _holds(root: str, path: str, source: Source) -> bool:
+    try:
+        return not paths.forbidden(path) and (
+            files.fingerprint(files.read(root, path).data) == source.fingerprint
+        )
+    except files.Unreadable:
+        return False

@@ -1,0 +1,103 @@
+"""Reads a cited file and fingerprints it.
+
+A read never blocks on a FIFO, never takes more than the limit, and never follows a link out of the
+checkout or into a forbidden file, even if the tree is rearranged meanwhile.
+"""
+
+import errno
+import hashlib
+import os
+import stat
+from typing import NamedTuple
+
+from learnd_daemon.model import limits, paths
+from learnd_daemon.model.errors import Code
+
+SCHEME = "file1"
+
+_FILE = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class Unreadable(Exception):
+    def __init__(self, code: Code, problem: str) -> None:
+        self.code = code
+        self.problem = problem
+        """Follows the path in a sentence."""
+
+
+MISSING = "is missing"
+
+
+class Content(NamedTuple):
+    data: bytes
+    status: os.stat_result
+    target: str
+    """The path that was read, once links are resolved."""
+
+
+def read(root: str, path: str) -> Content:
+    """`root` is a real path, and `path` one that `paths.forbidden` allows."""
+    try:
+        try:
+            return _read_without_links(root, path)
+        except OSError as error:
+            if error.errno not in (errno.ELOOP, errno.ENOTDIR):
+                raise
+        target = os.path.relpath(os.path.realpath(f"{root}/{path}", strict=True), root)
+        if why := paths.forbidden(target):
+            raise Unreadable(Code.SOURCE_FORBIDDEN, f"is a link to something that {why}")
+        return _read_without_links(root, target)
+    except (FileNotFoundError, NotADirectoryError):
+        raise Unreadable(Code.SOURCE_MISSING, MISSING) from None
+    except OSError as error:
+        raise Unreadable(Code.SOURCE_MISSING, f"is unreadable ({error.strerror})") from None
+
+
+def _read_without_links(root: str, path: str) -> Content:
+    first, *rest = path.split("/")
+    fd = os.open(f"{root}/{first}", _FOLDER if rest else _FILE)
+    try:
+        for left, name in enumerate(rest, 1 - len(rest)):
+            parent, fd = fd, os.open(name, _FOLDER if left else _FILE, dir_fd=fd)
+            os.close(parent)
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable(Code.SOURCE_MISSING, "is not a regular file")
+        size = status.st_size
+        data = os.read(fd, size + 1) if size <= limits.FILE_BYTES else b""
+        # The size is only a hint: the file may be growing, or its file system may read short.
+        while len(data) != size and max(size, len(data)) <= limits.FILE_BYTES:
+            more = os.read(fd, 1 << 20)
+            data, size = data + more, -1 if more else len(data)
+        if max(size, len(data)) > limits.FILE_BYTES:
+            raise Unreadable(Code.LIMIT_EXCEEDED, f"is larger than {limits.FILE_BYTES >> 20} MiB")
+        return Content(data, status, path)
+    finally:
+        os.close(fd)
+
+
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+def fingerprint(data: bytes) -> str:
+    """The same for CRLF and LF, so that teammates agree."""
+    return f"{SCHEME}:{hashlib.sha256(with_lf(data)).hexdigest()}"
+
+
+def digest(data: bytes) -> str:
+    """The proof of reading that `sha256sum` gives."""
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def blob_id(data: bytes, object_format: str) -> str:
+    return hashlib.new(object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
+
+
+def lines_of(data: bytes, lines: tuple[int, int] | None) -> bytes:
+    """Lines `first` to `last`, counted from 1; all of `data` for None."""
+    if lines is None:
+        return data
+    first, last = lines
+    return b"\n".join(data.split(b"\n", last)[first - 1 : last])
