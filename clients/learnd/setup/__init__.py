@@ -1,0 +1,18 @@
+"""Wires learnd into the agent clients' user-level settings, and takes it out again."""
+
+from learnd.setup.clients import CLIENTS, Client
+from learnd.setup.diagnosis import Fault, Wiring, wiring
+from learnd.setup.launcher import Launcher
+from learnd.setup.plan import Change, Plan, SetupError
+
+__all__ = [
+    "CLIENTS",
+    "Change",
+    "Client",
+    "Fault",
+    "Launcher",
+    "Plan",
+    "SetupError",
+    "Wiring",
+    "wiring",
+]

@@ -1,0 +1,43 @@
+// Written by `learnd setup`, which also updates and removes it.
+// Passes OpenCode's events to `learnd hook`, and adds its answer to the conversation.
+import { execFile } from "node:child_process";
+
+const { program, env } = LAUNCHER;
+
+export const Learnd = async ({ directory }) => {
+  // Resolves to the text to add, and to nothing on any failure.
+  const ask = (session_id, hook_event_name, fields) =>
+    new Promise((resolve) => {
+      const options = { env: { ...process.env, ...env }, timeout: 2000 };
+      const child = execFile(program, ["hook", "opencode"], options, (_, out) => resolve(out));
+      child.stdin.on("error", () => {});
+      child.stdin.end(JSON.stringify({ session_id, hook_event_name, cwd: directory, ...fields }));
+    })
+      .then((out) => JSON.parse(out).hookSpecificOutput.additionalContext)
+      .catch(() => undefined);
+
+  return {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      if (!parts.length) return;
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      const prompt = typed.map((part) => part.text).join("\n");
+      const text = await ask(sessionID, "UserPromptSubmit", { prompt });
+      if (!text) return;
+      // Parts are ordered by id.
+      const id = `${parts.at(-1).id}l`;
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
+    "tool.execute.after": async ({ sessionID, tool, args }, result) => {
+      const ours = tool.startsWith("learnd_");
+      if (!result || !(ours || /^(read|edit|multiedit|write|apply_patch|bash)$/.test(tool))) return;
+      const fields = { tool_name: tool, tool_input: args, tool_response: ours ? result : null };
+      const text = await ask(sessionID, "PostToolUse", fields);
+      if (!text) return;
+      if (typeof result.output === "string") result.output += `\n\n${text}`;
+      else result.content?.push({ type: "text", text });
+    },
+    "experimental.session.compacting": async ({ sessionID }) => {
+      await ask(sessionID, "PreCompact");
+    },
+  };
+};

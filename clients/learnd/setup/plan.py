@@ -1,0 +1,157 @@
+"""Works out every change to the clients' files, then makes them.
+
+Nothing is written until every file has been read and understood. Each file is replaced atomically,
+through any symbolic link, keeping its mode, byte order mark and line ends.
+"""
+
+import contextlib
+import difflib
+import json
+import os
+import stat
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from learnd.setup.clients import Client
+from learnd.setup.files import File, Receipt
+from learnd_proto.home import home
+
+_BOM = "\ufeff"
+_MEND = "Mend the file, then run `learnd setup` again."
+
+
+class SetupError(Exception):
+    """A file that setup cannot work with."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem}. {fix}")
+        self.problem, self.fix = problem, fix
+
+
+@dataclass
+class Change:
+    """None stands for a file that does not exist."""
+
+    client: Client
+    path: Path
+    before: str | None
+    after: str | None
+
+    def diff(self) -> str:
+        # No context: these files hold other servers' keys.
+        lines = difflib.unified_diff(
+            (self.before or "").splitlines(),
+            (self.after or "").splitlines(),
+            os.devnull if self.before is None else str(self.path),
+            os.devnull if self.after is None else str(self.path),
+            n=0,
+            lineterm="",
+        )
+        return "\n".join(lines)
+
+
+class Plan:
+    def __init__(
+        self, clients: list[Client], *, remove: bool = False, writing: bool = True
+    ) -> None:
+        """Unless `writing`, the plan is only to be looked at, and read-only files are no fault."""
+        self.changes: list[Change] = []
+        self._remove, self._writing = remove, writing
+        self._receipts_path = Path(home(), "setup.json")
+        self._receipts: dict[str, Receipt] = {}
+        with contextlib.suppress(OSError, ValueError):
+            self._receipts = json.loads(self._receipts_path.read_bytes())
+        for client in clients:
+            for file in client.files:
+                self._plan(client, file)
+
+    def _plan(self, client: Client, file: File) -> None:
+        # Two clients' files can be links to one.
+        target = os.path.realpath(file.path)
+        earlier = [c.after for c in self.changes if os.path.realpath(c.path) == target]
+        before = earlier[-1] if earlier else read(file.path)
+        text = before and before.removeprefix(_BOM)
+        receipt = self._receipts.setdefault(str(file.path), {})
+        try:
+            if self._remove:
+                after = None if text is None else file.remove(text, receipt)
+            else:
+                after = file.install(text, receipt)
+        except (ValueError, RecursionError) as error:
+            raise SetupError(f"cannot parse {file.path}: {error}", _MEND) from None
+        if after == text:
+            return
+        if after is not None and before and before.startswith(_BOM):
+            after = _BOM + after
+        if self._writing and not _writable(Path(target)):
+            fix = "Make it writable, or copy in the lines that --dry-run shows."
+            raise SetupError(f"{file.path} is read-only", fix)
+        self.changes.append(Change(client, file.path, before, after))
+
+    def apply(self) -> None:
+        for change in self.changes:
+            try:
+                self._apply(change)
+            except OSError as error:
+                problem = f"cannot write {error.filename or change.path}: {error.strerror}"
+                raise SetupError(problem, "Mend that, and run the command again.") from None
+        if self._remove and self.changes:
+            receipts = [self._receipts.pop(str(change.path), {}) for change in self.changes]
+            for folder in sorted((f for r in receipts for f in r.get("folders", ())), reverse=True):
+                with contextlib.suppress(OSError):
+                    os.rmdir(folder)
+            self._save_receipts()
+
+    def _apply(self, change: Change) -> None:
+        target = Path(os.path.realpath(change.path))
+        if not self._remove:
+            missing = [str(folder) for folder in target.parents if not folder.exists()]
+            if missing:
+                self._receipts[str(change.path)]["folders"] = missing
+            # First, so that an interrupted setup can still be removed exactly.
+            self._save_receipts()
+        # A running client rewrites its own files.
+        if read(change.path) != change.before:
+            raise SetupError(f"{change.path} changed just now", "Run the command again to finish.")
+        if change.after is None:
+            target.unlink()
+        else:
+            _write(target, change.after)
+
+    def _save_receipts(self) -> None:
+        if receipts := {path: receipt for path, receipt in self._receipts.items() if receipt}:
+            _write(self._receipts_path, json.dumps(receipts, indent=2) + "\n")
+        else:
+            self._receipts_path.unlink(missing_ok=True)
+
+
+def read(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}", _MEND) from None
+    except UnicodeDecodeError:
+        raise SetupError(f"cannot read {path}: it is not UTF-8", _MEND) from None
+
+
+def _writable(path: Path) -> bool:
+    folder = next(parent for parent in path.parents if parent.exists())
+    return os.access(folder, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(text.encode())
+            with contextlib.suppress(FileNotFoundError):
+                os.fchmod(descriptor, stat.S_IMODE(path.stat().st_mode))
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
