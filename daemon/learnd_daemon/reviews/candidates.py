@@ -1,0 +1,206 @@
+"""Lists the pull requests that a question is about, most promising first.
+
+Each source is lazy, so a page costs only the queries that lead up to it.
+"""
+
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from learnd_daemon.evidence.git import git, line
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.text import quoted
+from learnd_daemon.reviews.project import Project, Repository
+from learnd_daemon.reviews.pulls import PullId
+from learnd_daemon.reviews.words import Words
+
+Candidates = AsyncIterator[list[PullId]]
+Note = Callable[[str], object]
+
+_MOST_COMMITS = 1000
+_COMMITS_IN_A_QUERY = 50
+_PAGE_INFO = "pageInfo { hasNextPage endCursor }"
+_NUMBER = "number repository { nameWithOwner }"
+_BEHIND_COMMIT = f"associatedPullRequests(first: 3) {{ nodes {{ {_NUMBER} }} }}"
+_REFERENCE = re.compile(
+    r"(?:(?:https?://)?(?P<repository>[\w.-]+(?:/[\w.-]+){2})(?:/pull/|#)|#|pr[ #]*)?"
+    r"(?P<number>\d{1,10})(?:[/#?]\S*)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def parse_pull(text: str) -> tuple[str, int]:
+    """The repository, if named, and the number in `12`, `#12` or a pull request's link."""
+    parts = _REFERENCE.fullmatch(text.strip())
+    if not parts or not 0 < int(parts["number"]) < 2**31:
+        raise Refusal(
+            Code.INVALID_ARGUMENT,
+            f"{quoted(text)} is not a pull request. Give its number or its link.",
+        )
+    return parts["repository"] or "", int(parts["number"])
+
+
+async def by_number(project: Project, wanted: Sequence[tuple[str, int]], note: Note) -> Candidates:
+    """A bare number is looked up in a fork and in its upstream, since either could be meant."""
+    ids = [
+        PullId(repository, number)
+        for name, number in wanted
+        for repository in ([project.own(name)] if name else project.repositories)
+    ]
+    fields = (
+        f"p{index}: {repository.field} {{ pullRequest(number: {number}) {{ number }} }}"
+        for index, (repository, number) in enumerate(ids)
+    )
+    answer = await project.query(f"query Numbers {{ {' '.join(fields)} }}")
+    found = [pull for index, pull in enumerate(ids) if _at(answer.get(f"p{index}"), "pullRequest")]
+    if missing := {number for _, number in wanted} - {pull.number for pull in found}:
+        message = (
+            f"There is no pull request {', '.join(map(str, sorted(missing)))} in "
+            f"{' or '.join(map(str, project.repositories))}. Check the number."
+        )
+        if not found:
+            raise Refusal(Code.NOT_FOUND, message)
+        note(message)
+    yield found
+
+
+async def by_words(project: Project, words: Words, note: Note) -> Candidates:
+    """Those with every word or, when there are none, those with any."""
+    document = f"""query Search($text: String!, $after: String) {{
+        found: search(type: ISSUE, query: $text, first: 50, after: $after) {{
+            {_PAGE_INFO} nodes {{ ... on PullRequest {{ {_NUMBER} }} }} }} }}"""
+    any_found = False
+    for text in dict.fromkeys([words.search(), words.search(" OR ")]):
+        for repository in project.repositories:
+            scoped = f"repo:{repository.owner}/{repository.name} is:pr {text}"
+            async for nodes in _pages(project, document, (), text=scoped):
+                if found := _ids(project, nodes):
+                    if not any_found and text != words.search():
+                        note("No pull request has all of the words; these have some.")
+                    any_found = True
+                    yield found
+        if any_found:
+            return
+
+
+async def latest(project: Project) -> Candidates:
+    """The merged ones, newest first."""
+    for repository in project.repositories:
+        document = f"""query Latest($after: String) {{ found: {repository.field} {{
+            pullRequests(states: MERGED, first: 50, after: $after,
+                         orderBy: {{field: CREATED_AT, direction: DESC}}) {{
+                {_PAGE_INFO} nodes {{ {_NUMBER} }} }} }} }}"""
+        async for nodes in _pages(project, document, ("pullRequests",)):
+            yield _ids(project, nodes)
+
+
+@dataclass
+class Trail:
+    """What the checkout's own history says about some paths."""
+
+    names: set[str] = field(default_factory=set)
+    """The paths, and the names that those files had before."""
+    commits: dict[str, int] = field(default_factory=dict)
+    """With the time of each."""
+    untraced: list[str] = field(default_factory=list)
+    """Paths whose history the checkout lacks, as a shallow or partial clone does."""
+
+    def covers(self, path: str) -> bool:
+        return any(name in ("", path) or path.startswith(f"{name}/") for name in self.names)
+
+
+async def trace(project: Project, paths: Sequence[str]) -> Trail:
+    trail = Trail(set(paths))
+    root = project.root
+    shallow = await line(root, "rev-parse", "--is-shallow-repository") == "true"
+    for path in paths:
+        follow = [] if os.path.isdir(os.path.join(root, path)) else ["--follow", "--name-only"]
+        options = ["-z", "--format=/%H %ct", "--no-show-signature", f"-{_MOST_COMMITS}", *follow]
+        log = (
+            None if shallow else await git(root, "log", *options, "--", f":(literal){path or '.'}")
+        )
+        if not log:
+            trail.untraced.append(path)
+        for entry in os.fsdecode(log or b"").split("\0"):
+            # No path in a commit starts with a slash.
+            if entry.startswith("/"):
+                commit, time = entry[1:].split()
+                trail.commits[commit] = int(time)
+            elif entry:
+                trail.names.add(entry.removeprefix("\n"))
+    return trail
+
+
+async def by_path(project: Project, trail: Trail, note: Note) -> Candidates:
+    """Those behind the paths' commits, newest first."""
+    commits = sorted(trail.commits, key=lambda commit: -trail.commits[commit])[:_MOST_COMMITS]
+    if len(commits) == _MOST_COMMITS:
+        note(f"Only the latest {_MOST_COMMITS:,} commits are followed.")
+    for start in range(0, len(commits), _COMMITS_IN_A_QUERY):
+        yield await _behind(project, commits[start : start + _COMMITS_IN_A_QUERY])
+    for path in trail.untraced:
+        known = False
+        for repository in project.repositories:
+            async for nodes in _history(project, repository, path):
+                known = known or bool(nodes)
+                yield _ids(project, [pull for node in nodes for pull in _associated(node)])
+        if not known:
+            note(f"No commit touches {quoted(path, 80)}.")
+
+
+async def _behind(project: Project, commits: list[str]) -> list[PullId]:
+    objects = " ".join(
+        f'c{index}: object(oid: "{commit}") {{ ...Behind }}' for index, commit in enumerate(commits)
+    )
+    repositories = dict(enumerate(project.repositories))
+    fields = " ".join(f"r{key}: {one.field} {{ {objects} }}" for key, one in repositories.items())
+    answer = await project.query(
+        f"query Commits {{ {fields} }} fragment Behind on Commit {{ {_BEHIND_COMMIT} }}"
+    )
+    # A commit that was never pushed is null.
+    nodes = [_at(answer.get(f"r{r}"), f"c{c}") for c in range(len(commits)) for r in repositories]
+    return _ids(project, [pull for node in nodes for pull in _associated(node)])
+
+
+def _history(project: Project, repository: Repository, path: str) -> AsyncIterator[list[Any]]:
+    document = f"""query History($path: String, $after: String) {{ found: {repository.field} {{
+        defaultBranchRef {{ target {{ ... on Commit {{
+            history(path: $path, first: {_COMMITS_IN_A_QUERY}, after: $after) {{
+                {_PAGE_INFO} nodes {{ {_BEHIND_COMMIT} }} }} }} }} }} }} }}"""
+    return _pages(project, document, ("defaultBranchRef", "target", "history"), path=path or None)
+
+
+async def _pages(
+    project: Project, document: str, route: tuple[str, ...], **variables: object
+) -> AsyncIterator[list[Any]]:
+    """The nodes on each page of the connection that `route` leads to from the field `found`."""
+    after = None
+    while page := _at(
+        (await project.query(document, after=after, **variables)).get("found"), *route
+    ):
+        yield page["nodes"] or []
+        if not page["pageInfo"]["hasNextPage"]:
+            return
+        after = page["pageInfo"]["endCursor"]
+
+
+def _at(node: Any, *route: str) -> Any:
+    for name in route:
+        node = node and node.get(name)
+    return node
+
+
+def _associated(commit: Any) -> list[Any]:
+    return _at(commit, "associatedPullRequests", "nodes") or []
+
+
+def _ids(project: Project, nodes: list[Any]) -> list[PullId]:
+    """Drops pull requests of other repositories, such as other forks that share a commit."""
+    host = project.repositories[0].host
+    return [
+        PullId(repository, node["number"])
+        for node in filter(None, nodes)
+        if (repository := project.named(f"{host}/{node['repository']['nameWithOwner']}"))
+    ]

@@ -1,0 +1,299 @@
+"""Searches review history, a page at a time.
+
+Nothing is kept between pages: a cursor names a place in the results, which are found again. A
+failure part of the way through ends the page early, with a note and a cursor to go on from.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from learnd_daemon.model import limits
+from learnd_daemon.model.citations import Citation
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.text import clean, inert, quoted, visible
+from learnd_daemon.reviews import candidates
+from learnd_daemon.reviews.candidates import Candidates, Trail
+from learnd_daemon.reviews.citing import Observed, cite, observe, pull_of
+from learnd_daemon.reviews.filters import Filter, Filters
+from learnd_daemon.reviews.page import Exchange, Page, PageBuilder, Remark
+from learnd_daemon.reviews.project import Project
+from learnd_daemon.reviews.pulls import BATCH, Comment, Discussion, Pull, PullId, Review, read_pulls
+from learnd_daemon.reviews.words import Words
+
+DEFAULT_TOKENS = 4000
+_FEWEST_TOKENS = 500
+_MOST_PATHS = 16
+_MOST_PULLS = 50
+_PULLS_FOR_A_PAGE = 20
+"""Bounds what one call spends of the user's rate limit."""
+_START, _END = "start", "end"
+_CURSOR = re.compile(r"([0-9a-f]{8})\.(\d{1,2})\.(\d{1,10})\.([\w-]{1,40})\.(\d{1,7})", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Numbers, else paths, else words choose the pull requests; the rest choose within them."""
+
+    query: str = ""
+    paths: tuple[str, ...] = ()
+    """Relative to the checkout's root."""
+    pulls: tuple[str, ...] = ()
+    cited: bool = False
+    """Choose the pull requests that findings cite."""
+    cursor: str = ""
+    max_tokens: int = DEFAULT_TOKENS
+
+    def __post_init__(self) -> None:
+        """Refuses a bad question before anything is asked of GitHub."""
+        limits.at_most(len(self.query), limits.INTENT_CHARS, "characters in the query")
+        limits.at_most(len(self.paths), _MOST_PATHS, "paths")
+        limits.at_most(len(self.pulls), _MOST_PULLS, "pull requests")
+        for pull in self.pulls:
+            candidates.parse_pull(pull)
+        if self.max_tokens < _FEWEST_TOKENS:
+            raise _too_few(self.max_tokens)
+        if self.query.strip() and not Words(self.query):
+            message = f"{quoted(self.query)} has no words to search for. Give a few keywords."
+            raise Refusal(Code.INVALID_ARGUMENT, message)
+        if self.cursor and not (_CURSOR.fullmatch(self.cursor) and self.cursor[:8] == self.key):
+            raise Refusal(
+                Code.INVALID_ARGUMENT,
+                "The cursor is not from this search. Repeat the query, paths and pull requests "
+                "that gave it, or start again without it.",
+            )
+
+    @property
+    def numbers(self) -> list[tuple[str, int]]:
+        return list(dict.fromkeys(map(candidates.parse_pull, self.pulls)))
+
+    @property
+    def key(self) -> str:
+        asked = ascii((clean(self.query), self.paths, self.numbers, self.cited))
+        return hashlib.sha256(asked.encode()).hexdigest()[:8]
+
+
+class _Place(NamedTuple):
+    pull: PullId
+    anchor: str
+    """A comment, or the start or end of the pull request."""
+    offset: int = 0
+
+
+async def search(
+    project: Project, question: Question, cited: Collection[Citation] = ()
+) -> tuple[Page, Observed]:
+    """One page, and what the pull requests read for it show of the `cited` comments."""
+    return await _Search(project, question, cited).run()
+
+
+class _Search:
+    def __init__(self, project: Project, question: Question, cited: Collection[Citation]) -> None:
+        self._project = project
+        self._question = question
+        self._cited = cited
+        self._words = Words(question.query)
+        self._trail = Trail()
+        names = list(map(str, project.repositories))
+        self._builder = PageBuilder(names, limits.budget(question.max_tokens))
+        self._observed: Observed = {}
+        self._start = self._place = self._from_cursor()
+
+    async def run(self) -> tuple[Page, Observed]:
+        page = self._builder.page
+        try:
+            more = await self._fill()
+        except Refusal as refusal:
+            if self._place == self._start:
+                raise
+            self._builder.note(f"This page ends early. {refusal.message}")
+            more = True
+        if more:
+            if self._place is None or self._place == self._start:
+                raise _too_few(self._question.max_tokens)
+            (repository, number), anchor, offset = self._place
+            index = self._project.repositories.index(repository)
+            page.next_cursor = f"{self._question.key}.{index}.{number}.{anchor}.{offset}"
+        page.lapsed = sum(lapse is not None for lapse in self._observed.values())
+        return page, self._observed
+
+    def _from_cursor(self) -> _Place | None:
+        if not (parts := _CURSOR.fullmatch(self._question.cursor)):
+            return None
+        repositories = self._project.repositories
+        if int(parts[2]) >= len(repositories):
+            raise _moved()
+        return _Place(PullId(repositories[int(parts[2])], int(parts[3])), parts[4], int(parts[5]))
+
+    async def _fill(self) -> bool:
+        """Fills the page, and says whether there is more."""
+        filters = Filters(self._project)
+        examined = 0
+        async for batch in self._batches():
+            if examined >= _PULLS_FOR_A_PAGE:
+                return True
+            examined += len(batch)
+            pulls = await read_pulls(self._project, batch)
+            self._observed |= observe(self._project, pulls, self._cited)
+            rules = await filters.of(pulls)
+            if filters.unverified:
+                self._builder.note(
+                    "Your token cannot list the organisation's private members, so some may be "
+                    "counted as external. Give it the read:org scope."
+                )
+            for key, pull in pulls.items():
+                if isinstance(pull, Pull):
+                    if not self._show(key, pull, rules[key]):
+                        return True
+                elif not rules and not self._place:
+                    raise pull
+                elif not self._builder.note(f"#{key.number} is skipped. {pull.message}"):
+                    return True
+                self._place = _Place(key, _END)
+        return False
+
+    async def _batches(self) -> Candidates:
+        """The pull requests from the cursor on, each once."""
+        seen: set[PullId] = set()
+        start = self._start
+        async for found in await self._candidates():
+            fresh = [pull for pull in dict.fromkeys(found) if pull not in seen]
+            seen.update(fresh)
+            if start:
+                if start.pull not in fresh:
+                    continue
+                fresh = fresh[fresh.index(start.pull) + (start.anchor == _END) :]
+                start = None
+            for index in range(0, len(fresh), BATCH):
+                yield fresh[index : index + BATCH]
+        if start:
+            raise _moved()
+
+    async def _candidates(self) -> Candidates:
+        project, question, note = self._project, self._question, self._builder.note
+        if question.paths:
+            self._trail = await candidates.trace(project, question.paths)
+        if question.pulls:
+            return candidates.by_number(project, question.numbers, note)
+        if question.cited:
+            return self._cited_pulls()
+        if question.paths:
+            return candidates.by_path(project, self._trail, note)
+        if self._words:
+            return candidates.by_words(project, self._words, note)
+        return candidates.latest(project)
+
+    async def _cited_pulls(self) -> Candidates:
+        pulls = {pull for citation in self._cited if (pull := pull_of(self._project, citation))}
+        yield sorted(pulls, key=lambda pull: (-pull.number, str(pull)))
+
+    def _show(self, key: PullId, pull: Pull, rules: Filter) -> bool:
+        """Adds the pull request's discussions, and says whether all of them fitted."""
+        exchanges, unrelated = self._relevant(key, pull, rules)
+        start = self._start if self._start and self._start.pull == key else None
+        resumed = list(_resume(exchanges, start)) if start else []
+        skipped = start.offset if start and resumed else 0
+        stop = None
+        for index, exchange in enumerate(resumed or exchanges):
+            if unfitted := self._builder.add(exchange):
+                comment, offset = unfitted
+                anchor = exchange.comments[comment].citation.comment
+                if (index, comment) == (0, 0):
+                    if not offset and not resumed:
+                        self._place = _Place(key, _START)
+                        return False
+                    offset += skipped
+                stop = _Place(key, anchor, offset)
+                break
+        # Counted once, on the page where the pull request begins.
+        if not resumed:
+            page = self._builder.page
+            page.unrelated += unrelated
+            said = (comment for _, comments in pull.discussions() for comment in comments)
+            for exclusion, count in Counter(filter(None, map(rules.comment, said))).items():
+                page.left_out[exclusion] += count
+        self._place = stop or self._place
+        return stop is None
+
+    def _relevant(self, key: PullId, pull: Pull, rules: Filter) -> tuple[list[Exchange], int]:
+        """The discussions that the question is about, best first, and how many it is not about."""
+        # An outsider's title is left out, like their comments.
+        title = "" if rules.author(pull) else pull.title
+        all_about_it = self._words.found_in(title) == len(self._words)
+        scored, unrelated = [], 0
+        for discussion in pull.discussions():
+            kept = [comment for comment in discussion.comments if not rules.comment(comment)]
+            if not kept:
+                continue
+            path = discussion.thread.path if discussion.thread else ""
+            text = "\n".join([path, *(comment.body for comment in kept)])
+            score = self._words.found_in(text) if self._words else 0
+            elsewhere = path and self._question.paths and not self._trail.covers(path)
+            if elsewhere or not (score or all_about_it):
+                unrelated += 1
+            else:
+                scored.append((score, _exchange(key, pull, title, discussion, kept)))
+        return [exchange for _, exchange in sorted(scored, key=lambda pair: -pair[0])], unrelated
+
+
+def _resume(exchanges: list[Exchange], place: _Place) -> Iterator[Exchange]:
+    """What follows `place`. Nothing if its comment is gone: the pull request then starts over."""
+    for index, exchange in enumerate(exchanges):
+        for position, remark in enumerate(exchange.comments):
+            if remark.citation.comment == place.anchor:
+                rest = [replace(remark, body=remark.body[place.offset :])]
+                rest += exchange.comments[position + 1 :]
+                yield replace(exchange, comments=rest, continued=bool(position or place.offset))
+                yield from exchanges[index + 1 :]
+
+
+def _exchange(
+    key: PullId, pull: Pull, title: str, discussion: Discussion, kept: list[Comment]
+) -> Exchange:
+    thread = discussion.thread
+    remarks = [_remark(key, comment) for comment in kept]
+    return Exchange(
+        repository=str(key.repository),
+        pull=key.number,
+        title=inert(clean(title))[:120],
+        state=pull.state.lower(),
+        merged=pull.state == "MERGED",
+        link=remarks[0].citation.link,
+        path=inert(visible(thread.path)).replace("\n", "\\n")[:300] if thread else "",
+        line=(thread.line or thread.original_line or 0) if thread else 0,
+        resolved=bool(thread and thread.is_resolved),
+        outdated=bool(thread and thread.is_outdated),
+        left_out=len(discussion.comments) - len(kept),
+        comments=remarks,
+    )
+
+
+def _remark(key: PullId, comment: Comment) -> Remark:
+    verdict = comment.state if isinstance(comment, Review) else "COMMENTED"
+    return Remark(
+        author=comment.author.login if comment.author else "",
+        date=comment.time[:10],
+        review="" if verdict == "COMMENTED" else verdict.lower(),
+        body=inert(visible(comment.body.strip())),
+        citation=cite(key, comment),
+    )
+
+
+def _too_few(tokens: int) -> Refusal:
+    return Refusal(
+        Code.INVALID_ARGUMENT,
+        f"max_tokens is {tokens}, too few for a comment with its citation. "
+        f"Ask for {max(tokens * 2, _FEWEST_TOKENS)} or more.",
+    )
+
+
+def _moved() -> Refusal:
+    return Refusal(
+        Code.INVALID_ARGUMENT,
+        "The results have changed since that cursor was given. Start again without it.",
+    )

@@ -1,0 +1,146 @@
+"""Finds the GitHub repositories that hold a checkout's reviews: its own and its upstream.
+
+Other remotes, such as a contributor's fork, count only when there is nothing else: their owners
+would pass for the team.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from learnd_daemon.evidence.git import git
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.reviews.gh import PUBLIC_HOST, Answer, Gh
+
+_REMOTE = re.compile(
+    r"(?:(?P<scheme>https?|git|ssh|git\+ssh|ssh\+git)://)?(?:[^/]*@)?(?P<host>\w[\w.-]*)"
+    r"(?(scheme)(?::\d*)?/|:)/*(?P<owner>[\w.-]+)/(?P<name>[\w.-]+?)(?:\.git)?/*",
+    re.ASCII | re.IGNORECASE,
+)
+_PUBLIC_NAMES = {PUBLIC_HOST, "www.github.com", "ssh.github.com"}
+_FIELDS = "name owner { __typename login }"
+
+
+@dataclass(frozen=True)
+class Repository:
+    host: str
+    owner: str
+    name: str
+    in_organisation: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.host}/{self.owner}/{self.name}"
+
+    @property
+    def field(self) -> str:
+        """The GraphQL field that selects it. Names hold nothing that needs escaping."""
+        return f'repository(owner: "{self.owner}", name: "{self.name}")'
+
+
+@dataclass(frozen=True)
+class Project:
+    gh: Gh
+    root: str
+    names: dict[str, Repository]
+    """By `HOST/OWNER/NAME` in lower case, including a former name that a remote still uses."""
+
+    @property
+    def repositories(self) -> list[Repository]:
+        return list(dict.fromkeys(self.names.values()))
+
+    def named(self, name: str) -> Repository | None:
+        return self.names.get(name.lower())
+
+    def own(self, name: str) -> Repository:
+        """The repository that a caller named, which must be one of this project's."""
+        if repository := self.named(name):
+            return repository
+        raise Refusal(
+            Code.INVALID_ARGUMENT,
+            f"{name} is neither this checkout's repository nor its upstream. "
+            f"Use a pull request of {' or '.join(map(str, self.repositories))}.",
+        )
+
+    async def query(self, document: str, **variables: object) -> Answer:
+        return await self.gh.query(self.repositories[0].host, document, **variables)
+
+
+async def find_project(gh: Gh, root: str) -> Project:
+    remotes = await _github_remotes(gh, root)
+    host = remotes[0].host
+    fields = (
+        f"r{index}: {remote.field} {{ {_FIELDS} parent {{ {_FIELDS} }} }}"
+        for index, remote in enumerate(remotes)
+    )
+    answer = await gh.query(host, f"query Repositories {{ {' '.join(fields)} }}")
+    names: dict[str, Repository] = {}
+    for index, remote in enumerate(remotes):
+        if found := answer.get(f"r{index}"):
+            names[str(remote).lower()] = _repository(host, found)
+            for node in filter(None, (found, found["parent"])):
+                repository = _repository(host, node)
+                names[str(repository).lower()] = repository
+    if not names:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            f"{remotes[0]} does not exist, or your gh login cannot see it. "
+            "Check `git remote -v` and `gh auth status`.",
+        )
+    return Project(gh, root, names)
+
+
+def _repository(host: str, node: dict[str, Any]) -> Repository:
+    owner = node["owner"]
+    return Repository(host, owner["login"], node["name"], owner["__typename"] == "Organization")
+
+
+async def _github_remotes(gh: Gh, root: str) -> list[Repository]:
+    """The checkout's own remotes on the first GitHub host that has one, `origin` first."""
+    urls = await _remote_urls(root)
+    chosen = await git(root, "config", "--get-regexp", r"^remote\..*\.gh-resolved$") or b""
+    defaults = re.findall(r"^remote\.(.*)\.gh-resolved ", chosen.decode(errors="replace"), re.M)
+    own = [name for name in dict.fromkeys(["origin", "upstream", *defaults]) if name in urls]
+    found: list[Repository] = []
+    unknown: list[str] = []
+    for name in dict.fromkeys([*own, *urls]):
+        if found and name not in own:
+            break
+        if not (parts := _REMOTE.fullmatch(urls[name])):
+            continue
+        host = await _host(gh, parts["host"].lower(), "ssh" in (parts["scheme"] or "ssh").lower())
+        if host is None:
+            unknown.append(parts["host"])
+        elif not found or host == found[0].host:
+            found.append(Repository(host, parts["owner"], parts["name"]))
+    if found:
+        return found
+    advice = "Add one with `git remote add`."
+    if unknown:
+        advice = (
+            f"If {unknown[0]} is GitHub Enterprise, gh is not logged in to it: "
+            f"run `gh auth login --hostname {unknown[0]}`, or set GH_HOST beside its token."
+        )
+    raise Refusal(Code.UNAVAILABLE, f"This checkout has no GitHub remote. {advice}")
+
+
+async def _remote_urls(root: str, hops: int = 3) -> dict[str, str]:
+    listing = (await git(root, "remote", "--verbose") or b"").decode(errors="replace")
+    urls = dict(re.findall(r"^(\S+)\t(.*) \(fetch\)", listing, re.M))
+    # A clone of a local clone has the reviews of that one.
+    origin = urls.get("origin", "").removeprefix("file://")
+    folder = os.path.join(root, origin)
+    if hops and origin and os.path.isdir(folder):
+        del urls["origin"]
+        return await _remote_urls(folder, hops - 1) | urls
+    return urls
+
+
+async def _host(gh: Gh, written: str, over_ssh: bool) -> str | None:
+    if written in _PUBLIC_NAMES:
+        return PUBLIC_HOST
+    if await gh.knows(written):
+        return written
+    if over_ssh and (real := await gh.ssh_host(written)) != written:
+        return await _host(gh, real, over_ssh=False)
+    return None
