@@ -2,6 +2,8 @@
 
 import asyncio
 import difflib
+import itertools
+import operator
 import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -77,8 +79,8 @@ def _diff(old: list[str], new: list[str], focus: Sequence[Span]) -> list[str]:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[Span, list[str]]]:
-    head = max(0, len(os.path.commonprefix([old, new])) - _CONTEXT)
-    tail = max(0, len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - 2 * _CONTEXT)
+    head = max(0, _alike(old, new) - _CONTEXT)
+    tail = max(0, _alike(old[head:][::-1], new[head:][::-1]) - 2 * _CONTEXT)
     old, new = (side[head : len(side) - tail] for side in (old, new))
     matcher = difflib.SequenceMatcher(None, old[:_MOST_COMPARED], new[:_MOST_COMPARED])
     for group in matcher.get_grouped_opcodes(_CONTEXT):
@@ -92,10 +94,15 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[Span, list[str]]]:
         yield (1, head + len(new)), [f"\\ More changes follow line {head + _MOST_COMPARED}."]
 
 
+def _alike(old: list[str], new: list[str]) -> int:
+    """How many lines the two start with in common."""
+    return sum(itertools.takewhile(bool, map(operator.eq, old, new)))
+
+
 async def _new_path(root: str, source: Source) -> str:
-    staged = (await git.records(root, "ls-files", "--stage", "-z"))
+    staged = await git.records(root, "ls-files", "--stage", "-z")
     blobs = {path: entry.split()[1] for entry, _, path in (r.partition("\t") for r in staged)}
-    untracked = (await git.records(root, "ls-files", "--others", "--exclude-standard", "-z"))
+    untracked = await git.records(root, "ls-files", "--others", "--exclude-standard", "-z")
     name = os.path.basename(source.path)
     namesakes = [path for path in (*untracked, *blobs) if os.path.basename(path) == name]
     likely = [

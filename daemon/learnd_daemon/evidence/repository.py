@@ -30,7 +30,7 @@ async def discover(folder: str) -> Repository | None:
     if b"dubious ownership" in errors:
         raise Refusal(
             Code.NOT_A_CHECKOUT,
-            f"Git does not trust {quoted(folder)}, which another user owns. See git's safe.directory.",
+            f"Git does not trust {quoted(folder)}: another user owns it. See safe.directory.",
         )
     fields = os.fsdecode(output).split("\n")[:-1]
     if code or len(fields) != len(wanted):

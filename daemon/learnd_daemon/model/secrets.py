@@ -31,7 +31,9 @@ _DETECTORS = {
 }
 # What a generated secret looks like, and a name, a placeholder or an expression does not.
 _GENERATED = r"(?=[\w+/=!@#%^&*-]*[a-z])(?=[\w+/=!@#%^&*-]*\d[\w+/=!@#%^&*-]*[a-z])[\w+/=!@#%^&*-]"
-_KEYWORD = r"(?:pass(?:word|wd|phrase)|secret|token|api[_ -]?key|(?:access|secret|private)[_ -]?key)"
+_KEYWORD = (
+    r"(?:pass(?:word|wd|phrase)|secret|token|api[_ -]?key|(?:access|secret|private)[_ -]?key)"
+)
 # Formats that the rule set does not have yet, or has only in a form that trips on prose.
 _MORE = {
     "Anthropic key": r"\bsk-ant-[a-z]+\d*-[\w-]{20,}",

@@ -103,6 +103,11 @@ class Judge:
     def changed(self, evidence: Evidence) -> list[Source]:
         return [s for s in evidence.sources if not self.reading(s.path).matches(s)]
 
+    def lines(self, source: Source) -> tuple[int, int] | None:
+        """Where the source is today."""
+        symbol = self.reading(source.path).symbols.get(source.symbol)
+        return symbol.lines if isinstance(symbol, Symbol) else source.lines
+
     def matches(self, evidence: Evidence) -> bool:
         """Whether one whole set matches. Sets never mix."""
         for source in evidence.sources:

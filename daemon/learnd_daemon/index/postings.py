@@ -1,0 +1,33 @@
+"""For each term, the findings that have it and its BM25 weight in each, in arrays NumPy can view."""
+
+from array import array
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+SATURATION = 1.2
+
+Field = tuple[int, Sequence[str], float]
+"""A finding's slot, some of its terms, and what one occurrence counts for."""
+
+
+class Postings(dict[str, "tuple[array[int], array[float]]"]):
+    def add(self, fields: Sequence[Field]) -> None:
+        """All the fields of one finding come in one call."""
+        every = list(chain.from_iterable([terms for _, terms, _ in fields]))
+        if not every:
+            return
+        numbers = {term: number for number, term in enumerate(dict.fromkeys(every))}
+        sizes = [len(terms) for _, terms, _ in fields]
+        keys = np.fromiter(map(numbers.__getitem__, every), np.int64, len(every)) << 32
+        keys |= np.repeat([slot for slot, _, _ in fields], sizes)
+        keys, which = np.unique(keys, return_inverse=True)
+        counts = np.bincount(which, np.repeat([weight for _, _, weight in fields], sizes))
+        weights = (counts * (SATURATION + 1) / (counts + SATURATION)).astype(np.float32).tobytes()
+        slots = keys.astype(np.int32).tobytes()
+        ends = (4 * np.cumsum(np.bincount(keys >> 32))).tolist()
+        for term, start, end in zip(numbers, [0, *ends], ends, strict=False):
+            posting = self.get(term) or self.setdefault(term, (array("i"), array("f")))
+            posting[0].frombytes(slots[start:end])
+            posting[1].frombytes(weights[start:end])

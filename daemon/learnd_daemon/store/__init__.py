@@ -1,0 +1,1 @@
+"""What lasts: events, the outbox, checkouts and counts, in SQLite through apsw."""

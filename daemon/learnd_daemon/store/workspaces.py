@@ -1,0 +1,59 @@
+"""Reads and writes what a workspace keeps: its event log, delivery counts and lapsed citations."""
+
+from collections.abc import Mapping
+
+import msgspec
+from apsw import Connection
+
+from learnd_daemon.model import events
+from learnd_daemon.model.citations import Citation, Lapse
+from learnd_daemon.model.ledger import Admission
+
+
+def bodies(db: Connection, workspace: str, after: int, most: int) -> list[tuple[int, bytes]]:
+    """The next events in the order they were stored, each with its sequence number."""
+    query = (
+        "SELECT sequence, body FROM events WHERE workspace = ? AND sequence > ?"
+        " ORDER BY sequence LIMIT ?"
+    )
+    return list(db.execute(query, (workspace, after, most)))
+
+
+def append(db: Connection, workspace: str, admission: Admission) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO events (workspace, id, body) VALUES (?, ?, ?)",
+        [(workspace, event.id, events.encode(event)) for event in admission.fresh],
+    )
+    db.executemany(
+        "UPDATE events SET body = ? WHERE workspace = ? AND id = ?",
+        [(events.encode(event), workspace, event.id) for event in admission.erased],
+    )
+
+
+def deliveries(db: Connection, workspace: str) -> list[tuple[str, int, int]]:
+    """For each finding: how often it was delivered, and in how many characters in all."""
+    query = "SELECT finding, count, characters FROM deliveries WHERE workspace = ?"
+    return list(db.execute(query, (workspace,)))
+
+
+def save_deliveries(db: Connection, workspace: str, counts: list[tuple[str, int, int]]) -> None:
+    db.executemany(
+        "INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?)",
+        [(workspace, *row) for row in counts],
+    )
+
+
+def lapses(db: Connection, workspace: str) -> dict[Citation, Lapse]:
+    rows = db.execute("SELECT citation, lapse FROM lapses WHERE workspace = ?", (workspace,))
+    return {
+        msgspec.json.decode(citation, type=Citation): msgspec.json.decode(lapse, type=Lapse)
+        for citation, lapse in rows
+    }
+
+
+def save_lapses(db: Connection, workspace: str, seen: Mapping[Citation, Lapse | None]) -> None:
+    for citation, lapse in seen.items():
+        key = workspace, msgspec.json.encode(citation)
+        db.execute("DELETE FROM lapses WHERE workspace = ? AND citation = ?", key)
+        if lapse:
+            db.execute("INSERT INTO lapses VALUES (?, ?, ?)", (*key, msgspec.json.encode(lapse)))

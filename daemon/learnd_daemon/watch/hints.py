@@ -1,0 +1,41 @@
+"""The dirty set: what watchdog's thread tells the serving loop. Hints only; the disk decides."""
+
+import asyncio
+import contextlib
+from collections.abc import Container
+
+
+class Hints:
+    def __init__(self, files: Container[str], folders: Container[str]) -> None:
+        """Events on anything but these cited `files` and the `folders` above them are dropped."""
+        self._files = files
+        self._folders = folders
+        self._loop = asyncio.get_running_loop()
+        self._bell = asyncio.Event()
+        self.rung = False
+        self.dirty: set[str] = set()
+        self.reasons: set[str] = set()
+        """Why a reconcile is due."""
+
+    def touched(self, path: str) -> None:
+        if path in self._folders:
+            self.reconcile("folder")
+        elif path in self._files:
+            self.dirty.add(path)
+            self.ring()
+
+    def reconcile(self, reason: str) -> None:
+        self.reasons.add(reason)
+        self.ring()
+
+    def ring(self) -> None:
+        """Wake the worker. Safe on any thread."""
+        if not self.rung:
+            self.rung = True
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._bell.set)
+
+    async def wait(self) -> None:
+        await self._bell.wait()
+        self._bell.clear()
+        self.rung = False

@@ -1,0 +1,186 @@
+"""Keeps one checkout's index warm, so that each state is ready before anyone asks.
+
+It works on the serving loop in short slices. A right answer never depends on it.
+"""
+
+import asyncio
+import contextlib
+import functools
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+
+import structlog
+
+from learnd_daemon.evidence import files
+from learnd_daemon.index.identifiers import identifiers
+from learnd_daemon.index.ranking import Ranking
+from learnd_daemon.index.states import UNJUDGED
+from learnd_daemon.model import paths
+from learnd_daemon.watch.hints import Hints
+from learnd_daemon.watch.tracker import Tracker
+
+if sys.platform == "linux":
+    from learnd_daemon.watch.inotify import Watches
+else:
+    from learnd_daemon.watch.recursive import Watches
+
+log = structlog.get_logger()
+
+_SETTLE = 0.004  # An editor's truncate and write should count as one change.
+_SLICE = 0.004
+_RECONCILE_EVERY = 120.0
+_POLL_EVERY = 2.0
+_HEAD_OF_FILE = (1, 400)
+
+
+class Pace:
+    """Call it often in a long job, to give the loop back to queries every few milliseconds."""
+
+    def __init__(self) -> None:
+        self._until = time.monotonic() + _SLICE
+
+    async def __call__(self) -> None:
+        if time.monotonic() > self._until:
+            # Not 0: a gRPC call takes several turns of the loop, and would wait a slice for each.
+            await asyncio.sleep(0.001)
+            self._until = time.monotonic() + _SLICE
+
+
+class Worker:
+    def __init__(self, tracker: Tracker, ranking: Ranking, watch: bool) -> None:
+        self._tracker = tracker
+        self._ranking = ranking
+        self._index = tracker.index
+        self._cited = tracker.index.ledger.by_path
+        self._folders: set[str] = set()
+        self._hints = Hints(self._cited, self._folders)
+        self.watches = Watches(tracker.root, self._hints)
+        self._watch = watch
+        self.problem = ""
+        """Why some cited folders are polled rather than watched."""
+        self.reconciles: Counter[str] = Counter()
+        self._working = False
+        self._reconciled = time.monotonic()
+        self._newly_cited: set[str] = set()
+        self._without_code: set[str] = set(self._cited)
+        self._hints.reconcile("start")
+        self._task = asyncio.create_task(self._run())
+
+    @property
+    def busy(self) -> bool:
+        return self._working or self._hints.rung
+
+    @property
+    def polling(self) -> bool:
+        return bool(self.problem or not self._watch or (self._cited and not self.watches))
+
+    def close(self) -> None:
+        self._task.cancel()
+        self.watches.close()
+
+    def wake(self, cited: Iterable[str] = ()) -> None:
+        """There are states to judge, and perhaps new evidence in these files."""
+        self._newly_cited.update(cited)
+        self._hints.ring()
+
+    def tick(self) -> None:
+        """Called about once a second."""
+        if self.watches.died:
+            self._hints.reconcile("watcher died")
+        elif time.monotonic() - self._reconciled > (_POLL_EVERY if self.polling else _RECONCILE_EVERY):
+            self._hints.reconcile("timer")
+
+    async def sweep(self) -> None:
+        """Read every cited file that may have changed, and judge every finding."""
+        pace = Pace()
+        for path in list(self._cited):
+            if self._tracker.is_suspect(path):
+                await self._tracker.refresh(path)
+            await pace()
+        await self._judge(pace)
+
+    async def _run(self) -> None:
+        while True:
+            await self._hints.wait()
+            self._working = True
+            await asyncio.sleep(_SETTLE)
+            try:
+                await self._work()
+            except Exception:
+                log.exception("worker_failed", root=self._tracker.root)
+            self._working = False
+
+    async def _work(self) -> None:
+        pace, hints = Pace(), self._hints
+        # Watch first: a write between a read and its watch would be lost.
+        if reasons := _drain(hints.reasons):
+            self.reconciles.update(reasons)
+            self._reconciled = time.monotonic()
+            self._folders.update(_above(self._cited))
+            self.problem = self._arm(self._folders)
+            await self.sweep()
+        if cited := _drain(self._newly_cited):
+            new = _above(cited) - self._folders
+            self._folders.update(new)
+            self.problem = self._arm(new) or self.problem
+            self._without_code.update(cited)
+            hints.dirty.update(filter(self._tracker.is_suspect, cited))
+        for path in _drain(hints.dirty):
+            await self._tracker.refresh(path)
+            await pace()
+        await self._judge(pace)
+        while self._without_code and not hints.rung:
+            await self._index_code(self._without_code.pop(), pace)
+
+    def _arm(self, folders: set[str]) -> str:
+        try:
+            if self._watch:
+                self.watches.arm(folders)
+        except OSError as error:
+            if not self.problem:
+                log.warning("watch_failed", root=self._tracker.root, error=error.strerror)
+            return str(error.strerror)
+        return ""
+
+    async def _judge(self, pace: Pace) -> None:
+        incomplete = self._tracker.incomplete
+        while incomplete or UNJUDGED in self._index.states:
+            if incomplete:
+                await self._tracker.refresh(next(iter(incomplete)))
+            else:
+                self._index.judge_some(20)
+            await pace()
+
+    async def _index_code(self, path: str, pace: Pace) -> None:
+        """Let the findings that cite `path` be found by the identifiers of their code."""
+
+        @functools.cache
+        def lines(cited: str) -> list[bytes]:
+            return files.read(self._tracker.root, cited).data.split(b"\n")
+
+        @functools.cache
+        def terms(cited: str, first: int, last: int) -> list[str]:
+            return identifiers(b"\n".join(lines(cited)[first - 1 : last]))
+
+        batch = []
+        for finding in list(self._cited.get(path, ())):
+            if not self._ranking.has_code[finding.slot]:
+                judge = self._index.judge
+                spans = [(s.path, judge.lines(s)) for s in judge.evidence(finding).sources]
+                with contextlib.suppress(files.Unreadable):
+                    found = [t for cited, span in spans for t in terms(cited, *span or _HEAD_OF_FILE)]
+                    batch.append((finding, list(dict.fromkeys(found))))
+                await pace()
+        self._ranking.add_code(batch)
+
+
+def _drain(items: set[str]) -> list[str]:
+    """Take what is there now, while another thread may be adding more."""
+    return [items.pop() for _ in range(len(items))]
+
+
+def _above(cited: Iterable[str]) -> set[str]:
+    folders = {paths.folder(path) for path in cited}
+    return folders.union(*map(paths.ancestors, folders))
