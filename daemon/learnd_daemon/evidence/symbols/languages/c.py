@@ -63,7 +63,8 @@ _CPP_LIBRARY = {
     **{
         name: name
         for name in words("""array atomic chrono deque filesystem list map optional queue regex set
-            span stack string string_view thread tuple unordered_map unordered_set variant vector""")
+            span stack string string_view thread tuple unordered_map unordered_set variant
+            vector""")
     },
 }
 _STANDARD = {

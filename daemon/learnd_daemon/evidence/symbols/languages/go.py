@@ -94,6 +94,6 @@ LANGUAGE = Language(
         Close ServeHTTP Scan Value (?:Unm|M)arshal\w+"""),
     reflects_type=re.compile(r"\.Method(?:ByName)?\(\w"),
     selves=frozenset(),
-    builtins=one_of(r"""u?int\d* float\d+ byte rune string bool error any comparable len cap make new
-        append copy delete clear close min max panic recover print println uintptr _"""),
+    builtins=one_of(r"""u?int\d* float\d+ byte rune string bool error any comparable len cap make
+        new append copy delete clear close min max panic recover print println uintptr _"""),
 )
