@@ -6,6 +6,7 @@ Hooks import this on every call, so it uses nothing that Python has not already 
 import os
 import sys
 
+DATABASE = "learnd.db"
 GRPC_SOCKET = "daemon.sock"
 HOOK_SOCKET = "hook.sock"
 

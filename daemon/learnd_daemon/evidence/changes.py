@@ -38,9 +38,7 @@ async def describe(root: str, in_git: bool, source: Source, focus: Sequence[Span
     except files.Unreadable as fault:
         gone = in_git and fault.problem == files.MISSING
         return Change(moved_to=await _new_path(root, source) if gone else "")
-    ids = [id_ for id_ in (source.blob, source.crlf_blob) if id_]
-    copies = (await git.blobs(root, ids)).values() if in_git else ()
-    old = next((copy for copy in copies if files.fingerprint(copy) == source.fingerprint), None)
+    old = await _recorded_text(root, source) if in_git else None
     new = _split(data)
     if old is not None:
         diff, note = _bounded(await asyncio.to_thread(_diff, _split(old), new, focus))
@@ -55,6 +53,30 @@ async def describe(root: str, in_git: bool, source: Source, focus: Sequence[Span
     )
     note = f"Git never had the recorded text, so this is the present code. {note}".strip()
     return Change(code=code, digest=files.digest(data), note=note)
+
+
+async def follow(root: str, source: Source) -> Span | None:
+    """Where a changed file's cited lines are today, if git has the old text to tell by."""
+    old = await _recorded_text(root, source) if source.lines else None
+    if old is None or source.lines is None:
+        return None
+    try:
+        new = _split(files.read(root, source.path).data)
+    except files.Unreadable:
+        return None
+    matcher = difflib.SequenceMatcher(None, _split(old)[:_MOST_COMPARED], new[:_MOST_COMPARED])
+    first, last = source.lines
+    spans = [
+        (k + max(first - 1, i) - i + 1, k + min(last, j) - i) if tag == "equal" else (k + 1, m)
+        for tag, i, j, k, m in await asyncio.to_thread(matcher.get_opcodes)
+        if i < last and first <= j and k < m
+    ]
+    return (spans[0][0], spans[-1][1]) if spans else None
+
+
+async def _recorded_text(root: str, source: Source) -> bytes | None:
+    copies = await git.blobs(root, [id_ for id_ in (source.blob, source.crlf_blob) if id_])
+    return next((c for c in copies.values() if files.fingerprint(c) == source.fingerprint), None)
 
 
 def _split(data: bytes) -> list[str]:

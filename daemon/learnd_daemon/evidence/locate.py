@@ -61,6 +61,9 @@ class Place(NamedTuple):
         path, symbol, first, last = match.groups()
         return path, symbol or "", (int(first), int(last or first)) if first else None
 
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(f"{self.root}/{path}")
+
     def _meanings(self, text: str) -> list[str]:
         if text.startswith("~/"):
             text = os.path.expanduser(text)

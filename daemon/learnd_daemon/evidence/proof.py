@@ -32,6 +32,8 @@ class Cited(NamedTuple):
     lines: tuple[int, int] | None = None
     digest: str = ""
     quote: str = ""
+    quote_anywhere: bool = False
+    """Whether the quote was given for the whole file, rather than for this symbol."""
 
 
 class Proven(NamedTuple):
@@ -122,7 +124,7 @@ class Prover:
         if cited.digest.strip():
             _check_digest(cited, source, content.data)
         if cited.quote.strip():
-            _check_quote(cited, text, symbol)
+            _check_quote(cited, text, None if cited.quote_anywhere else symbol)
         changed_ns = content.status.st_ctime_ns
         if content.target != cited.path:
             changed_ns = max(changed_ns, os.lstat(f"{self._place.root}/{cited.path}").st_ctime_ns)

@@ -13,6 +13,7 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
 _URL = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):/?)(.+)", re.I)
+_LIBC = ctypes.CDLL(None)
 
 
 class Repository(NamedTuple):
@@ -67,11 +68,19 @@ def identity(folder: str) -> str:
     return f"{status.st_ino}:{_birth(folder, status) or f'device {status.st_dev}'}"
 
 
+def is_still(folder: str, known: str) -> bool:
+    """Whether the folder with that identity is at this path."""
+    try:
+        return identity(folder) == known
+    except OSError:
+        return False
+
+
 def _birth(folder: str, status: os.stat_result) -> int:
     if sys.platform == "darwin":
         return int(status.st_birthtime * 1e6)
     # Python has no binding for statx(2). Its stx_btime is at byte 80, and zero where not kept.
     here, birth_time, found = -100, 0x800, ctypes.create_string_buffer(256)
-    ctypes.CDLL(None).statx(here, os.fsencode(folder), 0, birth_time, found)
+    _LIBC.statx(here, os.fsencode(folder), 0, birth_time, found)
     seconds, nanoseconds = struct.unpack_from("qI", found, 80)
     return int(seconds * 10**9 + nanoseconds)

@@ -1,4 +1,4 @@
-"""For each term, the findings that have it and its BM25 weight in each, in arrays NumPy can view."""
+"""For each term, the findings that have it and its BM25 weight in each, in compact arrays."""
 
 from array import array
 from collections.abc import Sequence

@@ -70,9 +70,12 @@ class Ranking:
         ranked = self._by_words(intent, in_hand) if intent.strip() else self._by_worth(in_hand)
         if scope in ("", "/") or not len(ranked.slots):
             return ranked
-        overlaps = np.array([paths.scopes_overlap(scope, other) for other in self._scopes])
-        keep = overlaps[np.frombuffer(self._scope_of, np.int32)[ranked.slots]]
+        keep = self.in_scope(ranked.slots, scope)
         return ranked._replace(slots=ranked.slots[keep], scores=ranked.scores[keep])
+
+    def in_scope(self, slots: Slots, scope: str) -> NDArray[np.bool_]:
+        overlaps = np.array([paths.scopes_overlap(scope, other) for other in self._scopes or ["/"]])
+        return np.take(overlaps, np.frombuffer(self._scope_of, np.int32)[slots])
 
     def _by_words(self, intent: str, in_hand: Sequence[str]) -> Ranked:
         count = len(self._scope_of)

@@ -101,11 +101,19 @@ class Corrected(_Event, kw_only=True):
     outdated: tuple[str, ...] = ()
     """Those that the corrector saw, already stale."""
 
+    @property
+    def named(self) -> str:
+        return self.replaces
+
 
 class Related(_Event, kw_only=True):
     other: str
     verdict: Verdict
     supersedes: tuple[str, ...] = ()
+
+    @property
+    def named(self) -> str:
+        return self.other
 
 
 class Retracted(_Event, kw_only=True):

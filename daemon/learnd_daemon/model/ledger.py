@@ -75,6 +75,10 @@ class Ledger:
             )
         return found[0]
 
+    def history(self, finding: Finding) -> list[Event]:
+        """Its own events, and the corrections and verdicts that name it."""
+        return [*finding.events, *(link for link in self._links if link.named == finding.id)]
+
     def rivals(self, finding: Finding) -> tuple[Finding, ...]:
         """The findings that it conflicts with in any checkout where both hold."""
         rivals = self._rivals.get(finding)
@@ -123,13 +127,18 @@ class Ledger:
             [bare for event in stored if (bare := events.erased(event)) != event],
         )
 
-    def add(self, batch: Sequence[Event]) -> Change:
+    def load(self, batch: Iterable[Event]) -> list[Finding]:
+        """Add events without working out what they affect. Gives the findings that they record."""
         added: list[Finding] = []
+        for event in batch:
+            self._fold(event, added)
+        self._rivals.clear()
+        return added
+
+    def add(self, batch: Sequence[Event]) -> Change:
         if len(batch) > _BULK:
-            for event in batch:
-                self._fold(event, added)
-            self._rivals.clear()
-            return Change(added, None)
+            return Change(self.load(batch), None)
+        added: list[Finding] = []
         affected: set[Finding] = set()
         for event in batch:
             before = self.relations
@@ -153,7 +162,7 @@ class Ledger:
         """The findings that `event` names or is linked to, and those that agree with them."""
         ids = {event.finding}
         if isinstance(event, Related | Corrected):
-            ids.add(event.other if isinstance(event, Related) else event.replaces)
+            ids.add(event.named)
         found = {self.by_id[id_] for id_ in ids if id_ in self.by_id}
         if isinstance(event, Retracted):
             found.update(self._retracted_by(event))
@@ -201,10 +210,7 @@ class Ledger:
                 self._relations = None
         if isinstance(event, Related | Corrected):
             self._links.append(event)
-            self._linked |= {
-                finding.id,
-                event.other if isinstance(event, Related) else event.replaces,
-            }
+            self._linked |= {finding.id, event.named}
             self._relations = None
         if isinstance(event, Retracted):
             self.retractions.setdefault(event.statement_hash, set()).add(event.author)

@@ -32,7 +32,7 @@ class Relations:
         self._groups: dict[str, list[str]] = {}
         for link in links:
             one = by_id[link.finding]
-            other = by_id.get(link.other if isinstance(link, Related) else link.replaces)
+            other = by_id.get(link.named)
             if not (other and one.live and other.live):
                 continue
             if isinstance(link, Related):

@@ -1,6 +1,6 @@
 """Reads and writes the registered checkouts, and the keys that lead to their workspaces."""
 
-import os
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,24 +15,25 @@ class Registration(NamedTuple):
     object_format: str
     """The hash that git uses here; "" for a folder outside git."""
     origin: str
+    keys: list[str]
+    """What led to its workspace when it was last seen."""
     mode: str = "on"
     used_at: int = 0
 
 
 def everything(db: Connection) -> list[Registration]:
-    rows = db.execute("SELECT * FROM checkouts ORDER BY used_at DESC")
-    return [Registration(identity, os.fsdecode(root), *rest) for identity, root, *rest in rows]
+    rows = db.execute("SELECT registration FROM checkouts").fetchall()
+    return [Registration(**json.loads(str(row[0]))) for row in rows]
 
 
-def save(db: Connection, entry: Registration, keys: Sequence[str] = ()) -> None:
+def save(db: Connection, entry: Registration) -> None:
     """A key that already leads to a workspace keeps doing so."""
-    db.execute(
-        "INSERT OR REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (entry.identity, os.fsencode(entry.root), *entry[2:]),
-    )
+    # json escapes the bytes of a path that is not UTF-8, which a TEXT column would refuse.
+    row = entry.identity, json.dumps(entry._asdict())
+    db.execute("INSERT OR REPLACE INTO checkouts VALUES (?, ?)", row)
     db.executemany(
         "INSERT OR IGNORE INTO workspace_keys VALUES (?, ?)",
-        [(key, entry.workspace) for key in keys],
+        [(key, entry.workspace) for key in entry.keys],
     )
 
 

@@ -108,7 +108,10 @@ class Database:
     def _prepare(self, db: apsw.Connection) -> None:
         db.set_busy_timeout(5_000)
         found, latest = db.pragma("user_version"), len(self._schema.migrations)
-        if db.pragma("schema_version") and db.pragma("application_id") != self._schema.application_id:
+        if (
+            db.pragma("schema_version")
+            and db.pragma("application_id") != self._schema.application_id
+        ):
             raise self._fault("belongs to another program. Move it aside.")
         if found > latest:
             raise self._fault(f"has format {found}; this version reads {latest}. Upgrade learnd.")

@@ -15,15 +15,7 @@ CREATE INDEX events_in_order ON events (workspace, sequence);
 -- What leads to a workspace: 'folder:IDENTITY', 'origin:URL' or 'commit:HASH'.
 CREATE TABLE workspace_keys (key TEXT PRIMARY KEY, workspace TEXT NOT NULL) STRICT;
 
-CREATE TABLE checkouts (
-  identity TEXT PRIMARY KEY,
-  root BLOB NOT NULL,
-  workspace TEXT NOT NULL,
-  object_format TEXT NOT NULL,
-  origin TEXT NOT NULL,
-  mode TEXT NOT NULL,
-  used_at INTEGER NOT NULL
-) STRICT;
+CREATE TABLE checkouts (identity TEXT PRIMARY KEY, registration TEXT NOT NULL) STRICT;
 
 CREATE TABLE deliveries (
   workspace TEXT NOT NULL,

@@ -35,6 +35,11 @@ class Gate:
                 unparsed, self._unparsed = self._unparsed, []
                 await asyncio.gather(*map(self._tracker.parse, unparsed))
 
+    @property
+    def waiting(self) -> bool:
+        """Whether a parse is pending, so that this run of `choose` will be thrown away."""
+        return bool(self._unparsed)
+
     def state(self, finding: Finding) -> State:
         """Only for use inside `decide`."""
         for path in self._index.ledger.dependencies(finding):
@@ -42,5 +47,5 @@ class Gate:
                 self._read.add(path)
                 if unparsed := self._tracker.read(path):
                     self._unparsed.append(unparsed)
-        # With a parse pending this run is thrown away, so judge nothing from the old reading.
-        return State.CURRENT if self._unparsed else self._index.state(finding)
+        # Judging from the old reading would announce a state that the parse may undo.
+        return State.UNRECORDED if self._unparsed else self._index.state(finding)

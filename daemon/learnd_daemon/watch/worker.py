@@ -89,7 +89,9 @@ class Worker:
         """Called about once a second."""
         if self.watches.died:
             self._hints.reconcile("watcher died")
-        elif time.monotonic() - self._reconciled > (_POLL_EVERY if self.polling else _RECONCILE_EVERY):
+        elif time.monotonic() - self._reconciled > (
+            _POLL_EVERY if self.polling else _RECONCILE_EVERY
+        ):
             self._hints.reconcile("timer")
 
     async def sweep(self) -> None:
@@ -99,7 +101,7 @@ class Worker:
             if self._tracker.is_suspect(path):
                 await self._tracker.refresh(path)
             await pace()
-        await self._judge(pace)
+        await self.judge()
 
     async def _run(self) -> None:
         while True:
@@ -130,7 +132,7 @@ class Worker:
         for path in _drain(hints.dirty):
             await self._tracker.refresh(path)
             await pace()
-        await self._judge(pace)
+        await self.judge()
         while self._without_code and not hints.rung:
             await self._index_code(self._without_code.pop(), pace)
 
@@ -144,8 +146,9 @@ class Worker:
             return str(error.strerror)
         return ""
 
-    async def _judge(self, pace: Pace) -> None:
-        incomplete = self._tracker.incomplete
+    async def judge(self) -> None:
+        """Return with every finding judged."""
+        incomplete, pace = self._tracker.incomplete, Pace()
         while incomplete or UNJUDGED in self._index.states:
             if incomplete:
                 await self._tracker.refresh(next(iter(incomplete)))
@@ -170,7 +173,9 @@ class Worker:
                 judge = self._index.judge
                 spans = [(s.path, judge.lines(s)) for s in judge.evidence(finding).sources]
                 with contextlib.suppress(files.Unreadable):
-                    found = [t for cited, span in spans for t in terms(cited, *span or _HEAD_OF_FILE)]
+                    found = [
+                        t for cited, span in spans for t in terms(cited, *span or _HEAD_OF_FILE)
+                    ]
                     batch.append((finding, list(dict.fromkeys(found))))
                 await pace()
         self._ranking.add_code(batch)

@@ -1,0 +1,160 @@
+"""The calls about findings and checkouts. `learnd.proto` describes every field of their replies."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from learnd._method import Base, method
+from learnd._review_calls import gh_environment
+from learnd_proto.v1 import learnd_pb2 as pb
+
+Path = str | os.PathLike[str]
+Source = Path | Mapping[str, Any] | pb.Source
+"""`path`, `path::symbol`, `path:10-40`, or `{path, symbol?, lines?, digest?, quote?}`."""
+
+
+def _paths(paths: Path | Iterable[Path]) -> list[str]:
+    given: Iterable[Path] = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [os.fspath(path) for path in given]
+
+
+def _sources(sources: Iterable[Source]) -> list[Any]:
+    given = [sources] if isinstance(sources, str | Mapping) else sources
+    return [{"path": os.fspath(s)} if isinstance(s, str | os.PathLike) else s for s in given]
+
+
+class Calls(Base):
+    @method("Learnd/Hello", pb.HelloReply)
+    @staticmethod
+    def hello() -> pb.HelloRequest:
+        """The daemon's version and pid."""
+        return pb.HelloRequest()
+
+    @method("Learnd/Diagnose", pb.DiagnoseReply)
+    @staticmethod
+    def diagnose() -> pb.DiagnoseRequest:
+        """The daemon's checks of its database and watchers."""
+        return pb.DiagnoseRequest()
+
+    @method("Learnd/Context", pb.ContextReply)
+    @staticmethod
+    def context(
+        intent: str = "",
+        *,
+        paths: Iterable[Path] = (),
+        scope: str = "",
+        max_tokens: int = 0,
+        with_text: bool = False,
+    ) -> pb.ContextRequest:
+        """The current findings that help with `intent`, best first."""
+        return pb.ContextRequest(
+            intent=intent[:8_000],
+            paths=_paths(paths),
+            scope=scope,
+            max_tokens=min(max_tokens, 2**31),
+            with_text=with_text,
+        )
+
+    @method("Learnd/Record", pb.WriteReply)
+    @staticmethod
+    def record(
+        topic: str,
+        statement: str,
+        sources: Iterable[Source],
+        *,
+        read_since: float = 0,
+        as_is: bool = False,
+        category: str = "",
+        scope: str = "",
+        replaces_id: str = "",
+        contradicts_id: str = "",
+        agrees_id: str = "",
+        citations: Iterable[Mapping[str, Any] | pb.Citation] = (),
+    ) -> pb.RecordRequest:
+        """Record a finding, or correct `replaces_id`.
+
+        A source without a digest or quote needs `read_since`, the `time.time()` before you read
+        it, or `as_is`, which vouches for the files as they are now.
+        """
+        cited: list[Any] = list(citations)
+        return pb.RecordRequest(
+            topic=topic,
+            statement=statement,
+            sources=_sources(sources),
+            proof=pb.Proof(read_since_ns=int(read_since * 1e9), as_is=as_is),
+            category=category,
+            scope=scope,
+            replaces_id=replaces_id,
+            contradicts_id=contradicts_id,
+            agrees_id=agrees_id,
+            citations=cited,
+            gh_environment=gh_environment() if cited else None,
+        )
+
+    @method("Learnd/Confirm", pb.WriteReply)
+    @staticmethod
+    def confirm(id: str, sources: Iterable[Source] = (), *, as_is: bool = False) -> pb.ConfirmRequest:
+        """Say that a finding is true of today's code. Changed sources need a digest or a quote."""
+        return pb.ConfirmRequest(id=id, sources=_sources(sources), as_is=as_is)
+
+    @method("Learnd/Resolve", pb.WriteReply)
+    @staticmethod
+    def resolve(id: str, other_id: str, verdict: str) -> pb.ResolveRequest:
+        """Give a verdict on two findings: `agree`, `distinct` or `contradict`."""
+        return pb.ResolveRequest(id=id, other_id=other_id, verdict=verdict)
+
+    @method("Learnd/Retract", pb.WriteReply)
+    @staticmethod
+    def retract(id: str) -> pb.RetractRequest:
+        """Erase one of your findings, for good."""
+        return pb.RetractRequest(id=id)
+
+    @method("Learnd/Inspect", pb.InspectReply)
+    @staticmethod
+    def inspect(
+        id: str = "", *, state: str = "", scope: str = "", cursor: str = "", page_size: int = 0
+    ) -> pb.InspectRequest:
+        """One finding with its history and diffs, or a page of findings in any state."""
+        return pb.InspectRequest(id=id, state=state, scope=scope, cursor=cursor, page_size=page_size)
+
+    @method("Learnd/Status", pb.StatusReply)
+    @staticmethod
+    def status(*, all: bool = False) -> pb.StatusRequest:
+        """Counts, held findings, and the health of the watcher and of sync."""
+        return pb.StatusRequest(all=all)
+
+    @method("Learnd/Impact", pb.ImpactReply)
+    @staticmethod
+    def impact(paths: Iterable[Path] = (), *, diff: str = "") -> pb.ImpactRequest:
+        """The findings that rest on `paths`, or that a diff makes stale."""
+        return pb.ImpactRequest(paths=_paths(paths), diff=diff)
+
+    @method("Learnd/Export", pb.ExportReply)
+    @staticmethod
+    def export_events(cursor: str = "") -> pb.ExportRequest:
+        """A page of the workspace's events, one JSON line each."""
+        return pb.ExportRequest(cursor=cursor)
+
+    @method("Learnd/Import", pb.ImportReply)
+    @staticmethod
+    def import_events(lines: Iterable[str], first_line: int = 1) -> pb.ImportRequest:
+        """Add exported lines, up to 4 MiB of them a call. Bad ones are reported by number."""
+        return pb.ImportRequest(lines=lines, first_line=first_line)
+
+    @method("Learnd/AddCheckout", pb.Checkout)
+    @staticmethod
+    def add_checkout(mode: str = "") -> pb.AddCheckoutRequest:
+        """Register this folder, and perhaps set its mode: `on`, `no-hooks` or `off`."""
+        return pb.AddCheckoutRequest(mode=mode)
+
+    @method("Learnd/ListCheckouts", pb.ListCheckoutsReply)
+    @staticmethod
+    def list_checkouts() -> pb.ListCheckoutsRequest:
+        """Every registered checkout."""
+        return pb.ListCheckoutsRequest()
+
+    @method("Learnd/RemoveCheckout", pb.Checkout)
+    @staticmethod
+    def remove_checkout() -> pb.RemoveCheckoutRequest:
+        """Stop watching this checkout. Its findings stay."""
+        return pb.RemoveCheckoutRequest()

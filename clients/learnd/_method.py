@@ -1,0 +1,93 @@
+"""Lets each call be written once, as a function that builds its request, for both clients."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import os
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, overload
+
+from google.protobuf.message import Message
+
+from learnd._errors import Refusal
+from learnd_proto.home import home as default_home
+
+if TYPE_CHECKING:
+    from learnd._async_client import AsyncClient
+    from learnd._client import Client
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Message)
+ATTEMPTS = 3
+"""Every write is idempotent, so a call that loses its daemon is simply made again."""
+
+
+class Base:
+    def __init__(
+        self,
+        cwd: str | os.PathLike[str] = ".",
+        *,
+        home: str | os.PathLike[str] | None = None,
+        timeout: float | None = 120,
+    ) -> None:
+        """Acts on the checkout around `cwd`. The first call starts the daemon if none runs."""
+        self.cwd = os.path.abspath(cwd)
+        self.home = os.path.abspath(home) if home else default_home()
+        self.timeout = timeout
+        self._link = Link()
+
+    def at(self, cwd: str | os.PathLike[str]) -> Self:
+        """A client for another checkout, on the same connection."""
+        other = copy.copy(self)
+        other.cwd = os.path.abspath(os.path.join(self.cwd, os.path.expanduser(cwd)))
+        return other
+
+    def _call(self, path: str, request: Message, reply: type[Message]) -> Any:
+        raise NotImplementedError
+
+
+class Link:
+    """A channel, and the methods bound to it so far."""
+
+    def __init__(self) -> None:
+        self.channel: Any = None
+        self.methods: dict[str, Any] = {}
+
+    def attach(self, channel: Any) -> None:
+        self.channel, self.methods = channel, {}
+
+    def method(self, path: str, reply: type[Message]) -> Any:
+        if path not in self.methods:
+            self.methods[path] = self.channel.unary_unary(
+                path, lambda request: request.SerializeToString(), reply.FromString
+            )
+        return self.methods[path]
+
+
+class Method(Generic[P, R]):
+    def __init__(self, path: str, reply: type[R], build: Callable[P, Message]) -> None:
+        @functools.wraps(build)
+        def call(client: Base, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+            try:
+                request: Any = build(*args, **kwargs)
+                if "cwd" in request.DESCRIPTOR.fields_by_name:
+                    request.cwd = client.cwd
+            except ValueError as error:  # A number out of range, or text that is not Unicode.
+                raise Refusal("invalid_argument", f"{ascii(str(error))[1:-1][:200]}.") from None
+            return client._call(path, request, reply)
+
+        self._call = call
+        self.__doc__ = build.__doc__
+
+    @overload
+    def __get__(self, client: Client, owner: object) -> Callable[P, R]: ...
+    @overload
+    def __get__(self, client: AsyncClient, owner: object) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, client: Any, owner: object) -> Any:
+        return self if client is None else functools.partial(self._call, client)
+
+
+def method(name: str, reply: type[R]) -> Callable[[Callable[P, Message]], Method[P, R]]:
+    """`name` is `Service/Method`. It goes over `@staticmethod`."""
+    return lambda build: Method(f"/learnd_proto.v1.{name}", reply, build)

@@ -1,0 +1,7 @@
+"""The calls about teams."""
+
+from learnd._method import Base
+
+
+class TeamCalls(Base):
+    pass

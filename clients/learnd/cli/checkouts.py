@@ -1,0 +1,46 @@
+"""`learnd checkout`."""
+
+from collections.abc import Iterator
+
+from learnd.cli import options, output
+from learnd.cli.options import Args, Parser, Run
+from learnd_proto.v1 import learnd_pb2 as pb
+
+
+def checkout_command(parser: Parser) -> Run:
+    actions = options.actions(
+        parser,
+        {
+            "add": "register a folder; a git checkout does so by itself",
+            "list": "every registered checkout",
+            "set": "switch hooks, or all of learnd, off or on here",
+            "remove": "stop watching a checkout; its findings stay",
+        },
+        checkout=True,
+    )
+    for name in ("add", "remove"):
+        actions[name].add_argument("folder", nargs="?", default=".", metavar="DIR")
+    actions["set"].add_argument("mode", type=str.lower, choices=("on", "no-hooks", "off"))
+    parser.set_defaults(folder=".", mode="")
+
+    def run(args: Args) -> None:
+        client = options.client(args).at(args.folder)
+        if args.action == "list":
+            output.emit(args, client.list_checkouts(), _list)
+        elif args.action == "remove":
+            removed = client.remove_checkout()
+            output.emit(args, removed, lambda c: [f"Removed {c.root}. Its findings stay."])
+        else:
+            output.emit(args, client.add_checkout(args.mode), lambda c: [_row(c)])
+
+    return run
+
+
+def _list(reply: pb.ListCheckoutsReply) -> Iterator[str]:
+    yield from map(_row, reply.checkouts)
+    yield output.dim(output.count(len(reply.checkouts), "checkout"))
+
+
+def _row(checkout: pb.Checkout) -> str:
+    workspace = output.cyan(output.short(checkout.workspace))
+    return f"{workspace}  {checkout.mode:<8}  {checkout.root}  {output.dim(checkout.origin)}".rstrip()

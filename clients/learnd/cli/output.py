@@ -1,0 +1,97 @@
+"""Prints for people, in colour on a terminal, or as JSON. The daemon has made all text inert."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import TypeVar
+
+from google.protobuf.message import Message
+
+from learnd import Refusal, to_dict
+from learnd_proto.v1 import learnd_pb2 as pb
+
+M = TypeVar("M", bound=Message)
+
+_TERMINAL = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+_COLOUR = not os.environ.get("NO_COLOR") and (_TERMINAL or bool(os.environ.get("FORCE_COLOR")))
+
+
+def _style(code: int) -> Callable[[str], str]:
+    return (lambda text: f"\x1b[{code}m{text}\x1b[0m") if _COLOUR else str
+
+
+bold, dim, red, green, yellow, magenta, cyan = map(_style, (1, 2, 31, 32, 33, 35, 36))
+STATE_STYLES = {"current": green, "stale": yellow, "conflict": magenta, "replaced": dim, "retracted": dim}
+
+
+def emit(args: argparse.Namespace, reply: M, lines: Callable[[M], Iterable[str]]) -> None:
+    """Print `reply` as JSON if that was asked for, and otherwise as its `lines`."""
+    if args.json:
+        print_json(to_dict(reply))
+    else:
+        print("\n".join(lines(reply)))
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, ensure_ascii=False, indent=2 if _TERMINAL else None), flush=True)
+
+
+def refuse(args: argparse.Namespace, refusal: Refusal) -> None:
+    if args.json:
+        print_json({"code": refusal.code, "message": refusal.message})
+    print(f"learnd: {refusal}", file=sys.stderr)
+
+
+def state(word: str) -> str:
+    return STATE_STYLES.get(word, str)(f"{word:<9}")
+
+
+def short(id_: str) -> str:
+    return id_[:8]
+
+
+def source(cited: pb.Source) -> str:
+    symbol = f"::{cited.symbol}" if cited.symbol else ""
+    lines = f":{cited.lines[0]}-{cited.lines[1]}" if cited.lines else ""
+    return f"{cited.path}{symbol}{lines}"
+
+
+def row(finding: pb.Finding) -> str:
+    """One line: state, id, topic, and why it is not current."""
+    why = f"  {dim(reason)}" if (reason := finding.reason) else ""
+    return f"{state(finding.state)} {cyan(short(finding.id))}  {finding.topic}{why}"
+
+
+def paragraph(text: str, indent: int) -> str:
+    width = min(100, shutil.get_terminal_size().columns) if _COLOUR or _TERMINAL else 10_000
+    pad = " " * indent
+    return textwrap.fill(text, width, initial_indent=pad, subsequent_indent=pad, break_on_hyphens=False)
+
+
+def next_step(finding: pb.Finding) -> str:
+    """The command that goes on from a held finding."""
+    if finding.partner_ids:
+        return settling(finding.id, finding.partner_ids[0])
+    return f"learnd show {short(finding.id)}"
+
+
+def settling(one: str, other: str) -> str:
+    return f"learnd resolve {short(one)} {short(other)} --agree|--distinct|--contradict"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def ago(timestamp: str) -> str:
+    seconds = time.time() - datetime.fromisoformat(timestamp).timestamp()
+    for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= size:
+            return f"{count(int(seconds // size), unit)} ago"
+    return "just now"

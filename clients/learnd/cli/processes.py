@@ -1,0 +1,55 @@
+"""`learnd daemon`, `mcp` and `hook`: the commands that are, or manage, a process."""
+
+import asyncio
+import os
+
+from learnd import AsyncClient, Client, hooks
+from learnd._launch import DAEMON
+from learnd.cli import options, output
+from learnd.cli.options import Args, Parser, Run
+
+
+def daemon_command(parser: Parser) -> Run:
+    summaries = {
+        "run": "run in the foreground",
+        "start": "start in the background; any other command does so too",
+        "stop": "stop, once calls under way have ended",
+        "status": "say whether it runs; exits 1 if not",
+    }
+    options.actions(parser, summaries, checkout=False)
+
+    def run(args: Args) -> int:
+        if args.action == "run":
+            os.execv(DAEMON[0], DAEMON)
+        client = Client("/")
+        if args.action == "stop":
+            client.stop_daemon()
+        found = client.hello() if args.action == "start" else client.running()
+        if args.json:
+            about = {"pid": found.pid, "version": found.version} if found else {"pid": None}
+            output.print_json({"running": bool(found), "home": client.home} | about)
+        elif found:
+            print(f"Running: version {found.version}, pid {found.pid}, in {client.home}")
+        else:
+            print("Not running. Any command starts it.")
+        return int(args.action == "status" and not found)
+
+    return run
+
+
+def mcp_command(parser: Parser) -> Run:
+    options.common(parser, json=False)
+
+    def run(args: Args) -> None:
+        # The tools load first: they note when the conversation began, and the SDK takes a second.
+        from learnd.mcp import findings, reviews
+        from learnd.mcp.server import serve
+
+        asyncio.run(serve(AsyncClient(args.cwd), findings.TOOLS + reviews.TOOLS))
+
+    return run
+
+
+def hook_command(parser: Parser) -> Run:
+    parser.add_argument("client", metavar="CLIENT", help="claude, codex, gemini, cursor, vscode or opencode")
+    return lambda args: hooks.main([args.client])

@@ -1,0 +1,5 @@
+"""The tool about past reviews."""
+
+from learnd.mcp.tool import Tool
+
+TOOLS: list[Tool] = []

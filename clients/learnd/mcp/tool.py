@@ -1,0 +1,27 @@
+"""What a tool is, to the adapter."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+from google.protobuf.message import Message
+
+from learnd import AsyncClient
+from learnd.mcp.arguments import Arguments
+
+STRING = {"type": "string"}
+STRINGS = {"type": "array", "items": STRING}
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    properties: dict[str, Any]
+    """The JSON Schema of each argument but `cwd`, which every tool takes."""
+    required: tuple[str, ...]
+    annotations: dict[str, bool]
+    call: Callable[[AsyncClient, Arguments], Awaitable[Message]]
+    """A reply with a `text` is shown as that. Any other is shown as its JSON."""
+
+
+def described(schema: dict[str, Any], description: str) -> dict[str, Any]:
+    return schema | {"description": description}

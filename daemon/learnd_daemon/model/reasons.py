@@ -1,0 +1,75 @@
+"""Says, in a sentence, why a finding is not current."""
+
+from learnd_daemon.model.events import Source
+from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.states import Judge, Reading, State
+from learnd_daemon.model.symbols import Part, Symbol
+from learnd_daemon.model.text import clean
+
+_NAMED = 3
+
+
+def reason(judge: Judge, finding: Finding, state: State) -> str:
+    if state is State.STALE:
+        return _some(_causes(judge, finding), "; ")
+    if state is State.CONFLICT:
+        partners = judge.partners(finding)
+        declared = judge.ledger.relations.contradictions.get(finding, set())
+        verb = "contradicts" if declared.issuperset(partners) else "may disagree with"
+        return f"{verb} {_some([partner.id for partner in partners], ', ')}"
+    if state is State.REPLACED:
+        return f"replaced by {successor(judge, finding).id}"
+    return "retracted, and its text erased" if state is State.RETRACTED else ""
+
+
+def successor(judge: Judge, finding: Finding) -> Finding:
+    """What took a replaced finding's place: one that holds here, if any does."""
+    direct = judge.ledger.relations.successors[finding]
+    return judge.successor(finding) or min(direct, key=lambda heir: heir.id)
+
+
+def changed_parts(source: Source, reading: Reading) -> list[Part]:
+    """The parts of a symbol, as it is today, that its evidence did not have."""
+    symbol = reading.symbols.get(source.symbol)
+    recorded = {source.tags[start : start + 4] for start in range(0, len(source.tags), 4)}
+    parts = symbol.parts if isinstance(symbol, Symbol) else ()
+    return [part for part in parts if part.tag not in recorded]
+
+
+def _causes(judge: Judge, finding: Finding) -> list[str]:
+    evidence, lapses = judge.evidence(finding), judge.ledger.lapses
+    causes = [_cause(source, judge.reading(source.path)) for source in judge.changed(evidence)]
+    causes += [f"{c.link} was {lapses[c].reason}" for c in evidence.citations if c in lapses]
+    if finding.unreadable:
+        causes.append("a newer learnd wrote an event about it, so upgrade")
+    return list(dict.fromkeys(causes))
+
+
+def _cause(source: Source, reading: Reading) -> str:
+    path, name = source.path, source.symbol
+    if reading.problem:
+        return f"{path} {reading.problem}"
+    if _scheme(source.fingerprint) != _scheme(reading.fingerprint):
+        return f"{path} was fingerprinted by another version of learnd"
+    symbol = reading.symbols.get(name) if source.symbol_fingerprint else None
+    if symbol is None:
+        return f"{path} changed"
+    if not isinstance(symbol, Symbol):
+        fate = {"unknown": "is gone", "ambiguous": "is ambiguous now"}.get(symbol.kind)
+        return f"{path} changed, and {name} {fate or f'cannot be checked: {clean(symbol.detail)}'}"
+    if _scheme(source.symbol_fingerprint) != _scheme(symbol.fingerprint):
+        return f"{path} changed, and {name} was fingerprinted with another grammar"
+    parts = changed_parts(source, reading)
+    if parts and parts[0] is symbol.parts[0]:
+        return f"{name} changed in {path}"
+    used = _some(list(dict.fromkeys(clean(part.name) for part in parts)), ", ")
+    return f"{used or 'something'}, which {name} rests on, changed in {path}"
+
+
+def _scheme(fingerprint: str) -> str:
+    return fingerprint.rpartition(":")[0]
+
+
+def _some(items: list[str], separator: str) -> str:
+    more = len(items) - _NAMED
+    return separator.join(items[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")

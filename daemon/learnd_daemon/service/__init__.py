@@ -1,0 +1,1 @@
+"""The running daemon: gRPC handlers, rendering, start-up and shutdown."""

@@ -1,0 +1,23 @@
+"""Reads `config.toml`, which is optional. docs/running.md describes each setting."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    watch: bool = True
+    idle_hours: Annotated[float, msgspec.Meta(gt=0)] = 24
+    semantic_model: str = ""
+
+
+def load(home: str) -> Config:
+    """Exits with the cause on a bad file: guessing at settings could switch on what was off."""
+    path = Path(home, "config.toml")
+    try:
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Config)
+    except FileNotFoundError:
+        return Config()
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
+        raise SystemExit(f"{path} cannot be used: {error}. Correct or delete it.") from None

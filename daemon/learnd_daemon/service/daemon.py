@@ -1,0 +1,29 @@
+"""What every handler is given: the daemon's shared state."""
+
+import asyncio
+import os
+
+from learnd_daemon.evidence.symbols import SymbolParser
+from learnd_daemon.service.config import Config
+from learnd_daemon.service.registry import Registry
+from learnd_daemon.store.database import Database
+from learnd_daemon.store.schema import SCHEMA
+from learnd_proto.home import DATABASE
+
+
+class Daemon:
+    def __init__(self, home: str, config: Config) -> None:
+        self.home = home
+        self.config = config
+        self.database = Database(os.path.join(home, DATABASE), SCHEMA)
+        self.parser = SymbolParser()
+        self.registry = Registry(self.database, self.parser, config)
+        self.stopping = asyncio.Event()
+
+    async def close(self) -> None:
+        try:
+            for workspace in self.registry.loaded:
+                await workspace.save_deliveries()
+        finally:
+            await self.parser.close()
+            await self.database.close()

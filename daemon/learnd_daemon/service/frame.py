@@ -1,0 +1,85 @@
+"""Renders findings for an agent, in both forms that a client may show it, and prices each.
+
+Nothing that a finding holds can close the frame: its text is one clean line, made inert here.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.states import Judge, State
+from learnd_daemon.model.text import inert
+from learnd_daemon.service import views
+
+_OPEN, _CLOSE = "<learnd-findings>", "</learnd-findings>"
+
+
+class Item(NamedTuple):
+    """A delivered finding, or the word that one is held."""
+
+    finding: Finding
+    fields: dict[str, Any]
+    text: str
+    size: int
+    """The larger of the two forms, in characters, with what parts it from the next."""
+
+
+def delivered(judge: Judge, finding: Finding, agreeing: list[str]) -> Item:
+    fields = views.essentials(judge, finding)
+    text = (
+        f"- [{finding.id}] {fields['topic']} ({fields['category']}, by {fields['author']}): "
+        f"{fields['statement']}\n  Sources: {', '.join(map(_source, fields['sources']))}"
+    )
+    if "reviews" in fields:
+        text += f"\n  Reviews: {' '.join(fields['reviews'])}"
+    if agreeing:
+        fields["agreeing_ids"] = agreeing
+        text += f"\n  Agreeing: {', '.join(agreeing)}"
+    return _item(finding, fields, text)
+
+
+def held(judge: Judge, finding: Finding, state: State) -> Item:
+    """Never its topic or statement."""
+    cited = views.held_paths(judge, finding)[:3]
+    fields: dict[str, Any] = {
+        "id": finding.id,
+        "reason": state.word,
+        "sources": [{"path": path} for path in cited],
+    }
+    text = f"- [{finding.id}] is held, {state.word}: {', '.join(cited)}"
+    if state is State.CONFLICT:
+        partner = fields["partner_id"] = judge.partners(finding)[0].id
+        fields["next_step"] = views.settling_call(finding.id, partner)
+        text += f". Inspect it and {partner}, then: {fields['next_step']}"
+    return _item(finding, fields, text)
+
+
+def text(lines: Iterable[str], omitted: int = 0) -> str:
+    """`lines` must be inert already, as an item's text is."""
+    more = [f"{omitted:,} more did not fit."] if omitted else []
+    return "\n".join([_OPEN, views.NOTICE, *(list(lines) or ["None."]), *more, _CLOSE])
+
+
+def _item(finding: Finding, fields: dict[str, Any], shown: str) -> Item:
+    shown = inert(shown)
+    return Item(finding, fields, shown, max(len(shown), _json_size(fields)) + 2)
+
+
+def _json_size(value: object) -> int:
+    """With the spaces that most encoders add."""
+    return len(msgspec.json.format(msgspec.json.encode(value), indent=0).decode())
+
+
+def _source(source: dict[str, Any]) -> str:
+    symbol = f"::{source['symbol']}" if "symbol" in source else ""
+    lines = ":{}-{}".format(*source["lines"]) if "lines" in source else ""
+    return f"{source['path']}{symbol}{lines}"
+
+
+OVERHEAD = max(
+    len(text((), 9_999_999)),
+    _json_size({"notice": views.NOTICE, "findings": [], "held": [], "omitted": 9_999_999}),
+)
+"""What an answer takes with nothing in it."""

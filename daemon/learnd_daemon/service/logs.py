@@ -1,0 +1,26 @@
+"""Sets up structlog: JSON lines in `daemon.log`, rotated. Nothing that a caller typed is logged."""
+
+import logging
+import os
+from logging.handlers import RotatingFileHandler
+
+import structlog
+
+_BYTES = 2 << 20
+_KEPT = 3
+
+
+def configure(home: str) -> None:
+    path = os.path.join(home, "daemon.log")
+    handler = RotatingFileHandler(path, maxBytes=_BYTES, backupCount=_KEPT, encoding="utf-8")
+    logging.basicConfig(handlers=[handler], level=logging.INFO, format="%(message)s")
+    logging.raiseExceptions = False  # A full disk must not turn logging into a second fault.
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
+            structlog.processors.JSONRenderer(),
+        ],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
