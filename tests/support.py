@@ -66,7 +66,9 @@ class Repo:
     def write(self, files):
         for path, content in files.items():
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+            (self.root / path).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
 
     def commit(self, message="change"):
         self.git("add", "-A")

@@ -93,7 +93,9 @@ class Calls(Base):
 
     @method("Learnd/Confirm", pb.WriteReply)
     @staticmethod
-    def confirm(id: str, sources: Iterable[Source] = (), *, as_is: bool = False) -> pb.ConfirmRequest:
+    def confirm(
+        id: str, sources: Iterable[Source] = (), *, as_is: bool = False
+    ) -> pb.ConfirmRequest:
         """Say that a finding is true of today's code. Changed sources need a digest or a quote."""
         return pb.ConfirmRequest(id=id, sources=_sources(sources), as_is=as_is)
 
@@ -115,7 +117,9 @@ class Calls(Base):
         id: str = "", *, state: str = "", scope: str = "", cursor: str = "", page_size: int = 0
     ) -> pb.InspectRequest:
         """One finding with its history and diffs, or a page of findings in any state."""
-        return pb.InspectRequest(id=id, state=state, scope=scope, cursor=cursor, page_size=page_size)
+        return pb.InspectRequest(
+            id=id, state=state, scope=scope, cursor=cursor, page_size=page_size
+        )
 
     @method("Learnd/Status", pb.StatusReply)
     @staticmethod

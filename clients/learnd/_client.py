@@ -63,7 +63,9 @@ class Client(Calls, ReviewCalls, TeamCalls):
     def _connect(self, again: bool) -> None:
         if again or self._link.channel is None:
             _launch.ensure(self.home)
-            self._link.attach(grpc.insecure_channel(_launch.target(self.home), _launch.CHANNEL_OPTIONS))
+            self._link.attach(
+                grpc.insecure_channel(_launch.target(self.home), _launch.CHANNEL_OPTIONS)
+            )
 
     def _call(self, path: str, request: Message, reply: type[Message]) -> Any:
         for attempt in range(ATTEMPTS):

@@ -83,7 +83,9 @@ class Method(Generic[P, R]):
     @overload
     def __get__(self, client: Client, owner: object) -> Callable[P, R]: ...
     @overload
-    def __get__(self, client: AsyncClient, owner: object) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(
+        self, client: AsyncClient, owner: object
+    ) -> Callable[P, Coroutine[Any, Any, R]]: ...
     def __get__(self, client: Any, owner: object) -> Any:
         return self if client is None else functools.partial(self._call, client)
 

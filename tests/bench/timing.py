@@ -36,5 +36,8 @@ def report(name, value, unit="", target=""):
 @contextlib.contextmanager
 def scratch(config=""):
     """A scratch folder, and a home in it."""
-    with tempfile.TemporaryDirectory(prefix="learnd-bench-") as folder, Home(Path(folder, "home"), config) as home:
+    with (
+        tempfile.TemporaryDirectory(prefix="learnd-bench-") as folder,
+        Home(Path(folder, "home"), config) as home,
+    ):
         yield Path(folder), home

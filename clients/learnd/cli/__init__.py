@@ -52,7 +52,9 @@ def build_parser(commands: Collection[str] = _COMMANDS) -> argparse.ArgumentPars
     parser.set_defaults(json=False)
     choices = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, (module, summary) in _COMMANDS.items():
-        command = choices.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        command = choices.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         if name in commands:
             configure = getattr(importlib.import_module(f"learnd.cli.{module}"), f"{name}_command")
             command.set_defaults(run=configure(command))

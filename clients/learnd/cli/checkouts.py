@@ -43,4 +43,6 @@ def _list(reply: pb.ListCheckoutsReply) -> Iterator[str]:
 
 def _row(checkout: pb.Checkout) -> str:
     workspace = output.cyan(output.short(checkout.workspace))
-    return f"{workspace}  {checkout.mode:<8}  {checkout.root}  {output.dim(checkout.origin)}".rstrip()
+    return (
+        f"{workspace}  {checkout.mode:<8}  {checkout.root}  {output.dim(checkout.origin)}".rstrip()
+    )

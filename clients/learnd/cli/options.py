@@ -18,7 +18,9 @@ def common(parser: Parser, *, checkout: bool = True, json: bool = True) -> None:
             "-C", dest="cwd", metavar="DIR", default=argparse.SUPPRESS, help="act on DIR's checkout"
         )
     if json:
-        parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+        parser.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help="print JSON"
+        )
 
 
 def actions(parser: Parser, summaries: dict[str, str], *, checkout: bool) -> dict[str, Parser]:

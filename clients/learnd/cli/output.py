@@ -27,7 +27,13 @@ def _style(code: int) -> Callable[[str], str]:
 
 
 bold, dim, red, green, yellow, magenta, cyan = map(_style, (1, 2, 31, 32, 33, 35, 36))
-STATE_STYLES = {"current": green, "stale": yellow, "conflict": magenta, "replaced": dim, "retracted": dim}
+STATE_STYLES = {
+    "current": green,
+    "stale": yellow,
+    "conflict": magenta,
+    "replaced": dim,
+    "retracted": dim,
+}
 
 
 def emit(args: argparse.Namespace, reply: M, lines: Callable[[M], Iterable[str]]) -> None:
@@ -71,7 +77,9 @@ def row(finding: pb.Finding) -> str:
 def paragraph(text: str, indent: int) -> str:
     width = min(100, shutil.get_terminal_size().columns) if _COLOUR or _TERMINAL else 10_000
     pad = " " * indent
-    return textwrap.fill(text, width, initial_indent=pad, subsequent_indent=pad, break_on_hyphens=False)
+    return textwrap.fill(
+        text, width, initial_indent=pad, subsequent_indent=pad, break_on_hyphens=False
+    )
 
 
 def next_step(finding: pb.Finding) -> str:

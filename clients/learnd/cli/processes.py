@@ -51,5 +51,7 @@ def mcp_command(parser: Parser) -> Run:
 
 
 def hook_command(parser: Parser) -> Run:
-    parser.add_argument("client", metavar="CLIENT", help="claude, codex, gemini, cursor, vscode or opencode")
+    parser.add_argument(
+        "client", metavar="CLIENT", help="claude, codex, gemini, cursor, vscode or opencode"
+    )
     return lambda args: hooks.main([args.client])

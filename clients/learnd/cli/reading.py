@@ -53,7 +53,9 @@ def _finding(finding: pb.Finding) -> Iterator[str]:
 
 def list_command(parser: Parser) -> Run:
     options.common(parser)
-    parser.add_argument("--state", default="", help="current, held, stale, conflict, replaced or retracted")
+    parser.add_argument(
+        "--state", default="", help="current, held, stale, conflict, replaced or retracted"
+    )
     parser.add_argument("--scope", default="", help="keep to this folder")
 
     def run(args: Args) -> None:

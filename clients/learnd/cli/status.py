@@ -47,7 +47,9 @@ def _watch(client: Client, args: Args) -> None:
 
 
 def _change(change: pb.StateChange) -> list[str]:
-    return [f"{output.state(change.state)} {cyan(output.short(change.id))}  {change.reason}".rstrip()]
+    return [
+        f"{output.state(change.state)} {cyan(output.short(change.id))}  {change.reason}".rstrip()
+    ]
 
 
 def _lines(status: pb.StatusReply) -> Iterator[str]:

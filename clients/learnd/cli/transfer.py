@@ -35,7 +35,9 @@ def import_command(parser: Parser) -> Run:
     def run(args: Args) -> int:
         client, total, first = options.client(args), pb.ImportReply(), 1
         try:
-            with open(0 if args.file == "-" else args.file, encoding="utf-8-sig", errors="replace") as file:
+            with open(
+                0 if args.file == "-" else args.file, encoding="utf-8-sig", errors="replace"
+            ) as file:
                 for batch in _batches(file):
                     reply = client.import_events(batch, first)
                     first += len(batch)

@@ -15,7 +15,9 @@ def record_command(parser: Parser) -> Run:
     parser.add_argument(
         "sources", nargs="+", metavar="SOURCE", help="path, path::Class.method or path:10-40"
     )
-    parser.add_argument("--category", default="", help="architecture (default), convention or decision")
+    parser.add_argument(
+        "--category", default="", help="architecture (default), convention or decision"
+    )
     parser.add_argument("--scope", default="", help="the sources' common folder by default")
     parser.add_argument("--replaces", default="", metavar="ID", help="the finding that it corrects")
     parser.add_argument("--contradicts", default="", metavar="ID", help="one it disagrees with")
@@ -57,7 +59,9 @@ def resolve_command(parser: Parser) -> Run:
         verdicts.add_argument(
             f"--{verdict}", dest="verdict", action="store_const", const=verdict, help=meaning
         )
-    return lambda args: output.emit(args, options.client(args).resolve(args.id, args.other, args.verdict), _lines)
+    return lambda args: output.emit(
+        args, options.client(args).resolve(args.id, args.other, args.verdict), _lines
+    )
 
 
 def retract_command(parser: Parser) -> Run:

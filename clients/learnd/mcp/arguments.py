@@ -77,4 +77,4 @@ def _whole(name: str, value: Any) -> int:
 
 
 def _invalid(name: str, fault: str) -> Refusal:
-    return Refusal("invalid_argument", f"{ascii(name[:60])} {fault}.")
+    return Refusal("invalid_argument", f"{name[:60]!a} {fault}.")

@@ -20,7 +20,10 @@ _SOURCE = {
     "digest": STRING,
     "quote": STRING,
 }
-_SOURCES = {"type": "array", "items": {"type": "object", "properties": _SOURCE, "required": ["path"]}}
+_SOURCES = {
+    "type": "array",
+    "items": {"type": "object", "properties": _SOURCE, "required": ["path"]},
+}
 _CITATION = ("repository", "pull", "comment", "digest")
 
 
