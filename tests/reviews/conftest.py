@@ -82,8 +82,10 @@ class User:
         return asyncio.run(run())
 
     def read(self, citations=(), seconds=DEADLINE, **asked):
-        question = history.Question(**asked)
-        return self._run(lambda project: history.search(project, question, citations), seconds)
+        """A page, and what reading it showed of `citations`."""
+        question, witness = history.Question(**asked), citing.Witness(citations)
+        page = self._run(lambda project: history.search(project, question, witness), seconds)
+        return page, witness.seen
 
     def search(self, **asked):
         return self.read(**asked)[0]
@@ -104,4 +106,5 @@ class User:
         return [comment.citation for one in discussions for comment in one.comments]
 
     def check(self, citations, statement="A conclusion in other words."):
-        return self._run(lambda project: citing.check(project, citations, [statement]))
+        witness = citing.Witness(())
+        return self._run(lambda project: citing.check(project, citations, [statement], witness))

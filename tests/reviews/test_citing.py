@@ -105,7 +105,7 @@ def test_a_later_read_shows_what_happened(user, shop):
     thread.comments[3]["isMinimized"] = True
     del thread.comments[2]
     review["state"] = "DISMISSED"
-    page, observed = user.read(cited, pulls=("1",))
+    _, observed = user.read(cited, pulls=("1",))
     assert observed == {
         same: None,
         edited: Lapse("edited", digest("Edited.")),
@@ -114,7 +114,6 @@ def test_a_later_read_shows_what_happened(user, shop):
         dismissed: Lapse("dismissed"),
         summary: Lapse("dismissed"),
     }
-    assert page.lapsed == 4
     assert user.read(cited, cited=True)[1].keys() == set(cited)
 
 

@@ -7,9 +7,7 @@ import asyncio
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Collection, Iterator, Sequence
 
 from learnd_daemon.model.citations import Citation, Lapse
 from learnd_daemon.model.errors import Code, Refusal
@@ -17,9 +15,6 @@ from learnd_daemon.model.text import clean
 from learnd_daemon.reviews.filters import Exclusion, Filters, is_dismissed
 from learnd_daemon.reviews.project import Project
 from learnd_daemon.reviews.pulls import Comment, Pull, PullId, read_pulls
-
-Observed = dict[Citation, Lapse | None]
-"""What a read showed of cited comments: a lapse, or None for one that is unchanged."""
 
 _PASTED_RUN = 8
 """Words in a row that two people do not write alike by chance."""
@@ -41,16 +36,37 @@ _EXCLUDED = {
 _READ_AGAIN = "Read the review history again and cite a comment that it returns."
 
 
+class Witness:
+    """Reads pull requests, and keeps what they show of the comments that findings cite."""
+
+    def __init__(self, cited: Collection[Citation]) -> None:
+        self.cited = cited
+        self.seen: dict[Citation, Lapse | None] = {}
+        """None for a comment that is unchanged."""
+
+    async def read(self, project: Project, ids: Sequence[PullId]) -> dict[PullId, Pull | Refusal]:
+        pulls = await read_pulls(project, ids)
+        comments = {
+            key: {comment.anchor: comment for comment in pull.everything()}
+            for key, pull in pulls.items()
+            if isinstance(pull, Pull)
+        }
+        for citation in self.cited:
+            if (key := pull_of(project, citation)) and key in comments:
+                self.seen[citation] = _lapse(citation, comments[key].get(citation.comment))
+        return pulls
+
+
 def cite(pull: PullId, comment: Comment) -> Citation:
     return Citation(str(pull.repository), pull.number, comment.anchor, _digest(comment.body))
 
 
 async def check(
-    project: Project, citations: Sequence[Citation], texts: Sequence[str]
+    project: Project, citations: Sequence[Citation], texts: Sequence[str], witness: Witness
 ) -> tuple[Citation, ...]:
     """The citations as they are to be stored, unless one fails or `texts` paste a comment."""
     ids = [PullId(project.own(citation.repository), citation.pull) for citation in citations]
-    pulls = await read_pulls(project, list(dict.fromkeys(ids)))
+    pulls = await witness.read(project, list(dict.fromkeys(ids)))
     filters = await Filters(project).of(pulls)
     checked = []
     for key, citation in zip(ids, citations, strict=True):
@@ -70,23 +86,10 @@ async def check(
                 f"The finding pastes text from the discussion at {citation.link}, and review "
                 "comments are never stored. State the conclusion in your own words.",
             )
-        checked.append(replace(citation, repository=str(key.repository)))
+        checked.append(cite(key, comment))
+        # A retracted finding may have left a lapse on it, which no other read would clear.
+        witness.seen[checked[-1]] = None
     return tuple(dict.fromkeys(checked))
-
-
-def observe(
-    project: Project, pulls: Mapping[PullId, Pull | Refusal], cited: Iterable[Citation]
-) -> Observed:
-    comments = {
-        key: {comment.anchor: comment for comment in pull.everything()}
-        for key, pull in pulls.items()
-        if isinstance(pull, Pull)
-    }
-    return {
-        citation: _lapse(citation, comments[key].get(citation.comment))
-        for citation in cited
-        if (key := pull_of(project, citation)) and key in comments
-    }
 
 
 def pull_of(project: Project, citation: Citation) -> PullId | None:

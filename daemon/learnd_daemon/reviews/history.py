@@ -4,26 +4,26 @@ Nothing is kept between pages: a cursor names a place in the results, which are 
 failure part of the way through ends the page early, with a note and a cursor to go on from.
 """
 
+import asyncio
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from learnd_daemon.model import limits
-from learnd_daemon.model.citations import Citation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean, inert, quoted, visible
 from learnd_daemon.reviews import candidates
 from learnd_daemon.reviews.candidates import Candidates, Trail
-from learnd_daemon.reviews.citing import Observed, cite, observe, pull_of
+from learnd_daemon.reviews.citing import Witness, cite, pull_of
 from learnd_daemon.reviews.filters import Filter, Filters
 from learnd_daemon.reviews.page import Exchange, Page, PageBuilder, Remark
 from learnd_daemon.reviews.project import Project
-from learnd_daemon.reviews.pulls import BATCH, Comment, Discussion, Pull, PullId, Review, read_pulls
+from learnd_daemon.reviews.pulls import BATCH, Comment, Discussion, Pull, PullId, Review
 from learnd_daemon.reviews.words import Words
 
 DEFAULT_TOKENS = 4000
@@ -85,26 +85,22 @@ class _Place(NamedTuple):
     offset: int = 0
 
 
-async def search(
-    project: Project, question: Question, cited: Collection[Citation] = ()
-) -> tuple[Page, Observed]:
-    """One page, and what the pull requests read for it show of the `cited` comments."""
-    return await _Search(project, question, cited).run()
+async def search(project: Project, question: Question, witness: Witness) -> Page:
+    return await _Search(project, question, witness).run()
 
 
 class _Search:
-    def __init__(self, project: Project, question: Question, cited: Collection[Citation]) -> None:
+    def __init__(self, project: Project, question: Question, witness: Witness) -> None:
         self._project = project
         self._question = question
-        self._cited = cited
+        self._witness = witness
         self._words = Words(question.query)
         self._trail = Trail()
         names = list(map(str, project.repositories))
         self._builder = PageBuilder(names, limits.budget(question.max_tokens))
-        self._observed: Observed = {}
         self._start = self._place = self._from_cursor()
 
-    async def run(self) -> tuple[Page, Observed]:
+    async def run(self) -> Page:
         page = self._builder.page
         try:
             more = await self._fill()
@@ -119,8 +115,7 @@ class _Search:
             (repository, number), anchor, offset = self._place
             index = self._project.repositories.index(repository)
             page.next_cursor = f"{self._question.key}.{index}.{number}.{anchor}.{offset}"
-        page.lapsed = sum(lapse is not None for lapse in self._observed.values())
-        return page, self._observed
+        return page
 
     def _from_cursor(self) -> _Place | None:
         if not (parts := _CURSOR.fullmatch(self._question.cursor)):
@@ -138,8 +133,7 @@ class _Search:
             if examined >= _PULLS_FOR_A_PAGE:
                 return True
             examined += len(batch)
-            pulls = await read_pulls(self._project, batch)
-            self._observed |= observe(self._project, pulls, self._cited)
+            pulls = await self._witness.read(self._project, batch)
             rules = await filters.of(pulls)
             if filters.unverified:
                 self._builder.note(
@@ -148,7 +142,7 @@ class _Search:
                 )
             for key, pull in pulls.items():
                 if isinstance(pull, Pull):
-                    if not self._show(key, pull, rules[key]):
+                    if not await asyncio.to_thread(self._show, key, pull, rules[key]):
                         return True
                 elif not rules and not self._place:
                     raise pull
@@ -189,8 +183,8 @@ class _Search:
         return candidates.latest(project)
 
     async def _cited_pulls(self) -> Candidates:
-        pulls = {pull for citation in self._cited if (pull := pull_of(self._project, citation))}
-        yield sorted(pulls, key=lambda pull: (-pull.number, str(pull)))
+        pulls = {pull_of(self._project, citation) for citation in self._witness.cited}
+        yield sorted(filter(None, pulls), key=lambda pull: (-pull.number, str(pull)))
 
     def _show(self, key: PullId, pull: Pull, rules: Filter) -> bool:
         """Adds the pull request's discussions, and says whether all of them fitted."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from learnd_daemon.evidence.git import git
 from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.text import quoted
 from learnd_daemon.reviews.gh import PUBLIC_HOST, Answer, Gh
 
 _REMOTE = re.compile(
@@ -58,7 +59,7 @@ class Project:
             return repository
         raise Refusal(
             Code.INVALID_ARGUMENT,
-            f"{name} is neither this checkout's repository nor its upstream. "
+            f"{quoted(name)} is neither this checkout's repository nor its upstream. "
             f"Use a pull request of {' or '.join(map(str, self.repositories))}.",
         )
 
