@@ -240,3 +240,12 @@ def test_a_finding_that_stood_before_it_cited_a_comment_loses_only_the_link(clie
     del thread.comments[0]
     assert client.review_history().held == 0
     assert list(client.context("charge retries").findings[0].reviews) == []
+
+
+def test_a_citation_is_still_checked_after_the_repository_is_renamed(client, shop, thread, github):
+    finding = record(client)
+    shop.update(name="store", nameWithOwner="acme/store")
+    github.repositories["acme/store"] = shop
+    del thread.comments[0]
+    assert list(client.review_history(cited=True).repositories) == ["github.com/acme/store"]
+    assert state(client, finding) == "stale"

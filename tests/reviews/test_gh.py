@@ -129,7 +129,8 @@ def test_no_network(user, github):
 
 
 def test_a_repository_that_the_login_cannot_see(user):
-    assert "github.com/acme/shop does not exist, or" in unavailable(user)
+    user.git("remote", "set-url", "origin", "https://github.com/acme/rate_limit")
+    assert "github.com/acme/rate_limit does not exist, or" in unavailable(user)
 
 
 @pytest.mark.parametrize(

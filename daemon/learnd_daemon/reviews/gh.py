@@ -173,7 +173,7 @@ class Gh:
                 stdout, stderr = await process.communicate(stdin)
         except BaseException as error:
             # The whole group, since gh is often a wrapper script.
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             await process.communicate()
             if isinstance(error, TimeoutError):
@@ -206,7 +206,7 @@ def _response(host: str, done: _Exit) -> tuple[int, dict[str, str], Answer]:
 def _rate_limit(status: int, headers: Mapping[str, str], answer: Answer) -> float | None:
     """The seconds to wait, if this response is a rate limit. One can come inside an HTTP 200."""
     exhausted = headers.get("x-ratelimit-remaining") == "0"
-    said = [answer.message, *(f"{error.type} {error.message}" for error in answer.errors)]
+    said = [answer.message, *(f"{e.type} {'' if e.path else e.message}" for e in answer.errors)]
     named = any("rate limit" in text.lower().replace("_", " ") for text in said)
     if not (named or status == 429 or (status == 403 and (exhausted or "retry-after" in headers))):
         return None

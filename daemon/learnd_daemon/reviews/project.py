@@ -6,6 +6,7 @@ would pass for the team.
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ _REMOTE = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _PUBLIC_NAMES = {PUBLIC_HOST, "www.github.com", "ssh.github.com"}
+_MOST_NAMES = 20
 _FIELDS = "name owner { __typename login }"
 
 
@@ -44,7 +46,7 @@ class Project:
     gh: Gh
     root: str
     names: dict[str, Repository]
-    """By `HOST/OWNER/NAME` in lower case, including a former name that a remote still uses."""
+    """By `HOST/OWNER/NAME` in lower case, including former names that are still in use."""
 
     @property
     def repositories(self) -> list[Repository]:
@@ -67,12 +69,17 @@ class Project:
         return await self.gh.query(self.repositories[0].host, document, **variables)
 
 
-async def find_project(gh: Gh, root: str) -> Project:
+async def find_project(gh: Gh, root: str, cited: Iterable[str] = ()) -> Project:
+    """`cited` are repositories that valid citations name, perhaps as they were called before."""
     remotes = await _github_remotes(gh, root)
     host = remotes[0].host
+    others = {
+        Repository(where, owner, name) for where, owner, name in (c.split("/") for c in cited)
+    }
+    former = sorted((one for one in others - {*remotes} if one.host == host), key=str)[:_MOST_NAMES]
     fields = (
         f"r{index}: {remote.field} {{ {_FIELDS} parent {{ {_FIELDS} }} }}"
-        for index, remote in enumerate(remotes)
+        for index, remote in enumerate([*remotes, *former])
     )
     answer = await gh.query(host, f"query Repositories {{ {' '.join(fields)} }}")
     names: dict[str, Repository] = {}
@@ -88,6 +95,10 @@ async def find_project(gh: Gh, root: str) -> Project:
             f"{remotes[0]} does not exist, or your gh login cannot see it. "
             "Check `git remote -v` and `gh auth status`.",
         )
+    for index, name in enumerate(former, len(remotes)):
+        found = (answer.data or {}).get(f"r{index}")
+        if found and (repository := _repository(host, found)) in names.values():
+            names[str(name).lower()] = repository
     return Project(gh, root, names)
 
 

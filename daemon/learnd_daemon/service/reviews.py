@@ -73,9 +73,10 @@ async def checked_citations(
 async def _reading(
     call: Call, environment: Mapping[str, str]
 ) -> AsyncIterator[tuple[Project, Witness]]:
-    project = await find_project(Gh(environment, _pauses), call.place.root)
     findings = (finding for finding in call.checkout.ledger.by_id.values() if finding.live)
     witness = Witness({c for f in findings for event in f.evidence for c in event.citations})
+    names = {citation.repository for citation in witness.cited}
+    project = await find_project(Gh(environment, _pauses), call.place.root, names)
     try:
         yield project, witness
     finally:
