@@ -7,14 +7,13 @@ import contextlib
 import fcntl
 import os
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 
 import grpc
 
 from learnd._errors import Refusal
+from learnd._start import DEADLINE, start
 from learnd_proto import __version__, home
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1.learnd_pb2_grpc import LearndStub
@@ -28,12 +27,6 @@ CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_retries", 0),
 )
-DAEMON = (sys.executable, "-P", "-m", "learnd_daemon")
-"""With -P, a checkout's own files cannot stand in for modules."""
-
-_DEADLINE = 30.0
-_ALREADY_RUNNING = 3
-_SECRET = re.compile("TOKEN|SECRET|PASSWORD|API_KEY")
 
 
 def target(folder: str) -> str:
@@ -61,19 +54,20 @@ def ensure(folder: str) -> pb.HelloReply:
             if not _is_older(running.version):
                 return running
             stop(folder)
-        deadline = time.monotonic() + _DEADLINE
+        deadline = time.monotonic() + DEADLINE
         while time.monotonic() < deadline:
-            if not _is_locked(folder):
-                _spawn(folder)
+            complaint = "" if _is_locked(folder) else start(folder)
             if running := hello(folder):
                 return running
+            if complaint:
+                raise Refusal("unavailable", f"The daemon did not start: {complaint}")
             time.sleep(0.05)  # A daemon that is starting or stopping, or has lost its socket.
     raise Refusal("unavailable", f"The daemon in {folder} does not answer. See daemon.log there.")
 
 
 def stop(folder: str) -> bool:
     """Return once the daemon has gone. False if none ran."""
-    deadline, asked = time.monotonic() + _DEADLINE, False
+    deadline, asked = time.monotonic() + DEADLINE, False
     while _is_locked(folder):
         if time.monotonic() > deadline:
             raise Refusal("unavailable", f"The daemon in {folder} does not stop. End its process.")
@@ -126,23 +120,3 @@ def _usable(folder: str) -> Iterator[None]:
             f"{folder} cannot be used: {error.strerror or error}. Make it writable, or set "
             "LEARND_HOME.",
         ) from None
-
-
-def _spawn(folder: str) -> None:
-    # The daemon outlives this caller and serves others, so it gets none of the caller's secrets.
-    env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)}
-    try:
-        started = subprocess.run(
-            [*DAEMON, "--detach"],
-            env=env | {"LEARND_HOME": folder},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            timeout=_DEADLINE,
-        )
-    except subprocess.TimeoutExpired:
-        return
-    complaint = started.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    if complaint and started.returncode != _ALREADY_RUNNING and not hello(folder):
-        raise Refusal("unavailable", f"The daemon did not start: {complaint}")

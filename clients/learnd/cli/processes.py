@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from learnd import AsyncClient, Client, hooks
-from learnd._launch import DAEMON
+from learnd._start import DAEMON
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 
