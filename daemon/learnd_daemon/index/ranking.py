@@ -65,9 +65,14 @@ class Ranking:
         for slot, _, _ in fields:
             self.has_code[slot] = True
 
-    def rank(self, intent: str, in_hand: Sequence[str], scope: str) -> Ranked:
-        """`in_hand` are cited files. With no intent, only their findings are relevant."""
-        ranked = self._by_words(intent, in_hand) if intent.strip() else self._by_worth(in_hand)
+    def rank(self, intent: str, in_hand: Sequence[str], scope: str, strict: bool = False) -> Ranked:
+        """`in_hand` are cited files. With no intent, only their findings are relevant.
+
+        `strict` keeps to what is clearly relevant, for findings that nobody asked for.
+        """
+        ranked = (
+            self._by_words(intent, in_hand, strict) if intent.strip() else self._by_worth(in_hand)
+        )
         if scope in ("", "/") or not len(ranked.slots):
             return ranked
         keep = self.in_scope(ranked.slots, scope)
@@ -77,7 +82,7 @@ class Ranking:
         overlaps = np.array([paths.scopes_overlap(scope, other) for other in self._scopes or ["/"]])
         return np.take(overlaps, np.frombuffer(self._scope_of, np.int32)[slots])
 
-    def _by_words(self, intent: str, in_hand: Sequence[str]) -> Ranked:
+    def _by_words(self, intent: str, in_hand: Sequence[str], strict: bool) -> Ranked:
         count = len(self._scope_of)
         scores = np.zeros(count)
         for term in set(words.terms(intent)):
@@ -87,7 +92,7 @@ class Ranking:
                     slots = np.frombuffer(posting[0], np.int32)
                     scores[slots] += rarity * np.frombuffer(posting[1], np.float32)
         scores[self._citing(in_hand)] *= 1 + _IN_HAND
-        found = np.flatnonzero(scores)
+        found = np.flatnonzero(scores > strict * 2 * math.log(1 + (count + 0.5) / 1.5))
         return Ranked(found, scores[found], 0.4)
 
     def _by_worth(self, in_hand: Sequence[str]) -> Ranked:
@@ -113,11 +118,12 @@ class Ranking:
 
 
 def _fields(finding: Finding) -> list[Field]:
-    length = 0.5 + 0.5 * len(finding.terms) / _TYPICAL_TERMS
+    terms = words.terms(finding.claim.statement)
+    length = 0.5 + 0.5 * len(terms) / _TYPICAL_TERMS
     symbols = " ".join([source.symbol for source in finding.sources])
     return [
-        (finding.slot, finding.terms, 1 / length),
-        (finding.slot, finding.topic_terms, _TOPIC),
+        (finding.slot, terms, 1 / length),
+        (finding.slot, words.terms(finding.claim.topic), _TOPIC),
         (finding.slot, words.terms(symbols), _SYMBOL),
         (finding.slot, words.terms(" ".join(finding.paths)), _PATH),
     ]

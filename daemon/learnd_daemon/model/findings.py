@@ -1,6 +1,6 @@
 """A finding: the fold of the events about it, the same in whatever order they came."""
 
-from learnd_daemon.model import events, words
+from learnd_daemon.model import events
 from learnd_daemon.model.events import Claim, Event, Evidence, Newer, Related, Retracted, Source
 
 _NO_CLAIM = Claim("architecture", "/", "", "")
@@ -18,8 +18,6 @@ class Finding:
         "record",
         "retracted",
         "slot",
-        "terms",
-        "topic_terms",
         "unreadable",
     )
 
@@ -37,8 +35,6 @@ class Finding:
         self.retracted = False
         self.unreadable = False
         """Whether an event of a newer version concerns it."""
-        self.topic_terms: tuple[str, ...] = ()
-        self.terms: tuple[str, ...] = ()
 
     @property
     def live(self) -> bool:
@@ -73,8 +69,6 @@ class Finding:
     def _adopt(self, record: Evidence, claim: Claim) -> None:
         self.record, self.claim = record, claim
         self.paths = tuple(dict.fromkeys([source.path for source in record.sources]))
-        self.topic_terms = words.terms(claim.topic)
-        self.terms = words.terms(claim.statement)
 
     def _gather(self) -> None:
         if self.record is None:

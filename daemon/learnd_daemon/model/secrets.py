@@ -16,7 +16,6 @@ _DETECTORS = {
     "discord": "DiscordBotTokenDetector",
     "github_token": "GitHubTokenDetector",
     "gitlab_token": "GitLabTokenDetector",
-    "jwt": "JwtTokenDetector",
     "mailchimp": "MailchimpDetector",
     "npm": "NpmDetector",
     "openai": "OpenAIDetector",
@@ -29,11 +28,6 @@ _DETECTORS = {
     "telegram_token": "TelegramBotTokenDetector",
     "twilio": "TwilioKeyDetector",
 }
-# What a generated secret looks like, and a name, a placeholder or an expression does not.
-_GENERATED = r"(?=[\w+/=!@#%^&*-]*[a-z])(?=[\w+/=!@#%^&*-]*\d[\w+/=!@#%^&*-]*[a-z])[\w+/=!@#%^&*-]"
-_KEYWORD = (
-    r"(?:pass(?:word|wd|phrase)|secret|token|api[_ -]?key|(?:access|secret|private)[_ -]?key)"
-)
 # Formats that the rule set does not have yet, or has only in a form that trips on prose.
 _MORE = {
     "Anthropic key": r"\bsk-ant-[a-z]+\d*-[\w-]{20,}",
@@ -46,10 +40,16 @@ _MORE = {
     "private key": r"BEGIN ENCRYPTED PRIVATE KEY|\bAGE-SECRET-KEY-1\w{50,}",
     "password in a URL": r"://[^\s:/@]*:(?![$<{%*]|(?i:pass(?:word|wd)?|pwd?|secret|token|x+)@)"
     r"[^\s/@]{4,}@",
-    "bearer token": rf"(?i)\bbearer {_GENERATED}{{24,}}",
-    "password or key": rf"(?i){_KEYWORD}['\"]?(?: ?[:=]{{1,2}} ?| is )"
-    rf"(?:(['\"]){_GENERATED}{{8,}}\1|(?!\S*_\S*_){_GENERATED}{{20,}}(?![\w(]|\.\w))",
+    "JSON web token": r"\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
 }
+# A value given for something secret: in quotes, or bare and long.
+_ASSIGNED = re.compile(
+    r"""(?:(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)[_ -]?key)
+           ['"]?(?:\ ?[:=]{1,2}\ ?|\ is\ ) | bearer\ )
+        (?: ['"]([\w+/=!@\#%^&*-]{8,})['"] | ([\w+/=!@\#%^&*-]{16,}) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
 @cache
@@ -64,9 +64,20 @@ def rules() -> list[tuple[str, re.Pattern[str]]]:
 
 def refuse_secrets(text: str, name: str) -> None:
     """The refusal names the kind of secret, and never repeats it."""
-    for kind, pattern in rules():
-        if pattern.search(text):
-            raise Refusal(
-                Code.SECRET_DETECTED,
-                f"The {name} seems to hold a secret ({kind}). Describe it without its value.",
-            )
+    kinds = [kind for kind, pattern in rules() if pattern.search(text)]
+    if kinds or any(_is_value(*found) for found in _ASSIGNED.findall(text)):
+        raise Refusal(
+            Code.SECRET_DETECTED,
+            f"The {name} seems to hold a secret ({kinds[0] if kinds else 'password or key'}). "
+            "Describe it without its value.",
+        )
+
+
+def _is_value(in_quotes: str, bare: str) -> bool:
+    """Whether it is a secret itself, rather than the name of one."""
+    runs = _RUN.findall(in_quotes or bare)
+    if not any(map(str.isdigit, runs)):
+        return False
+    # A name is made of words. What was generated changes case or kind every two or three.
+    generated = sum(map(len, runs)) / len(runs) < 3.3
+    return generated or bool(in_quotes and not re.search("[_-]", in_quotes))

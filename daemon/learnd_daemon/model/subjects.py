@@ -7,12 +7,13 @@ from contradiction: that takes a verdict.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from learnd_daemon.model import words
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
 
 # Shares of the shorter wording that the other must have too.
 _SIMILAR = 0.3
-_CLOSE = 0.4
+_CLOSE = 0.45
 _CLOSE_IN_WHOLE_FILE = 0.5  # Citing a file says less about the subject than citing the same lines.
 _FEWEST_SHARED = 2
 _OPEN_FILES = 32
@@ -30,11 +31,11 @@ def same_subject(one: Finding, other: Finding) -> bool:
 
 
 def _topic(finding: Finding) -> str:
-    return " ".join(sorted(set(finding.topic_terms))) or finding.claim.topic_hash
+    return " ".join(sorted(words.wording(finding.claim.topic))) or finding.claim.topic_hash
 
 
 def _wording(finding: Finding) -> set[str]:
-    return {*finding.topic_terms, *finding.terms}
+    return words.wording(f"{finding.claim.topic} {finding.claim.statement}")
 
 
 def _needed(share: float, size: int) -> int:

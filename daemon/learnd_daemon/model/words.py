@@ -34,22 +34,30 @@ _stemming = threading.Lock()  # A stemmer keeps state, and workspaces load on a 
 class _Chunks(dict[str, tuple[str, ...]]):
     """The terms of each run of non-space characters seen lately. A hit runs no Python code."""
 
+    def __init__(self, whole_names: bool) -> None:
+        self._whole_names = whole_names
+
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         if len(self) > 60_000:
             self.clear()
-        found = self[chunk] = tuple(map(sys.intern, _split(chunk)))
+        found = self[chunk] = tuple(map(sys.intern, _split(chunk, self._whole_names)))
         return found
 
 
-_chunks = _Chunks()
+_terms, _words = _Chunks(whole_names=True), _Chunks(whole_names=False)
 
 
 def terms(text: str) -> tuple[str, ...]:
     """The terms of `text` in order, with repeats. `parseURL` gives `pars`, `url`, `parseurl`."""
-    return tuple(chain.from_iterable(map(_chunks.__getitem__, text.split())))
+    return tuple(chain.from_iterable(map(_terms.__getitem__, text.split())))
 
 
-def _split(chunk: str) -> list[str]:
+def wording(text: str) -> set[str]:
+    """Without the whole names, so that naming the same function is not most of being alike."""
+    return set(chain.from_iterable(map(_words.__getitem__, text.split())))
+
+
+def _split(chunk: str, whole_names: bool) -> list[str]:
     if not chunk.isascii():
         bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk.translate(_STROKES)))
         chunk = unicodedata.normalize("NFC", bare)
@@ -61,7 +69,7 @@ def _split(chunk: str) -> list[str]:
         elif len(token) <= _LONGEST_WORD:
             parts = [part.casefold() for part in _BOUNDARY.split(token) if part]
             words = [part for part in parts if part not in _STOP_WORDS]
-            if len(parts) > 1:
+            if whole_names and len(parts) > 1:
                 words.append("".join(parts))
             with _stemming:
                 found += _stemmer.stemWords(words)

@@ -1,0 +1,126 @@
+"""Random histories of two authors on two branches, who sync now and then."""
+
+import contextlib
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from learnd_daemon.model import events, validation
+from learnd_daemon.model.errors import Refusal
+from learnd_daemon.model.states import State
+from tests.model.world import Machine, judge, rebuilt, states, sync
+
+BRANCHES = ({"a": 1, "b": 1, "c": 1}, {"a": 2, "b": 1, "c": 2})
+TOPICS = ("retries", "cache", "locking")
+STATEMENTS = (
+    "alpha bravo charlie delta",
+    "alpha bravo charlie echo",
+    "foxtrot golf hotel",
+    "india juliet kilo",
+    "lima mike november",
+)
+PATHS = (("a",), ("b",), ("a", "b"), ("c",))
+VERDICTS = ("agrees", "distinct", "contradicts")
+ACTIONS = (
+    "record",
+    "record",
+    "correct",
+    "correct",
+    "confirm",
+    "resolve",
+    "resolve",
+    "retract",
+    "sync",
+)
+
+steps = st.lists(
+    st.tuples(st.sampled_from(ACTIONS), st.lists(st.integers(0, 59), min_size=7, max_size=7)),
+    min_size=8,
+    max_size=30,
+)
+
+
+def play(script):
+    """Gives the machines, and every event as it was first made."""
+    machines, made = [Machine(name, BRANCHES) for name in ("ana", "ben")], {}
+    for action, (who, where, one, other, topic, text, paths) in script:
+        machine, branch = machines[who % 2], BRANCHES[where % 2]
+        known = [finding.id for finding in machine.ledger.findings if finding.record]
+        claim = TOPICS[topic % 3], STATEMENTS[text % 5], PATHS[paths % 4]
+        with contextlib.suppress(Refusal):
+            if action == "sync":
+                sync(*machines)
+            elif action == "record" or not known:
+                machine.record(branch, *claim)
+            elif action == "correct":
+                machine.record(branch, *claim, replaces=known[one % len(known)])
+            elif action == "confirm":
+                machine.confirm(branch, known[one % len(known)])
+            elif action == "resolve":
+                pair = known[one % len(known)], known[other % len(known)]
+                machine.resolve(*pair, VERDICTS[text % 3])
+            else:
+                machine.retract(known[one % len(known)])
+        made = {event.id: event for event in machine.events} | made
+        assert_index_is_fresh(machine)
+    sync(*machines)
+    return machines, list(made.values())
+
+
+def assert_index_is_fresh(machine):
+    for branch, index in machine.indexes:
+        kept = {f.id: index.state(f).word for f in machine.ledger.findings}
+        assert kept == states(rebuilt(machine.events), branch)
+
+
+@settings(max_examples=250)
+@given(steps, st.randoms(use_true_random=False))
+def test_any_order_and_repetition_gives_the_same_states(script, chance):
+    (ana, ben), history = play(script)
+    shuffled = history + chance.sample(history, len(history) // 2)
+    chance.shuffle(shuffled)
+    late = Machine("cyd", BRANCHES)
+    for event in shuffled:
+        late.take([validation.parse(events.encode(event))])
+        assert_index_is_fresh(late)
+    for branch in BRANCHES:
+        expected = states(ana.ledger, branch)
+        assert states(ben.ledger, branch) == expected
+        assert states(late.ledger, branch) == expected
+        assert states(rebuilt(shuffled), branch) == expected
+
+
+@settings(max_examples=150)
+@given(steps)
+def test_a_retracted_finding_stays_retracted_and_has_no_text(script):
+    (ana, _), history = play(script)
+    ana.take(history)
+    for event in history:
+        if isinstance(event, events.Retracted):
+            assert [ana.states(branch, event.finding) for branch in BRANCHES] == [["retracted"]] * 2
+            kept = b"".join(map(events.encode, ana.ledger.by_id[event.finding].events))
+            assert b'"statement"' not in kept
+            assert b'"topic"' not in kept
+
+
+@settings(max_examples=150)
+@given(steps, st.sampled_from(BRANCHES))
+def test_calls_can_make_any_finding_current_that_is_not_retracted(script, branch):
+    (ana, _), _ = play(script)
+    for finding in [finding for finding in ana.ledger.findings if finding.live]:
+        ana.confirm(branch, finding.id)
+        for _ in ana.ledger.findings:
+            for partner in judge(ana.ledger, branch).partners(finding):
+                ana.resolve(finding.id, partner.id, "distinct")
+        assert ana.states(branch, finding.id) == ["current"]
+
+
+@settings(max_examples=150)
+@given(steps, st.sampled_from(BRANCHES))
+def test_no_two_current_findings_are_rivals(script, branch):
+    (ana, _), _ = play(script)
+    now = judge(ana.ledger, branch)
+    for finding in ana.ledger.findings:
+        for rival in ana.ledger.rivals(finding):
+            assert finding in ana.ledger.rivals(rival)
+            assert {now.state(finding), now.state(rival)} != {State.CURRENT}

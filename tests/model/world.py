@@ -1,0 +1,95 @@
+"""A workspace with no I/O: branches are dictionaries from path to content."""
+
+import itertools
+
+from learnd_daemon.index.states import StateIndex
+from learnd_daemon.model import authoring, events
+from learnd_daemon.model.ledger import Ledger
+from learnd_daemon.model.states import Judge, Reading
+
+_clock = itertools.count(1)
+
+
+def reading(branch, path):
+    return Reading(f"file1:{branch[path]}") if path in branch else Reading(problem="is missing")
+
+
+def judge(ledger, branch):
+    return Judge(ledger, lambda path: reading(branch, path))
+
+
+def states(ledger, branch):
+    return {f.id: judge(ledger, branch).state(f).word for f in ledger.findings}
+
+
+def rebuilt(history):
+    ledger = Ledger()
+    ledger.load(history)
+    return ledger
+
+
+class Machine:
+    """One author's ledger, with an incremental index for each of some branches."""
+
+    def __init__(self, author="ana", branches=()):
+        self.author = author
+        self.ledger = Ledger()
+        self.indexes = [(branch, StateIndex(self.ledger)) for branch in branches]
+        for branch, index in self.indexes:
+            index.readings.update({path: reading(branch, path) for path in branch})
+
+    @property
+    def events(self):
+        return [event for finding in self.ledger.findings for event in finding.events]
+
+    def take(self, batch):
+        change = self.ledger.add(self.ledger.admit(batch).fresh)
+        for _, index in self.indexes:
+            index.invalidate(change.affected)
+            index.judge_some(len(self.ledger.findings))
+
+    def record(self, branch, topic, statement, paths=("a",), replaces=None):
+        claim = authoring.claim(topic, statement, "decision", "/")
+        sources = self._sources(branch, paths)
+        twin = authoring.known(self.ledger, claim, sources, any_scope=True)
+        old = self.ledger.by_id[replaces] if replaces else twin
+        if twin and old is twin:
+            self.confirm(branch, twin.id)
+            return twin.id
+        if old:
+            now = judge(self.ledger, branch)
+            event = authoring.correct(self._hand(), now, old, twin or claim, sources)
+        else:
+            event = authoring.record(self._hand(), claim, sources)
+        self.take([event])
+        return event.finding
+
+    def confirm(self, branch, id_):
+        finding = self.ledger.by_id[id_]
+        sources = self._sources(branch, finding.paths)
+        self.take(authoring.confirm(self._hand(), judge(self.ledger, branch), finding, sources))
+
+    def resolve(self, id_, other, verdict):
+        said = authoring.live(self.ledger.by_id[id_]).claim.statement_hash
+        other = self.ledger.by_id[other]
+        self.take([authoring.relate(self._hand(), self.ledger, id_, said, other, verdict)])
+
+    def retract(self, id_):
+        finding = self.ledger.by_id[id_]
+        self.take(authoring.retract(self.ledger, finding, {self.author}, next(_clock)))
+
+    def states(self, branch, *ids):
+        every = states(self.ledger, branch)
+        return [every[id_] for id_ in ids]
+
+    def _hand(self):
+        return authoring.Hand(self.author, next(_clock))
+
+    def _sources(self, branch, paths):
+        return tuple(events.Source(path, f"file1:{branch[path]}") for path in paths)
+
+
+def sync(*machines):
+    everything = [event for machine in machines for event in machine.events]
+    for machine in machines:
+        machine.take(everything)
