@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import tomlkit
 
 from tests.clients.model import Call
+from tests.support import LEARND, PROJECT
 
-MODULES = Path(__file__).parents[2] / ".cache/clients/node_modules"
+MODULES = PROJECT / ".cache/clients/node_modules"
 
 
 def program(pattern):
@@ -40,13 +40,17 @@ class Agent:
         }
         self.prepare()
 
+    def setup(self, learnd_home, *options):
+        env = self.env | {"LEARND_HOME": str(learnd_home.path)}
+        subprocess.run([LEARND, "setup", self.name, *options], env=env, check=True)
+
     def approve_hooks(self):
         """Do what `learnd setup` tells the user is left to do."""
 
     def converse(self, prompt, *script, options=()):
         """Run a conversation to its end and return the model's requests."""
         self.model.script, self.model.requests = list(script), []
-        self.output = subprocess.run(
+        done = subprocess.run(
             self.command(prompt, *options),
             cwd=self.repo,
             env=self.env,
@@ -56,8 +60,8 @@ class Agent:
             text=True,
             timeout=180,
         )
-        assert self.output.returncode == 0, self.output.stdout
-        assert not self.model.script, self.output.stdout
+        assert done.returncode == 0, done.stdout
+        assert not self.model.script, done.stdout
         return self.model.requests
 
 
@@ -76,6 +80,11 @@ class Claude(Agent):
     def command(self, prompt, *options):
         allowed = "--allowedTools=mcp__learnd,Read,Edit,Write,Bash,Agent"
         return [program("@anthropic-ai/claude-code-*/claude"), allowed, *options, "-p", prompt]
+
+    def converse_across_compaction(self, call):
+        self.converse("Hello")
+        self.converse("/compact", options=["--continue"])
+        return self.converse("Go on", call, options=["--continue"])[-1]
 
     def tool(self, name, **arguments):
         return Call(f"mcp__learnd__{name}", arguments)
@@ -124,8 +133,15 @@ class Codex(Agent):
         (listed,) = reply["result"]["data"]
         assert listed["hooks"] and not listed["warnings"] and not listed["errors"], listed
         state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in listed["hooks"]}
-        with (self.home / ".codex/config.toml").open("a") as config:
-            config.write("\n" + tomlkit.dumps({"hooks": {"state": state}}))
+        path = self.home / ".codex/config.toml"
+        config = tomlkit.parse(path.read_text())
+        config["hooks"] = {"state": state}
+        write(path, tomlkit.dumps(config))
+
+    def converse_across_compaction(self, call):
+        self.model.usage = [10_000]
+        options = ["-c", "model_auto_compact_token_limit=5000"]
+        return self.converse("Hello", call, options=options)[-1]
 
     def tool(self, name, **arguments):
         return Call(name, arguments, namespace="mcp__learnd")
@@ -155,6 +171,10 @@ class Gemini(Agent):
         model = ["--model", "gemini-2.5-pro"]
         return [program(".bin/gemini"), *model, "--approval-mode", "yolo", *options, "-p", prompt]
 
+    def converse_across_compaction(self, call):
+        self.model.usage = [10, 10, 700_000]
+        return self.converse("Hello", *[call] * 5)[-1]
+
     def tool(self, name, **arguments):
         return Call(f"mcp_learnd_{name}", arguments)
 
@@ -173,7 +193,7 @@ class OpenCode(Agent):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"},
-            "models": {"mock": {}},
+            "models": {"mock": {"limit": {"context": 100_000, "output": 4_000}}},
         }
         settings = {
             "$schema": "https://opencode.ai/config.json",
@@ -185,6 +205,10 @@ class OpenCode(Agent):
 
     def command(self, prompt, *options):
         return [program("opencode-*-*/bin/opencode"), "run", *options, prompt]
+
+    def converse_across_compaction(self, call):
+        self.model.usage = [99_000]
+        return self.converse("Hello", call, call)[-1]
 
     def tool(self, name, **arguments):
         return Call(f"learnd_{name}", arguments)

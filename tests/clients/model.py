@@ -10,6 +10,9 @@ import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# Every answer that is no call, so it must pass for a summary in the form that Gemini CLI asks for.
+_TEXT = "<state_snapshot>Summary of the conversation.</state_snapshot>"
+
 
 @dataclass
 class Call:
@@ -29,6 +32,8 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []
         self.requests = []
+        # The tokens to report for each turn, to make a client compact.
+        self.usage = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self):
@@ -36,12 +41,12 @@ class Model(ThreadingHTTPServer):
         self.server_close()
 
     def answer(self, request):
-        # Titles, summaries and routing are asked for without tools.
+        # Titles and summaries are asked for without tools.
         if not request.get("tools"):
-            return None
+            return None, 10
         self.requests.append(request)
         step = self.script.pop(0) if self.script else None
-        return step() if callable(step) else step
+        return step() if callable(step) else step, self.usage.pop(0) if self.usage else 10
 
 
 def text_of(value):
@@ -53,13 +58,13 @@ def text_of(value):
     return value if isinstance(value, str) else ""
 
 
-def _messages(call, key):
+def _messages(call, tokens, key):
     if call:
         block = {"type": "tool_use", "id": f"toolu_{key}", "name": call.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
-    usage = {"input_tokens": 10, "output_tokens": 1}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _TEXT}
+    usage = {"input_tokens": tokens, "output_tokens": 1}
     message = {"id": f"msg_{key}", "type": "message", "role": "assistant", "model": "mock"}
     stop = {"stop_reason": "tool_use" if call else "end_turn"}
     return [
@@ -72,9 +77,9 @@ def _messages(call, key):
     ]
 
 
-def _responses(call, key):
+def _responses(call, tokens, key):
     if not call:
-        content = [{"type": "output_text", "text": "Done."}]
+        content = [{"type": "output_text", "text": _TEXT}]
         item = {"type": "message", "role": "assistant", "content": content}
     elif isinstance(call.arguments, str):
         item = {"type": "custom_tool_call", "name": call.tool, "input": call.arguments}
@@ -82,7 +87,7 @@ def _responses(call, key):
         item = {"type": "function_call", "name": call.tool, "arguments": json.dumps(call.arguments)}
     if call:
         item |= {"call_id": key, "namespace": call.namespace}
-    usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     return [
         {"type": "response.created", "response": {"id": key}},
         {"type": "response.output_item.done", "item": {"id": key, **item}},
@@ -90,23 +95,25 @@ def _responses(call, key):
     ]
 
 
-def _generate_content(call, key):
-    part = {"text": "Done."}
+def _generate_content(call, tokens, key):
+    part = {"text": _TEXT}
     if call:
         part = {"functionCall": {"name": call.tool, "args": call.arguments}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return [{"responseId": key, "candidates": [candidate]}]
+    usage = {"promptTokenCount": tokens, "totalTokenCount": tokens + 1}
+    return [{"responseId": key, "candidates": [candidate], "usageMetadata": usage}]
 
 
-def _completions(call, key):
-    delta = {"content": "Done."}
+def _completions(call, tokens, key):
+    delta = {"content": _TEXT}
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
         delta = {"tool_calls": [{"index": 0, "id": key, "type": "function", "function": function}]}
     stop = "tool_calls" if call else "stop"
+    usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
     return [
         {"id": key, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
-        {"id": key, "choices": [{"index": 0, "delta": {}, "finish_reason": stop}]},
+        {"id": key, "choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage},
     ]
 
 
@@ -114,6 +121,7 @@ _FORMATS = {
     "/messages": _messages,
     "/responses": _responses,
     ":streamGenerateContent": _generate_content,
+    ":generateContent": _generate_content,
     "/chat/completions": _completions,
 }
 
@@ -125,8 +133,12 @@ class _Handler(BaseHTTPRequestHandler):
         stream = next((f for end, f in _FORMATS.items() if path.endswith(end)), None)
         if stream is None or not path.startswith("/"):
             return self.send_error(404)
-        events = stream(self.server.answer(json.loads(body)), uuid.uuid4().hex)
+        events = stream(*self.server.answer(json.loads(body)), uuid.uuid4().hex)
         self.send_response(200)
+        if path.endswith(":generateContent"):
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            return self.wfile.write(json.dumps(events[0]).encode())
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         for event in events:

@@ -1,7 +1,88 @@
 """`learnd setup`."""
 
-from learnd.cli.options import Parser, Run
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from learnd import Refusal
+from learnd.cli import output
+from learnd.cli.options import Args, Parser, Run, common
+from learnd.setup import CLIENTS, Change, Client, Launcher, Plan, SetupError, obstacles
 
 
 def setup_command(parser: Parser) -> Run:
-    return lambda args: parser.error("not in this version")
+    parser.add_argument(
+        "clients",
+        nargs="*",
+        metavar="CLIENT",
+        type=_client_name,
+        help=f"{', '.join(CLIENTS)}; by default, every one that is found",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the diff, and write nothing")
+    parser.add_argument("--remove", action="store_true", help="take out what setup added")
+    common(parser, checkout=False)
+    return _run
+
+
+def _client_name(typed: str) -> str:
+    name = "".join(filter(str.isalpha, typed.lower()))
+    name = {"claudecode": "claude", "geminicli": "gemini", "copilot": "vscode"}.get(name, name)
+    if name not in CLIENTS:
+        raise argparse.ArgumentTypeError(f"{typed!r} is not one of {', '.join(CLIENTS)}")
+    return name
+
+
+def _run(args: Args) -> None:
+    launcher = Launcher.current()
+    clients = [CLIENTS[name](launcher) for name in dict.fromkeys(args.clients or CLIENTS)]
+    clients = [client for client in clients if args.clients or client.found]
+    if not (clients or args.remove):
+        raise Refusal(
+            "not_found", f"No agent client was found. Install or name one: {', '.join(CLIENTS)}."
+        )
+    try:
+        plan = Plan(clients, remove=args.remove, writing=not args.dry_run)
+    except SetupError as error:
+        raise Refusal("invalid_argument", f"{error} Nothing was changed.") from None
+    try:
+        if not args.dry_run:
+            plan.apply()
+    except SetupError as error:
+        raise Refusal("unavailable", str(error)) from None
+
+    reports = [
+        _report(args, client, [change for change in plan.changes if change.client is client])
+        for client in clients
+    ]
+    if args.json:
+        output.print_json({"clients": reports})
+    else:
+        lines = [line for report in reports for line in _lines(args, report)]
+        sys.stdout.writelines(f"{line}\n" for line in lines or ["Nothing to remove."])
+
+
+def _report(args: Args, client: Client, changes: list[Change]) -> dict[str, Any]:
+    steps: list[str] = []
+    if not (args.remove or args.dry_run):
+        steps = client.steps if changes else []
+        steps = steps + [fault.fix for fault in obstacles(client) if fault.fix not in steps]
+    files = [{"path": str(change.path), "diff": change.diff()} for change in changes]
+    return {"client": client.name, "title": client.title, "changed": files, "steps": steps}
+
+
+def _lines(args: Args, report: dict[str, Any]) -> Iterator[str]:
+    if not report["changed"]:
+        outcome = "nothing to remove" if args.remove else "already set up"
+    else:
+        outcome = "would change" if args.dry_run else "removed" if args.remove else "set up"
+    yield f"{output.bold(report['title'])}: {outcome}"
+    for file in report["changed"]:
+        if not args.dry_run:
+            yield output.dim(f"  {file['path']}")
+            continue
+        for line in file["diff"].split("\n"):
+            shown = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+            yield {"+": output.green, "-": output.red}.get(line[:1], output.dim)(shown)
+    for step in report["steps"]:
+        yield f"  {output.yellow('To do:')} {step}"

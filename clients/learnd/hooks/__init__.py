@@ -13,7 +13,7 @@ import sys
 import time
 
 from learnd.hooks.events import CLIENTS, translate
-from learnd_proto.home import HOOK_SOCKET, home, socket_path
+from learnd_proto.home import DATABASE, HOOK_SOCKET, home, socket_path
 
 # Seconds. With Python's own start, the process ends within 300 ms.
 PATIENCE = 0.2
@@ -34,9 +34,10 @@ def main(argv: list[str]) -> int:
     else:
         # One timer bounds everything: a stdin that stays open as well as a frozen daemon.
         _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
-        _signal.setitimer(_signal.ITIMER_REAL, PATIENCE)
         try:
-            _relay(argv[0].lower(), expires=time.time() + PATIENCE)
+            patience = float(os.environ.get("LEARND_HOOK_TIMEOUT") or 0) or PATIENCE
+            _signal.setitimer(_signal.ITIMER_REAL, patience)
+            _relay(argv[0].lower(), expires=time.time() + patience)
         except BaseException:
             if os.environ.get("LEARND_HOOK_DEBUG"):
                 sys.excepthook(*sys.exc_info())
@@ -68,6 +69,17 @@ def _ask(request: dict[str, object]) -> str:
         answer = b""
         while not answer.endswith(b"\n") and (part := connection.recv(65536)):
             answer += part
+    except (FileNotFoundError, ConnectionRefusedError):
+        _start_daemon()
+        return ""
     finally:
         connection.close()
     return str(json.loads(answer)["context"])
+
+
+def _start_daemon() -> None:
+    """For the next event. Without a database there are no findings to wait for."""
+    if os.path.exists(os.path.join(home(), DATABASE)):
+        from learnd._start import start
+
+        start(home(), wait=False)

@@ -1,6 +1,6 @@
 """Each agent client's hook events, as the daemon's one request, and its context as their answer.
 
-Nothing is decided here. The request is described in `learnd_daemon.hooks.request`.
+Nothing is decided here. The request is described in `learnd_daemon.service.hooks.request`.
 """
 
 from __future__ import annotations
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 CLIENTS = ("claude", "codex", "gemini", "opencode", "cursor", "vscode")
 
-_MAX_TEXT = 200_000
+# The daemon takes a line of 1 MiB.
+_MAX_TEXT = 150_000
 _MAX_PATHS = 200
 
 # Event and tool names are compared in lower case, without underscores. No two clients give one
@@ -97,15 +98,15 @@ def _describe(name: str, event: Json) -> Json | None:
 
 def _after_tool(event: Json) -> Json | None:
     tool = _plain(_first(event, "tool_name", "toolName"))
-    if "pathrule" in tool:
-        result = event.get("tool_response") or event.get("tool_output")
-        return {"event": "result", "text": json.dumps(result)[:_MAX_TEXT]}
     kind = next((kind for kind, names in _TOOLS.items() if tool in names), None)
-    if kind is None:
+    if kind is None and "pathrule" not in tool:
         return None
     arguments = event.get("tool_input") or event.get("toolInput") or {}
     if isinstance(arguments, str):
         arguments = json.loads(arguments) if arguments.startswith("{") else {"input": arguments}
+    if kind is None:
+        call = json.dumps([arguments, event.get("tool_response") or event.get("tool_output")])
+        return {"event": "result", "text": call[:_MAX_TEXT], "cwd": _first(arguments, "cwd")}
     paths = [_first(arguments, *_PATH_KEYS)]
     for key in _PATH_LIST_KEYS:
         items = arguments.get(key) or ()

@@ -1,7 +1,7 @@
 """Wires learnd into the agent clients' user-level settings, and takes it out again."""
 
 from learnd.setup.clients import CLIENTS, Client
-from learnd.setup.diagnosis import Fault, Wiring, wiring
+from learnd.setup.diagnosis import Fault, Wiring, obstacles, wiring
 from learnd.setup.launcher import Launcher
 from learnd.setup.plan import Change, Plan, SetupError
 
@@ -14,5 +14,6 @@ __all__ = [
     "Plan",
     "SetupError",
     "Wiring",
+    "obstacles",
     "wiring",
 ]

@@ -15,6 +15,7 @@ from learnd.setup.launcher import Launcher
 
 # Seconds. A hook gives up by itself long before; this is for a machine that is swapping.
 _TIMEOUT = 5
+TRUST_HOOKS = "Open /hooks in Codex and trust learnd's hooks. It skips them until you do."
 
 
 @dataclass
@@ -93,7 +94,7 @@ def _codex(launcher: Launcher) -> Client:
         CodexConfig(folder / "config.toml", server),
         JsonFile(folder / "hooks.json", hooks=hooks),
     ]
-    steps = ["Restart Codex, open /hooks and trust learnd's hooks. It skips them until you do."]
+    steps = ["Restart Codex.", TRUST_HOOKS]
     return Client("codex", "Codex", _found([folder], "codex"), files, steps)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from learnd.setup import jsonc
-from learnd.setup.clients import CLIENTS, Client
+from learnd.setup.clients import CLIENTS, TRUST_HOOKS, Client
 from learnd.setup.files import GRACE_KEY, GRACE_MS, NAME, CodexConfig, File, JsonFile, our_hooks
 from learnd.setup.launcher import Launcher, is_our_server
 from learnd.setup.plan import Plan, SetupError, read
@@ -100,11 +100,8 @@ def _codex_obstacles(client: Client, config: File, settings: dict[str, Any]) -> 
             place = (os.path.realpath(hooks.path), name, str(address[2]), str(address[-1]))
             state = states.get(place, {})
             if "trusted_hash" not in state or state.get("enabled") is False:
-                yield UNTRUSTED
+                yield Fault("its hooks are not trusted", TRUST_HOOKS)
                 return
-
-
-UNTRUSTED = Fault("Codex skips learnd's hooks", "Open /hooks in Codex and trust them.")
 
 
 def _text(file: File) -> str:

@@ -5,6 +5,7 @@ import { execFile } from "node:child_process";
 const { program, env } = LAUNCHER;
 
 export const Learnd = async ({ directory }) => {
+  const started = new Set();
   // Resolves to the text to add, and to nothing on any failure.
   const ask = (session_id, hook_event_name, fields) =>
     new Promise((resolve) => {
@@ -21,7 +22,10 @@ export const Learnd = async ({ directory }) => {
       if (!parts.length) return;
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       const prompt = typed.map((part) => part.text).join("\n");
-      const text = await ask(sessionID, "UserPromptSubmit", { prompt });
+      const brief = started.has(sessionID) ? undefined : await ask(sessionID, "SessionStart");
+      started.add(sessionID);
+      const relevant = await ask(sessionID, "UserPromptSubmit", { prompt });
+      const text = [brief, relevant].filter(Boolean).join("\n");
       if (!text) return;
       // Parts are ordered by id.
       const id = `${parts.at(-1).id}l`;

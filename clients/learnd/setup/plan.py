@@ -25,7 +25,7 @@ class SetupError(Exception):
     """A file that setup cannot work with."""
 
     def __init__(self, problem: str, fix: str) -> None:
-        super().__init__(f"{problem}. {fix}")
+        super().__init__(f"{problem[0].upper()}{problem[1:]}. {fix}")
         self.problem, self.fix = problem, fix
 
 

@@ -1,0 +1,25 @@
+"""The hook socket's protocol: one `Request` as a JSON line, answered by `{"context": TEXT}`.
+
+The text is empty when there is nothing to add. A request is never stored or logged.
+"""
+
+import math
+from typing import Literal
+
+import msgspec
+
+
+class Request(msgspec.Struct, frozen=True):
+    event: Literal["start", "compact", "prompt", "read", "edit", "shell", "result"]
+    cwd: str
+    conversation: str = ""
+    """The same for every hook of one conversation, whichever client's settings it came from."""
+    paths: tuple[str, ...] = ()
+    """The files of a read or an edit, absolute or from `cwd`."""
+    text: str = ""
+    """By event: the prompt, an edit's patch, the shell command, or a call to one of learnd's tools
+    with its result. For `compact`, a mark, if the client reports one compaction many times."""
+    deliver: bool = True
+    """False if the client takes no context at this event. What is due waits for the next."""
+    expires: float = math.inf
+    """The Unix time at which the hook gives up. A later answer has not been given."""

@@ -1,0 +1,124 @@
+"""The real agent clients, wired by `learnd setup`, judged by what reaches the model."""
+
+import json
+
+import pytest
+
+from learnd_daemon.service.views import NOTICE
+from tests.clients.agents import Claude, Codex, Gemini, OpenCode
+from tests.clients.model import Call, text_of
+from tests.hooks.conversation import CART, TAX
+from tests.support import LEARND, state
+
+pytestmark = pytest.mark.clients
+
+TOOLS = ("get_context", "record_learning", "review_learning", "review_history")
+
+
+def clients(*kinds):
+    return pytest.mark.parametrize("agent", kinds, indirect=True)
+
+
+every_client = clients(Claude, Codex, Gemini, OpenCode)
+
+
+@pytest.fixture
+def client(own_home, repo):
+    return own_home.client(repo)
+
+
+def record(client):
+    return client.record("Tax rounding", TAX, [CART], as_is=True).id
+
+
+@every_client
+def test_a_finding_reaches_the_next_conversation_until_its_code_is_edited(agent, client):
+    finding = {"topic": "Tax rounding", "statement": TAX, "sources": [{"path": CART}]}
+    first, *_, last = agent.converse(
+        "How is tax handled?", agent.read(CART), agent.tool("pathrule_record_learning", **finding)
+    )
+    assert all(f"pathrule_{tool}" in json.dumps(first["tools"]) for tool in TOOLS)
+    assert "learnd-findings" not in text_of(first)
+    (recorded,) = client.context().findings
+    assert recorded.id in text_of(last)
+
+    opening, read, edited = map(
+        text_of,
+        agent.converse("Hello", agent.read(CART), agent.edit(CART, "TAX = 20", "TAX = 5")),
+    )
+    assert TAX in opening and NOTICE in opening
+    assert read.count(TAX) == 1
+    assert "Your edit changed" in edited and f"[{recorded.id}] is held" in edited
+    assert state(client, recorded.id) == "stale"
+
+    asked = agent.tool("pathrule_get_context", user_intent="tax rounding")
+    last = text_of(
+        agent.converse("How does tax round in cart totals?", agent.read(CART), asked)[-1]
+    )
+    assert TAX not in last and recorded.id in last
+
+
+@every_client
+def test_a_read_brings_the_findings_on_that_file(agent, client):
+    def read_after_a_teammate_records():
+        record(client)
+        return agent.read(CART)
+
+    before, after = map(text_of, agent.converse("Hello", read_after_a_teammate_records))
+    assert TAX not in before
+    assert TAX in after and NOTICE in after
+
+
+@every_client
+def test_what_a_tool_gave_is_not_given_again_and_its_retraction_is_news(agent, client):
+    recorded = []
+
+    def ask():
+        recorded.append(record(client))
+        return agent.tool("pathrule_get_context", user_intent="tax rounding")
+
+    def read_after_retraction():
+        client.retract(recorded[0])
+        return agent.read("README.md")
+
+    requests = agent.converse("Hello", ask, agent.read(CART), read_after_retraction)
+    _, asked, read, last = map(text_of, requests)
+    assert TAX in asked and NOTICE in asked
+    assert read.count(TAX) == asked.count(TAX)
+    assert f"[{recorded[0]}] was retracted" in last
+
+
+@every_client
+def test_a_finding_comes_again_after_compaction(agent, client):
+    record(client)
+    request = text_of(agent.converse_across_compaction(agent.read(CART)))
+    assert "Summary of the conversation" in request
+    assert request.count(TAX) == 1
+
+
+@clients(Claude)
+def test_a_subagent_is_given_what_its_parent_has_seen(agent, client):
+    record(client)
+    task = {"description": "Look", "prompt": "Look around", "run_in_background": False}
+    _, subagent, _ = map(text_of, agent.converse("Hello, parent", Call("Agent", task)))
+    assert TAX in subagent and "Hello, parent" not in subagent
+
+
+@every_client
+def test_the_client_works_on_when_learnd_is_gone(agent, client):
+    record(client)
+    for pattern in ("*.json", "config.toml", "learnd.js"):
+        for path in agent.home.rglob(pattern):
+            path.write_text(path.read_text().replace(LEARND, "/gone/learnd"))
+    agent.approve_hooks()
+    last = text_of(agent.converse("Hello", agent.read(CART))[-1])
+    assert "TAX = 20" in last and "learnd-findings" not in last
+
+
+@every_client
+def test_removal_after_use_leaves_a_working_client(agent, client, own_home):
+    record(client)
+    assert TAX in text_of(agent.converse("Hello"))
+    agent.setup(own_home, "--remove")
+    request = text_of(agent.converse("Hello"))
+    assert TAX not in request and "pathrule" not in request

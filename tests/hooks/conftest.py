@@ -1,0 +1,15 @@
+import pytest
+
+from tests.hooks.conversation import CART, LOCKOUT, LOGIN, TAX, Conversation
+
+
+@pytest.fixture
+def agent(home, repo):
+    return Conversation(home, repo.root)
+
+
+@pytest.fixture
+def tax(client):
+    """The id of a finding on CART. There is one on LOGIN too."""
+    client.record("Account lockout", LOCKOUT, [LOGIN], as_is=True)
+    return client.record("Tax rounding", TAX, [CART], as_is=True).id

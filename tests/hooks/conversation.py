@@ -1,0 +1,57 @@
+"""One conversation in an agent client, as the hook processes that the client would run."""
+
+import json
+import uuid
+
+from learnd_daemon.service.views import NOTICE
+
+CART, LOGIN = "src/pay/cart.py", "src/auth/login.py"
+TAX = "Cart totals add tax and round down to whole cents."
+LOCKOUT = "An account is locked after three failed login attempts."
+
+# A busy test machine must not look like a frozen daemon.
+PATIENT = {"LEARND_HOOK_TIMEOUT": "60", "LEARND_HOOK_DEBUG": "1"}
+
+
+class Conversation:
+    """Each method gives the context that was added, or "". Events have Claude Code's shape."""
+
+    def __init__(self, home, cwd):
+        self.home, self.cwd, self.id = home, cwd, uuid.uuid4().hex
+
+    def run(self, client, event):
+        done = self.home.run("/", "hook", client, input=json.dumps(event), env=PATIENT)
+        assert not done.stderr
+        return json.loads(done.stdout) if done.stdout else None
+
+    def send(self, name, client="claude", **fields):
+        event = {"session_id": self.id, "cwd": str(self.cwd), "hook_event_name": name, **fields}
+        answer = self.run(client, event)
+        if answer is None:
+            return ""
+        context = answer["hookSpecificOutput"]["additionalContext"]
+        # Nothing else, so nothing that could block or change a call.
+        assert answer == {
+            "hookSpecificOutput": {"hookEventName": name, "additionalContext": context}
+        }
+        assert context.startswith(f"<learnd-findings>\n{NOTICE}\n")
+        assert context.count("</learnd-findings>") == 1
+        return context
+
+    def start(self, source="startup"):
+        return self.send("SessionStart", source=source)
+
+    def prompt(self, text):
+        return self.send("UserPromptSubmit", prompt=text)
+
+    def tool(self, name, arguments, **fields):
+        return self.send("PostToolUse", tool_name=name, tool_input=arguments, **fields)
+
+    def read(self, path, **fields):
+        return self.tool("Read", {"file_path": str(self.cwd / path)}, **fields)
+
+    def edit(self, path):
+        return self.tool("Edit", {"file_path": str(self.cwd / path)})
+
+    def shell(self, command):
+        return self.tool("Bash", {"command": command})

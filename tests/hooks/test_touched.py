@@ -1,0 +1,44 @@
+"""The files that shell commands and patches name."""
+
+import os
+
+import pytest
+
+from learnd_daemon.service.hooks.touched import by_command
+
+
+def files(command):
+    """The Python files touched, each edited one marked with a star."""
+    touches = [touch for touch in by_command(command) if touch.path.endswith(".py")]
+    return ["*" * t.edited + os.path.normpath(os.path.join(t.folder, t.path)) for t in touches]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("cat a.py b.py", ["a.py", "b.py"]),
+        ("sed -n '1,200p' src/a.py", ["src/a.py"]),
+        ("nl -ba a.py | sed -n 10,20p; head -n 5 b.py", ["a.py", "b.py"]),
+        ("cat 'my dir/é.py' \"b c.py\" d\\ e.py", ["my dir/é.py", "b c.py", "d e.py"]),
+        ("rg -n 'def (a|b)' a.py 2>/dev/null || true", ["a.py"]),
+        ("grep -rn setup.py docs", []),
+        ("cd src && cat a.py && cd .. && tail b.py", ["src/a.py", "b.py"]),
+        ("(cd src; cat a.py); cat b.py", ["src/a.py", "b.py"]),
+        ("/bin/bash -lc \"cd src && /usr/bin/cat 'a.py'\"", ["src/a.py"]),
+        ("LC_ALL=C env cat \\\n  a.py # not b.py", ["a.py"]),
+        ("echo $(cat a.py) `cat b.py`", ["a.py", "b.py"]),
+        ("wc -l < a.py", ["a.py"]),
+        ("git -C src --no-pager diff -- a.py", ["src/a.py"]),
+        ("cat src/*.py", ["src/*.py"]),
+        ("ls a.py; pytest b.py; git add c.py; echo 'cat d.py'", []),
+        ("sed -i.bak s/a/b/ a.py; perl -pi -e s/a/b/ b.py", ["*a.py", "*b.py"]),
+        ("grep -i x a.py", ["a.py"]),
+        ("echo x >> a.py 2>&1; echo y | tee b.py", ["*a.py", "*b.py"]),
+        ("cp a.py b.py; git mv c.py d.py; rm -f e.py", ["*b.py", "*c.py", "*d.py", "*e.py"]),
+        ("cat <<'EOF' > a.py\ndon't cat b.py\nEOF\ncat c.py", ["*a.py", "c.py"]),
+        ("apply_patch <<EOF\n*** Update File: a.py\r\n*** Move to: b.py\nEOF", ["*a.py", "*b.py"]),
+        ("cat a.py 'unclosed", ["a.py"]),
+    ],
+)
+def test_command(command, expected):
+    assert files(command) == expected

@@ -1,0 +1,206 @@
+"""`learnd setup`, run as a process in a scratch home."""
+
+import json
+import os
+import shlex
+import stat
+import subprocess
+import tomllib
+
+import pytest
+
+from learnd.setup import CLIENTS, Launcher, Plan, SetupError, wiring
+from learnd.setup.jsonc import Document
+from tests.hooks.conversation import CART, PATIENT, TAX
+from tests.support import LEARND
+
+VSCODE = "Library/Application Support" if os.uname().sysname == "Darwin" else ".config"
+THEIR_HOOK = '[{"matcher": "Edit", "hooks": [{"type": "command", "command": "lint"}]}]'
+THEIRS = {
+    ".claude.json": '{\n  "seen": 3,\n  "mcpServers": {\n    "db": {"command": "db"}\n  }\n}',
+    ".claude/settings.json": f'{{\n\t"hooks": {{\n\t\t"PostToolUse": {THEIR_HOOK}\n\t}}\n}}\n',
+    ".codex/config.toml": '# mine\r\nmodel = "m"\r\n\r\n[mcp_servers.db]\r\ncommand = "db"\r\n',
+    ".codex/hooks.json": f'{{"hooks": {{"PostToolUse": {THEIR_HOOK}, "SessionStart": []}}}}',
+    ".gemini/settings.json": '{\n  // mine\n  "mcpServers": {},\n  "ui": "é" // dark\n}\n',
+    ".config/opencode/opencode.jsonc": '{\n  "mcp": {\n    "db": {"type": "local"},\n  },\n}\n',
+    ".cursor/mcp.json": "",
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"postToolUse": [{"command": "lint"}]}}\n',
+    f"{VSCODE}/Code/User/mcp.json": '\ufeff{\r\n    "servers": {\r\n    },\r\n    "x": []\r\n}',
+}
+FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME")
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """The user's home folder, with no client installed."""
+    folder = tmp_path / "user"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    for variable in (*FOLDER_VARIABLES, "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    return folder
+
+
+@pytest.fixture
+def setup(user, repo):
+    def run(*arguments, code=0, **env):
+        env = {"HOME": str(user), "LEARND_HOME": os.environ["LEARND_HOME"], "PATH": str(user)} | env
+        command = [LEARND, "setup", *arguments]
+        done = subprocess.run(command, cwd=repo, env=env, capture_output=True, text=True)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def write(user, files):
+    for path, text in files.items():
+        (user / path).parent.mkdir(parents=True, exist_ok=True)
+        (user / path).write_bytes(text.encode())
+
+
+def snapshot(folder):
+    return {
+        path: (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        for path in folder.rglob("*")
+    }
+
+
+def test_setup_then_remove_restores_every_client(user, setup, repo):
+    write(user, THEIRS)
+    before, repository = snapshot(user), snapshot(repo.root)
+    said = setup()
+    assert said.count(": set up") == 6 and "/hooks in Codex" in said
+    for path in THEIRS:
+        assert (user / path).read_bytes().count(LEARND.encode()), path
+    assert b"\n" not in (user / ".codex/config.toml").read_bytes().replace(b"\r\n", b"")
+
+    wired = snapshot(user), {path: path.stat().st_ino for path in user.rglob("*")}
+    assert setup().count("already set up") == 6
+    assert wired == (snapshot(user), {path: path.stat().st_ino for path in user.rglob("*")})
+
+    setup("--remove")
+    assert snapshot(user) == before and snapshot(repo.root) == repository
+    assert "removed" not in setup("--remove")
+
+
+def test_named_clients_need_not_be_found_and_leave_nothing_behind(user, setup):
+    assert "No agent client was found" in setup(code=1)
+    assert "is not one of" in setup("emacs", code=2)
+    setup("Claude Code", "VS-Code", *CLIENTS)
+    assert stat.S_IMODE((user / ".claude.json").stat().st_mode) == 0o600
+    setup("--remove")
+    assert snapshot(user) == {}
+
+
+def test_only_found_clients_are_touched(user, setup):
+    write(user, {"codex": "#!/bin/sh\n"})
+    (user / "codex").chmod(0o755)
+    (report,) = json.loads(setup("--json"))["clients"]
+    assert report["client"] == "codex" and len(report["changed"]) == 2
+    assert {path.name for path in user.iterdir()} == {"codex", ".codex"}
+
+
+def test_a_dry_run_shows_the_diff_and_writes_nothing(user, setup, tmp_path):
+    write(user, THEIRS)
+    before = snapshot(tmp_path)
+    said = setup("--dry-run")
+    assert f"+++ {user}/.claude.json" in said and f'+      "command": "{LEARND}",' in said
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("path", "data", "cause"),
+    [
+        (".cursor/mcp.json", b'{\n  "a": 1\n  "b": 2\n}', "line 3"),
+        (".codex/config.toml", b"model = \n", "line 1"),
+        (".gemini/settings.json", b'{"hooks": []}', '"hooks" is not an object'),
+        (".claude/settings.json", "{}".encode("utf-16"), "not UTF-8"),
+        (".config/opencode/plugins/learnd.js", b"// mine\n", "not written by"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_stops_everything(user, setup, path, data, cause):
+    write(user, THEIRS | {path: ""})
+    (user / path).write_bytes(data)
+    before = snapshot(user)
+    said = setup(code=1)
+    assert str(user / path) in said and cause in said and "Traceback" not in said
+    assert snapshot(user) == before
+
+
+def test_links_and_modes_are_kept(user, setup):
+    write(user, {"dotfiles/gemini.json": "{}\n"})
+    (user / "dotfiles/gemini.json").chmod(0o640)
+    (user / ".gemini").mkdir()
+    (user / ".gemini/settings.json").symlink_to("../dotfiles/gemini.json")
+    before = snapshot(user)
+    setup()
+    assert "learnd" in json.loads((user / "dotfiles/gemini.json").read_text())["mcpServers"]
+    assert [mode for mode, _ in snapshot(user).values()] == [mode for mode, _ in before.values()]
+    setup("--remove")
+    assert snapshot(user) == before
+
+
+def test_the_clients_own_folder_variables_are_followed(user, setup, tmp_path):
+    folders = {name: str(tmp_path / name) for name in (*FOLDER_VARIABLES, "XDG_CONFIG_HOME")}
+    setup("claude", "codex", "gemini", "opencode", **folders)
+    assert snapshot(user) == {}
+    assert (tmp_path / "CLAUDE_CONFIG_DIR/.claude.json").exists()
+    assert (tmp_path / "GEMINI_CLI_HOME/.gemini/settings.json").exists()
+    assert (tmp_path / "XDG_CONFIG_HOME/opencode/plugins/learnd.js").exists()
+    server = tomllib.loads((tmp_path / "CODEX_HOME/config.toml").read_text())["mcp_servers"][
+        "learnd"
+    ]
+    assert server["env"] == {"LEARND_HOME": os.environ["LEARND_HOME"]}
+
+
+def test_the_hook_runs_from_an_odd_path_and_is_harmless_without_learnd(user, home, repo, client):
+    program = user / 'it\'s "my" $(bin) é/learnd'
+    program.parent.mkdir()
+    program.symlink_to(LEARND)
+    launcher = Launcher(str(program), str(home.path))
+    Plan([CLIENTS["gemini"](launcher)]).apply()
+    settings = Document((user / ".gemini/settings.json").read_text())
+    command = settings.get(("hooks", "SessionStart", 0, "hooks", 0, "command"))
+    assert str(program) in shlex.split(command)
+
+    def run():
+        event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(repo.root)})
+        options = {"env": PATIENT, "input": event, "capture_output": True, "text": True}
+        done = subprocess.run(command, shell=True, check=True, **options)
+        return done.stdout + done.stderr
+
+    client.record("Tax rounding", TAX, [CART], as_is=True)
+    assert TAX in run()
+    program.unlink()
+    assert run() == ""
+    Plan([CLIENTS["gemini"](Launcher.current())], remove=True).apply()
+    assert not (user / ".gemini").exists()
+
+
+def test_a_file_that_its_client_has_just_rewritten_is_not_overwritten(user):
+    plan = Plan([CLIENTS["claude"](Launcher.current())])
+    write(user, {".claude.json": '{"new": 1}'})
+    with pytest.raises(SetupError, match="changed just now"):
+        plan.apply()
+    assert (user / ".claude.json").read_text() == '{"new": 1}'
+
+
+def test_wiring_gives_a_fix_for_each_fault(user, setup):
+    def fixes():
+        return {found.client: " ".join(fault.fix for fault in found.faults) for found in wiring()}
+
+    write(user, THEIRS)
+    assert fixes() == {name: f"Run `learnd setup {name}`." for name in CLIENTS}
+    setup()
+    assert [name for name, fix in fixes().items() if fix] == ["codex"]
+    assert "/hooks" in fixes()["codex"]
+
+    claude = user / ".claude/settings.json"
+    claude.write_text(claude.read_text().replace("{", '{"disableAllHooks": true,', 1))
+    setup("gemini", LEARND_HOME=str(user / "other"))
+    write(user, {".cursor/hooks.json": "{"})
+    assert "disableAllHooks" in fixes()["claude"]
+    assert fixes()["gemini"] == "Run `learnd setup gemini`."
+    assert "Mend" in fixes()["cursor"]
