@@ -6,7 +6,7 @@ import subprocess
 
 import tomlkit
 
-from tests.clients.model import Call
+from tests.clients.model import SUMMARY, Call
 from tests.support import LEARND, PROJECT
 
 MODULES = PROJECT / ".cache/clients/node_modules"
@@ -83,7 +83,7 @@ class Claude(Agent):
 
     def converse_across_compaction(self, call):
         self.converse("Hello")
-        self.converse("/compact", options=["--continue"])
+        self.converse("/compact", SUMMARY, options=["--continue"])
         return self.converse("Go on", call, options=["--continue"])[-1]
 
     def tool(self, name, **arguments):
@@ -172,8 +172,10 @@ class Gemini(Agent):
         return [program(".bin/gemini"), *model, "--approval-mode", "yolo", *options, "-p", prompt]
 
     def converse_across_compaction(self, call):
-        self.model.usage = [10, 10, 700_000]
-        return self.converse("Hello", *[call] * 5)[-1]
+        # It summarises only what came before the latest prompt.
+        self.converse("Hello")
+        self.model.usage = [700_000]
+        return self.converse("Go on", call, call, call, options=["--resume", "latest"])[-1]
 
     def tool(self, name, **arguments):
         return Call(f"mcp_learnd_{name}", arguments)

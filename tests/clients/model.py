@@ -10,8 +10,8 @@ import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-# Every answer that is no call, so it must pass for a summary in the form that Gemini CLI asks for.
-_TEXT = "<state_snapshot>Summary of the conversation.</state_snapshot>"
+# In the form that Gemini CLI asks for.
+SUMMARY = "<state_snapshot>Summary of the conversation.</state_snapshot>"
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Call:
 class Model(ThreadingHTTPServer):
     """Answers each request that offers tools with the script's next step, then with plain text.
 
-    A step is a `Call`, or a function that is run at that moment and returns one.
+    A step is a `Call`, a text, or a function that is run at that moment and returns one.
     """
 
     def __init__(self):
@@ -43,9 +43,9 @@ class Model(ThreadingHTTPServer):
     def answer(self, request):
         # Titles and summaries are asked for without tools.
         if not request.get("tools"):
-            return None, 10
+            return SUMMARY, 10
         self.requests.append(request)
-        step = self.script.pop(0) if self.script else None
+        step = self.script.pop(0) if self.script else "Done."
         return step() if callable(step) else step, self.usage.pop(0) if self.usage else 10
 
 
@@ -58,12 +58,13 @@ def text_of(value):
     return value if isinstance(value, str) else ""
 
 
-def _messages(call, tokens, key):
+def _messages(step, tokens, key):
+    call = isinstance(step, Call) and step
     if call:
         block = {"type": "tool_use", "id": f"toolu_{key}", "name": call.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _TEXT}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
     usage = {"input_tokens": tokens, "output_tokens": 1}
     message = {"id": f"msg_{key}", "type": "message", "role": "assistant", "model": "mock"}
     stop = {"stop_reason": "tool_use" if call else "end_turn"}
@@ -77,9 +78,10 @@ def _messages(call, tokens, key):
     ]
 
 
-def _responses(call, tokens, key):
+def _responses(step, tokens, key):
+    call = isinstance(step, Call) and step
     if not call:
-        content = [{"type": "output_text", "text": _TEXT}]
+        content = [{"type": "output_text", "text": step}]
         item = {"type": "message", "role": "assistant", "content": content}
     elif isinstance(call.arguments, str):
         item = {"type": "custom_tool_call", "name": call.tool, "input": call.arguments}
@@ -95,8 +97,9 @@ def _responses(call, tokens, key):
     ]
 
 
-def _generate_content(call, tokens, key):
-    part = {"text": _TEXT}
+def _generate_content(step, tokens, key):
+    call = isinstance(step, Call) and step
+    part = {"text": step}
     if call:
         part = {"functionCall": {"name": call.tool, "args": call.arguments}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
@@ -104,8 +107,9 @@ def _generate_content(call, tokens, key):
     return [{"responseId": key, "candidates": [candidate], "usageMetadata": usage}]
 
 
-def _completions(call, tokens, key):
-    delta = {"content": _TEXT}
+def _completions(step, tokens, key):
+    call = isinstance(step, Call) and step
+    delta = {"content": step}
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
         delta = {"tool_calls": [{"index": 0, "id": key, "type": "function", "function": function}]}

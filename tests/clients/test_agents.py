@@ -96,6 +96,15 @@ def test_a_finding_comes_again_after_compaction(agent, client):
     assert request.count(TAX) == 1
 
 
+@clients(Claude, Gemini)
+def test_a_resumed_conversation_keeps_its_prompt_and_its_one_copy(agent, client):
+    record(client)
+    agent.converse("My first prompt")
+    resume = {"claude": ["--continue"], "gemini": ["--resume", "latest"]}[agent.name]
+    request = text_of(agent.converse("Go on", agent.read(CART), options=resume)[-1])
+    assert "My first prompt" in request and request.count(TAX) == 1
+
+
 @clients(Claude)
 def test_a_subagent_is_given_what_its_parent_has_seen(agent, client):
     record(client)

@@ -72,6 +72,13 @@ def test_it_starts_the_daemon_and_the_conversation_carries_on(own_home, repo, lo
     assert "is held" in wait_for(lambda: lone_agent.shell("ls"))
 
 
+def test_a_brief_that_the_daemon_was_not_there_for_comes_later(own_home, lone_agent):
+    own_home.stop()
+    assert lone_agent.start() == ""
+    wait_for((own_home.path / "hook.sock").exists)
+    assert TAX in wait_for(lambda: lone_agent.shell("ls"))
+
+
 def test_it_starts_nothing_where_learnd_was_never_used(own_home, repo):
     assert Conversation(own_home, repo.root).start() == ""
     assert not own_home.path.exists()

@@ -3,6 +3,8 @@
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from learnd_daemon.service.hooks.touched import by_command
 
@@ -42,3 +44,8 @@ def files(command):
 )
 def test_command(command, expected):
     assert files(command) == expected
+
+
+@given(st.lists(st.sampled_from([*" \n\r\t\\'\"#;|&()<>`-", "cat ", "cd ", "sh -c ", "git ", "a"])))
+def test_any_text_can_be_parsed(parts):
+    assert by_command("cat first.py\n" + "".join(parts))[0].path == "first.py"

@@ -16,7 +16,7 @@ from learnd.hooks.events import CLIENTS, translate
 from learnd_proto.home import DATABASE, HOOK_SOCKET, home, socket_path
 
 # Seconds. With Python's own start, the process ends within 300 ms.
-PATIENCE = 0.2
+PATIENCE = 0.18
 
 _USAGE = f"""usage: learnd hook {{{",".join(CLIENTS)}}}
 
@@ -70,16 +70,20 @@ def _ask(request: dict[str, object]) -> str:
         while not answer.endswith(b"\n") and (part := connection.recv(65536)):
             answer += part
     except (FileNotFoundError, ConnectionRefusedError):
-        _start_daemon()
+        _start_daemon(request)
         return ""
     finally:
         connection.close()
     return str(json.loads(answer)["context"])
 
 
-def _start_daemon() -> None:
+def _start_daemon(request: dict[str, object]) -> None:
     """For the next event. Without a database there are no findings to wait for."""
     if os.path.exists(os.path.join(home(), DATABASE)):
         from learnd._start import start
 
+        # So that the brief is late and not lost. These two hold nothing that the user typed.
+        if request["event"] in ("start", "compact"):
+            with open(os.path.join(home(), "missed-hooks.jsonl"), "a") as missed:
+                missed.write(json.dumps(request) + "\n")
         start(home(), wait=False)

@@ -37,6 +37,8 @@ _TOOLS = {
     },
     "shell": {"bash", "shell", "runshellcommand", "runinterminal", "execcommand"},
 }
+# Gemini CLI takes context at the start, but on resuming drops it, and a headless prompt with it.
+_NO_CONTEXT = {("cursor", "prompt"), ("vscode", "prompt"), ("gemini", "start")}
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "absolute_path")
 _PATH_LIST_KEYS = ("files", "paths", "include", "replacements")
 _TEXT_KEYS = ("command", "cmd", "patchText", "input", "patch")
@@ -51,7 +53,7 @@ def translate(client: str, event: Json) -> tuple[Json, Callable[[str], Json]] | 
     request = _describe(_plain(name), event)
     if request is None:
         return None
-    if request["event"] == "prompt" and client in ("cursor", "vscode"):
+    if (client, request["event"]) in _NO_CONTEXT:
         request["deliver"] = False
 
     conversation = _first(event, "conversation_id", "session_id", "sessionId", "transcript_path")
@@ -82,7 +84,7 @@ def _describe(name: str, event: Json) -> Json | None:
     if name in _START:
         return {"event": "compact" if event.get("source") in ("compact", "clear") else "start"}
     if name in _PROMPT:
-        # Headless Gemini CLI puts the start hook's output in front of the prompt.
+        # Headless Gemini CLI puts other start hooks' output in front of the prompt.
         prompt = _first(event, "prompt")
         if prompt.startswith("<hook_context>"):
             prompt = prompt.partition("</hook_context>")[2]
@@ -122,7 +124,7 @@ def _after_tool(event: Json) -> Json | None:
 def _gemini_summary(messages: list[Json]) -> Json | None:
     """Gemini CLI sends PreCompress before every turn; only a new summary shows that it happened."""
     for message in messages[:3]:
-        if "<state_snapshot>" in message["content"]:
+        if message["role"] == "user" and "</state_snapshot>" in message["content"]:
             import zlib
 
             summary = str(zlib.crc32(message["content"].encode(errors="replace")))

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import time
 import traceback
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -22,6 +23,7 @@ from learnd_daemon.service.hooks.visits import visits
 log = structlog.get_logger()
 
 _READ_SECONDS = 5
+_MOST_MISSED = 100
 # For the hook to wake up and print.
 _MARGIN_SECONDS = 0.01
 
@@ -30,6 +32,8 @@ class Hooks:
     def __init__(self, daemon: Daemon) -> None:
         self._registry = daemon.registry
         self._conversations = Conversations(daemon.home)
+        self._missed_path = Path(daemon.home, "missed-hooks.jsonl")
+        self._missed: dict[str, list[Request]] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -41,6 +45,8 @@ class Hooks:
                 return
             try:
                 async with self._locks.setdefault(request.conversation, asyncio.Lock()):
+                    for missed in self._take_missed(request.conversation):
+                        await self._answer(missed)
                     context = await self._answer(request)
             except Exception as error:
                 # Without its message, which could quote a prompt.
@@ -48,6 +54,18 @@ class Hooks:
                 log.error("hook_failed", error=type(error).__name__, traceback=where)
                 return
             writer.write(msgspec.json.encode({"context": context}) + b"\n")
+
+    def _take_missed(self, conversation: str) -> list[Request]:
+        """The conversation's events from before this daemon listened."""
+        with contextlib.suppress(OSError):
+            lines = self._missed_path.read_bytes().splitlines()
+            self._missed_path.unlink()
+            for line in lines[-_MOST_MISSED:]:
+                with contextlib.suppress(msgspec.MsgspecError):
+                    request = msgspec.json.decode(line, type=Request)
+                    silent = msgspec.structs.replace(request, deliver=False)
+                    self._missed.setdefault(request.conversation, []).append(silent)
+        return self._missed.pop(conversation, [])
 
     async def _answer(self, request: Request) -> str:
         conversation = self._conversations.load(request.conversation)

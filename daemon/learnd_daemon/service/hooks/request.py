@@ -1,6 +1,7 @@
 """The hook socket's protocol: one `Request` as a JSON line, answered by `{"context": TEXT}`.
 
-The text is empty when there is nothing to add. A request is never stored or logged.
+The text is empty when there is nothing to add. A request is never stored or logged, except that a
+hook that finds no daemon appends a `start` or `compact` to `missed-hooks.jsonl` in the home folder.
 """
 
 import math

@@ -28,7 +28,7 @@ _SHELLS = {"sh", "bash", "zsh", "dash"}
 
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(
-    r"""(?<!<)<<-? ?\\?(['"]?)([A-Za-z_]\w*+)\1([^\n]*+)\n.*?(?:^\t*\2$|\Z)""",
+    r"""(?<!<)<<-? ?\\?(['"]?)([A-Za-z_]\w*+)\1([^\n]{0,500}+)\n.*?(?:^\t*\2$|\Z)""",
     re.MULTILINE | re.DOTALL,
 )
 _TOKEN = re.compile(
