@@ -8,7 +8,9 @@ import re
 
 from tree_sitter import Node
 
-_NOT_CODE = re.compile(rb"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)
+from learnd_daemon.evidence.symbols.preprocess import NOT_CODE
+
+_SCOPES = ("namespace_definition", "linkage_specification")
 _INDENT = re.compile(rb"[ \t]*")
 
 
@@ -46,13 +48,11 @@ def _delimited(node: Node, content: bytes) -> bool:
     """Whether its braces and its layout agree with the grammar on where it ends."""
     if node.is_error:
         return False
-    if node.type.startswith("preproc_") or node.type in ("namespace_definition",):
-        return True
-    if node.type == "linkage_specification":
+    if node.type.startswith("preproc_") or node.type in _SCOPES:
         return True
     if not node.has_error and node.type != "function_definition":
         return True
-    code = _NOT_CODE.sub(b"", content[node.start_byte : node.end_byte])
+    code = re.sub(NOT_CODE, b"", content[node.start_byte : node.end_byte])
     depth = closed = 0
     for brace in re.findall(rb"[{}]", code):
         depth += 1 if brace == b"{" else -1

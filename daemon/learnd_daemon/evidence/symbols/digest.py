@@ -7,15 +7,25 @@ anywhere, so it carries only its rank among the units that it interacts with on 
 import hashlib
 from collections import defaultdict
 
-from learnd_daemon.evidence.symbols.links import RUNS_ON_LOAD, Links
+from learnd_daemon.evidence.symbols.effects import RUNS_ON_LOAD, Effects
+from learnd_daemon.evidence.symbols.links import Links, lookup
 from learnd_daemon.evidence.symbols.outline import Unit
 from learnd_daemon.evidence.symbols.table import Kind
 
-_MOVABLE = (Kind.FUNCTION, Kind.TYPE, Kind.EXTENSION, Kind.MACRO, Kind.IMPORT, Kind.NAMESPACE)
+_MOVABLE = (
+    Kind.SLICE,
+    Kind.FUNCTION,
+    Kind.TYPE,
+    Kind.EXTENSION,
+    Kind.MACRO,
+    Kind.IMPORT,
+    Kind.NAMESPACE,
+)
 
 
 class Digests:
-    def __init__(self, links: Links) -> None:
+    def __init__(self, links: Links, effects: Effects) -> None:
+        self._effects = effects
         self._links = links
         self._digests: dict[Unit, bytes] = {}
         self._loaders: defaultdict[Unit, list[Unit]] = defaultdict(list)
@@ -23,7 +33,7 @@ class Digests:
         if links.language.sequential:
             for unit in links.units:
                 if unit.kind in RUNS_ON_LOAD or unit.kind is Kind.VARIABLE:
-                    for callee in links.loads(unit):
+                    for callee in effects.loads(unit):
                         self._loaders[callee].append(unit)
                 if unit.kind is Kind.DIRECTIVE and (unit.imported or unit.usage.names):
                     self._barriers.append(unit)
@@ -50,17 +60,17 @@ class Digests:
 
     def _rank(self, unit: Unit) -> int:
         links = self._links
-        if not links.language.sequential or unit.kind is Kind.NAMESPACE:
+        if not links.language.sequential or unit.kind in (Kind.NAMESPACE, Kind.SLICE):
             return 0
         related = {*self._loaders.get(unit, ()), *self._barriers}
         bound = links.own_keys(unit) | ({unit.imported.name} if unit.imported else set())
         used = links.names[unit] if links.language.macros else unit.early
         for key in bound | used:
-            binders = links.lookup(links.binders, key)
+            binders = lookup(links.binders, key)
             # In C only a macro or a second declaration makes a name depend on position.
             if key in bound or not links.language.macros:
                 related.update(b for b in binders if key in bound or b.scope is not unit)
-                related.update(w for w in links.lookup(links.writers, key) if _on_load(w))
+                related.update(w for w in lookup(self._effects.writers, key) if _on_load(w))
             else:
                 related.update(b for b in binders if b.kind is Kind.MACRO)
         if unit.kind is Kind.CONSTANT:
@@ -72,7 +82,7 @@ class Digests:
             self._readers: defaultdict[str, list[Unit]] = defaultdict(list)
             for unit in self._links.units:
                 if _on_load(unit):
-                    loaded = [self._links.names[callee] for callee in self._links.loads(unit)]
+                    loaded = [self._links.names[callee] for callee in self._effects.loads(unit)]
                     for key in unit.early.union(*loaded):
                         self._readers[key].append(unit)
         return [unit for key in keys for unit in self._readers.get(key, ())]

@@ -1,138 +1,193 @@
-"""Who binds and who may change each name of a file, worked out once for all its symbols.
+"""What each name in a file may refer to, worked out once for all its symbols.
 
-Names are matched by spelling, without types, so the links err toward too many. The one
-exception: `self.x` skips other classes' own `x` where this class or its kin have one.
+Names are matched by spelling, without types, so the links err toward too many. A key is `x` (a
+bare name), `.x` (a member of anything) or `Cart.x`. `self.x` is the `x` of the class's own kin
+where they have one, and otherwise anyone's.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from learnd_daemon.evidence.symbols.outline import TYPES, Outline, Unit
 from learnd_daemon.evidence.symbols.table import Kind
-from learnd_daemon.evidence.symbols.usage import RESULT, SELF, Usage
 
-RUNS_ON_LOAD = (Kind.STATEMENT, Kind.CALLBACK, Kind.DIRECTIVE)
-VALUES = (Kind.VARIABLE, Kind.CONSTANT)
+Index = defaultdict[str, list[Unit]]
 
-_Index = defaultdict[str, list[Unit]]
+
+def lookup(index: Mapping[str, list[Unit]], key: str) -> list[Unit]:
+    """An entry under `*.x` has an unknown object, and so concerns the `x` of every type."""
+    found = index.get(key, [])
+    return found + index.get("*" + loose(key), []) if key.find(".") > 0 else found
+
+
+def loose(key: str) -> str:
+    """`@x` and `Cart.x` as `.x`."""
+    return "." + key[1:] if key[:1] in ("@", "^") else key[max(key.find("."), 0) :]
 
 
 class Links:
-    """Keys here are `x`, `.x` (a member of anything) and `Family.x`.
-
-    An entry under `*.x` is one whose object is unknown, and so concerns every family.
-    """
-
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.language = outline.language
         self.units = outline.units
-        self.binders: _Index = defaultdict(list)
-        self.writers: _Index = defaultdict(list)
-        self.decorated: _Index = defaultdict(list)
-        """Definitions whose decorators may change a key."""
-        self.members: _Index = defaultdict(list)
+        self.binders: Index = defaultdict(list)
+        self.members: Index = defaultdict(list)
         self.namesakes: defaultdict[tuple[str, ...], list[Unit]] = defaultdict(list)
-        self.reflective: dict[Unit, bool] = {}
-        """Code that computes names, and whether those may be any in the file."""
-        self._family: dict[str, str] = {}
+        self.names: dict[Unit, set[str]] = {}
+        self.reads: dict[Unit, set[str]] = {}
+        self.inherits: set[Unit] = set()
+        """Code that uses a member of its own object which no type in this file has."""
         self._owned: set[str] = set()
-        self._state: set[str] = set()
-        self._aliases: defaultdict[str, set[str]] = defaultdict(set)
-        self._loads: dict[Unit, set[Unit]] = {}
+        self._bases: defaultdict[str, set[str]] = defaultdict(set)
+        self._heirs: defaultdict[str, set[str]] = defaultdict(set)
+        self._outer: defaultdict[str, set[str]] = defaultdict(set)
+        self._kin: dict[str, set[str]] = {}
 
-        self._find_families()
         for unit in self.units:
             self._bind(unit)
+        self._find_bases()
         self._bind_unnamed_imports()
-        self.names = {unit: self._keys(unit, unit.usage.names) for unit in self.units}
-        self.reads = {unit: self._keys(unit, self._shared(unit)) for unit in self.units}
         for unit in self.units:
-            self._note_state(unit)
-        self._find_writers()
+            self.add(unit)
 
-    def lookup(self, index: Mapping[str, list[Unit]], key: str) -> list[Unit]:
-        found = index.get(key, [])
-        if (dot := key.find(".")) > 0:
-            return found + index.get("*" + key[dot:], [])
-        return found
+    def add(self, unit: Unit) -> None:
+        usage = unit.usage
+        hidden = usage.parameters - usage.calls if self.language.bare_members else usage.parameters
+        exact: set[str] = set()
+        fresh: set[str] = set()
+        for key, holders in usage.holders.items():
+            found = [self._members_of(unit, holder, key) for holder in holders]
+            if all(keys is not None for keys in found):
+                hidden = hidden | {key}
+                exact.update(*(keys or () for keys in found))
+            elif all(self._is_fresh(unit, holder.rstrip(".")) for holder in holders):
+                fresh.add(key)
+        self.names[unit] = self.keys(unit, usage.names - hidden) | exact
+        reads = (key for key in usage.reads - hidden - fresh if not self.is_local(unit, key))
+        self.reads[unit] = self.keys(unit, reads) | {k for k in exact if loose(k) in usage.reads}
+        own = (key for key in usage.reads if key[:1] in ("@", "^"))
+        if unit.owner and any(not self._having(unit.owner, key) for key in own):
+            self.inherits.add(unit)
+
+    def keys(self, unit: Unit, spelled: Iterable[str], writing: bool = False) -> set[str]:
+        """The keys that those mentions in this unit may refer to."""
+        keys = set()
+        for key in spelled:
+            lead = key[:1]
+            if lead in ("", "<"):
+                continue
+            if lead not in "@^":
+                keys.add(key)
+                member = self.language.bare_members or (unit.owner and key in unit.early)
+                if lead == "." or not member:
+                    continue
+            name = key.lstrip("@^")
+            having = self._having(unit.owner, key) if unit.owner else []
+            if writing and unit.owner in having:
+                having = [unit.owner]
+            keys.update(f"{owner}.{name}" for owner in having)
+            if not having and lead != "^" and (lead == "@" or key not in unit.usage.locals):
+                keys.add("." + name)
+        return keys
 
     def own_keys(self, unit: Unit) -> set[str]:
         """The keys by which other code would change what this unit binds."""
-        names = {path[-1] for path in unit.paths}
-        return {self._own(unit, name) for name in names} if unit.owner else names
+        return {f"{unit.owner}.{path[-1]}" if unit.owner else path[-1] for path in unit.paths}
 
-    def decorator_keys(self, unit: Unit) -> set[str]:
-        return self._keys(unit, unit.decorators.names) if unit.decorators else set()
+    def is_local(self, unit: Unit, key: str) -> bool:
+        """Whether a name is the unit's own, and shares its spelling with nothing outside."""
+        if key in unit.usage.parameters:
+            return True
+        if key not in unit.usage.locals or key in self.binders:
+            return False
+        return not (self.language.bare_members and self._having(unit.owner, key))
 
-    def loads(self, unit: Unit) -> set[Unit]:
-        """The functions and types that may run when this unit is loaded."""
-        if unit not in self._loads:
-            found: set[Unit] = set()
-            keys = self._keys(unit, unit.early)
-            stack = list(keys)
-            while stack:
-                key = stack.pop()
-                built = [m for m in self.members.get(key, ()) if m.implicit]
-                for callee in self.lookup(self.binders, key) + built:
-                    if callee.kind in (Kind.FUNCTION, Kind.TYPE) and callee not in found:
-                        found.add(callee)
-                        stack += self.names[callee] - keys
-                        keys |= self.names[callee]
-            self._loads[unit] = found - {unit}
-        return self._loads[unit]
+    def lineage(self, owner: str) -> set[str]:
+        """A type and all its bases."""
+        return _closure({owner}, self._bases)
 
-    def _find_families(self) -> None:
-        """Types are kin if one's header names the other, or one is inside the other."""
-        types = [unit for unit in self.units if unit.kind in TYPES and unit.prefix]
-        known = {unit.prefix[-1] for unit in types}
-        for unit in types:
-            kin = unit.usage.names & known if unit.children else set()
-            for other in kin | ({unit.owner} if unit.owner else set()):
-                ours, theirs = self._root(unit.prefix[-1]), self._root(other)
-                self._family[ours] = self._family[theirs] = min(ours, theirs)
+    def _having(self, owner: str, key: str) -> list[str]:
+        """The types whose member of that name this type's code may mean."""
+        if owner not in self._kin:
+            around = _closure({owner}, self._outer)
+            self._kin[owner] = _closure(_closure(around, self._heirs), self._bases)
+        kin = self._kin[owner] - {owner} if key[:1] == "^" else self._kin[owner]
+        if key[:1] == "^":
+            kin -= _closure({owner}, self._heirs)
+        return [name for name in kin if f"{name}.{key.lstrip('@^')}" in self._owned]
 
-    def _root(self, name: str) -> str:
-        while (parent := self._family.get(name, name)) != name:
-            name = parent
-        return name
+    def _members_of(self, unit: Unit, holder: str, key: str) -> list[str] | None:
+        """What `holder.key` is, where the holder is a type or an import; otherwise None."""
+        name = holder.rstrip(".")
+        if not name or name in unit.usage.locals:
+            return None
+        if name in self.members:
+            having = self._having(name, key[1:]) if name == holder else []
+            return [owner + key for owner in having] or None
+        binders = self.binders.get(name, [])
+        if not binders:
+            # Short capitals are type parameters, which may stand for a type of this file.
+            foreign = name == "std" or (name[0].isupper() and len(name) > 2 and not name.isupper())
+            return [] if foreign and name == holder and "." + name not in self.binders else None
+        # An import that names a type of this file is an alias for it.
+        outside = all(b.imported and not b.usage.names & self.members.keys() for b in binders)
+        return [] if outside else None
 
-    def _own(self, unit: Unit, name: str) -> str:
-        return f"{self._root(unit.owner)}.{name}"
+    def _is_fresh(self, unit: Unit, name: str) -> bool:
+        """Whether a local holds an object that no other code has seen."""
+        usage = unit.usage
+        return name in usage.declared and name not in usage.aliases and self.is_local(unit, name)
 
     def _bind(self, unit: Unit) -> None:
+        language = self.language
         names = {path[-1] for path in unit.paths}
         if unit.imported and unit.imported.name:
             names.add(unit.imported.name)
         for path in unit.paths:
             self.namesakes[path].append(unit)
-        scope = unit.scope
-        in_type = bool(scope and scope.kind in TYPES)
         for name in names:
-            if unit.owner:
-                keys = [f".{name}", self._own(unit, name)]
-                self._owned.add(keys[1])
-                # `ns::f` and `Cart::total` look alike when defined away from their scope.
-                keys += [name] if self.language.bare_members and not in_type else []
-            else:
-                keys = [name] if scope is self.outline.root else [name, f".{name}"]
-                keys += [f"*.{name}", f".{name}"] if unit.kind is Kind.MACRO else []
-            for key in keys:
-                self.binders[key].append(unit)
+            spellings = [name]
+            if language.distinct_calls:
+                method = unit.owner and unit.kind is Kind.FUNCTION
+                spellings = [f"{name}()"] if method else [name, f"{name}()"][: 2 - bool(unit.owner)]
+            for spelled in spellings:
+                for key in self._spellings(unit, spelled):
+                    self.binders[key].append(unit)
+            if unit.kind is Kind.FUNCTION:
+                unit.constructor |= name == unit.owner or name in language.constructors
+                unit.implicit |= unit.constructor or bool(language.implicit.match(name))
+                protocol = name == "~" + unit.owner or language.protocols.match(name)
+                unit.protocol |= bool(unit.owner and protocol)
         if unit.owner:
             self.members[unit.owner].append(unit)
-            assigned = (key[1:] for key in unit.usage.assigns if key[0] == "@")
-            self._owned.update(self._own(unit, name) for name in assigned)
-        for name in names if unit.kind is Kind.FUNCTION else ():
-            unit.implicit |= name.lstrip("~") == unit.owner
-            unit.implicit |= bool(self.language.implicit.match(name))
-            unit.protocol |= bool(unit.owner and self.language.protocols.match(name))
-        code = unit.text.decode(errors="replace")
-        if unit.kind is not Kind.DOC:
-            if self.language.reflects_file.search(code):
-                self.reflective[unit] = True
-            elif unit.owner and self.language.reflects_type.search(code):
-                self.reflective[unit] = False
+            assigned = (key[1:] for key in unit.usage.assigns if key[:1] == "@")
+            self._owned.update(f"{unit.owner}.{name}" for name in assigned)
+
+    def _spellings(self, unit: Unit, name: str) -> list[str]:
+        if unit.kind is Kind.MACRO:
+            return [name, f".{name}", f"*.{name}"]
+        if not unit.owner:
+            return [name] if unit.scope is self.outline.root else [name, f".{name}"]
+        self._owned.add(f"{unit.owner}.{name}")
+        # A nested type's members, too, look their type up by its bare name.
+        return [f".{name}", f"{unit.owner}.{name}", *([name] if unit.kind is Kind.TYPE else [])]
+
+    def _find_bases(self) -> None:
+        for unit in self.units:
+            if unit.kind in TYPES and unit.prefix and unit.children:
+                name = unit.prefix[-1]
+                bases = {key.lstrip(".") for key in unit.usage.names}
+                if unit.owner and self.language.bare_members:
+                    self._outer[name].add(unit.owner)
+                bases |= {unit.owner} if unit.implicit else set()
+            elif unit.kind is Kind.DIRECTIVE and unit.owner:
+                name, bases = unit.owner, unit.usage.traits
+            else:
+                continue
+            for base in bases - {name}:
+                if base in self.members:
+                    self._bases[name].add(base)
+                    self._heirs[base].add(name)
 
     def _bind_unnamed_imports(self) -> None:
         """Gives each name that the file does not define to the imports that may provide it."""
@@ -141,122 +196,27 @@ class Links:
             return
         used: set[str] = set()
         traits: set[str] = set()
+        qualifiers: set[str] = set()
         for unit in self.units:
             if not unit.imported:
                 used |= unit.usage.names - unit.usage.locals
                 traits |= unit.usage.traits
-        used = {"." + key[1:] if key[0] == "@" else key for key in used if key}
-        foreign = [key for key in used if key not in self.binders and key != SELF]
-        foreign = [key for key in foreign if not self.language.builtins.match(key)]
+                holders = {h.rstrip(".") for found in unit.usage.holders.values() for h in found}
+                qualifiers |= holders - unit.usage.locals
+        foreign = {loose(key) for key in used} - self.binders.keys()
+        foreign = {key for key in foreign if not self.language.builtins.match(key)}
         for unit, imported in imports:
             if imported.supplies and not (imported.guess and imported.name in used - traits):
-                for key in filter(imported.supplies.match, foreign):
-                    self.binders[key].append(unit)
-
-    def _keys(self, unit: Unit, spelled: Iterable[str]) -> set[str]:
-        """The keys that those mentions in this unit may refer to."""
-        keys = set()
-        for key in spelled:
-            if not key or key in (SELF, RESULT):
-                continue
-            name = key[1:] if key[0] == "@" else key
-            if key[0] != "@":
-                keys.add(key)
-                member = self.language.bare_members or (unit.owner and key in unit.early)
-                if key[0] == "." or not member:
-                    continue
-            if unit.owner and (own := self._own(unit, name)) in self._owned:
-                keys.add(own)
-            elif key[0] == "@" or key not in unit.usage.locals:
-                keys.add("." + name)
-        return keys
-
-    def _shared(self, unit: Unit) -> set[str]:
-        """What it reads, without the locals that share no name with anything outside."""
-        return {key for key in unit.usage.reads if not self._local(unit, key)}
-
-    def _local(self, unit: Unit, key: str) -> bool:
-        return key in unit.usage.locals and not (
-            key in self.binders
-            or (self.language.bare_members and self._own(unit, key) in self._owned)
-        )
-
-    def _note_state(self, unit: Unit) -> None:
-        usage = unit.usage
-        bound = {path[-1] for path in unit.paths}
-        bound = {"." + name for name in bound} if unit.owner else bound
-        self._state |= {_loose(key) for key in usage.assigns if not self._local(unit, key)}
-        if unit.kind is Kind.VARIABLE:
-            self._state |= bound
-        elif unit.kind is Kind.TYPE:
-            self._state |= {"." + name for name, _ in usage.nested}
-        for target, sources in usage.aliases.items():
-            if target == RESULT or unit.kind is Kind.VARIABLE or not self._local(unit, target):
-                shared = self._keys(unit, self._outer(unit, usage, sources))
-                for key in bound if target == RESULT or unit.kind is Kind.VARIABLE else [target]:
-                    self._aliases[key] |= shared
-
-    def _outer(self, unit: Unit, usage: Usage, keys: set[str]) -> set[str]:
-        """Those keys, with each local replaced by what it may be another name for."""
-        found, stack = set(keys), list(keys)
-        while stack:
-            if (key := stack.pop()) in usage.locals:
-                new = usage.aliases.get(key, set()) - found
-                found |= new
-                stack += new
-        return {key for key in found if not self._local(unit, key)}
-
-    def _changes(self, unit: Unit, usage: Usage) -> set[str]:
-        """The keys whose value this code may change."""
-        changed = self._keys(unit, self._outer(unit, usage, usage.mutates))
-        stack = list(changed)
-        while stack:
-            new = self._aliases.get(_loose(stack.pop()), set()) - changed
-            new = {key for key in new if _loose(key) in self._state or key in self._aliases}
-            changed |= new
-            stack += new
-        touched = self._keys(unit, self._outer(unit, usage, usage.touches))
-        if unit.kind not in RUNS_ON_LOAD and usage is not unit.decorators:
-            touched = {key for key in touched if self._mutable(key)}
-        assigned = {key for key in usage.assigns if not self._local(unit, key)}
-        return changed | touched | self._keys(unit, assigned)
-
-    def _mutable(self, key: str) -> bool:
-        binders = self.lookup(self.binders, key)
-        constant = binders and all(binder.kind is Kind.CONSTANT for binder in binders)
-        return _loose(key) in self._state and not constant
-
-    def _find_writers(self) -> None:
-        changes = {unit: self._changes(unit, unit.usage) for unit in self.units}
-        for unit in self.units:
-            # Running a function on load does what that function does.
-            runs = unit.kind in RUNS_ON_LOAD or unit.kind is Kind.VARIABLE or unit.decorators
-            called = (
-                [changes[c] for c in self.loads(unit) if c.kind is Kind.FUNCTION] if runs else []
-            )
-            if unit.kind is Kind.VARIABLE:
-                # Building an object is no change to the others of its class.
-                called = [{key for key in keys if key.find(".") <= 0} for keys in called]
-            if unit.decorators:
-                direct = self._changes(unit, unit.decorators)
-                direct = {key for key in direct if key[0] != "." and self._bound_here(key)}
-                for key in _entries(direct.union(*called)):
-                    self.decorated[key].append(unit)
-                called = []
-            for key in _entries(changes[unit].union(*called)):
-                self.writers[key].append(unit)
-
-    def _bound_here(self, key: str) -> bool:
-        return any(binder.kind is not Kind.IMPORT for binder in self.lookup(self.binders, key))
+                for key in foreign:
+                    spellings = [key, key + "."] if key in qualifiers else [key]
+                    if any(map(imported.supplies.match, spellings)):
+                        self.binders[key].append(unit)
 
 
-def _loose(key: str) -> str:
-    """`@x` and `Family.x` as `.x`."""
-    return "." + key[1:] if key[:1] == "@" else key[max(key.find("."), 0) :]
-
-
-def _entries(keys: set[str]) -> Iterator[str]:
-    """Where to file a change to those keys, so that `lookup` finds it."""
-    loose = {_loose(key) for key in keys}
-    yield from keys | loose
-    yield from ("*" + key for key in keys if key[0] == ".")
+def _closure(start: set[str], edges: Mapping[str, set[str]]) -> set[str]:
+    found, stack = set(start), list(start)
+    while stack:
+        new = edges.get(stack.pop(), set()) - found
+        found |= new
+        stack += new
+    return found

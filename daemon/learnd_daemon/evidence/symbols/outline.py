@@ -4,6 +4,7 @@ Every token of the file lands in exactly one unit, except separators and comment
 apart from any code. An edit that changes no unit's text or place therefore changes no behaviour.
 """
 
+import bisect
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,12 +12,20 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from learnd_daemon.evidence.symbols.damage import absorb, errors
+from learnd_daemon.evidence.symbols.preprocess import CONDITION, Source
+from learnd_daemon.evidence.symbols.syntax import WORD
 from learnd_daemon.evidence.symbols.table import Import, Kind, Language, Path, Shape, text
-from learnd_daemon.evidence.symbols.usage import Reader, Usage, split_definition
+from learnd_daemon.evidence.symbols.usage import (
+    TOUCH,
+    Reader,
+    Usage,
+    parameter_names,
+    split_definition,
+)
 
 MAX_DEPTH = 64
 TYPES = (Kind.TYPE, Kind.EXTENSION)
-_DOC_COMMENT = re.compile(rb"/\*[*!]|//[/!]|//go:|//export ")
+_DOC_COMMENT = re.compile(rb"/\*\*|///|//go:|//export ")
 
 
 class TooDeepError(Exception):
@@ -47,9 +56,19 @@ class Unit:
     joined: bool = False
     implicit: bool = False
     protocol: bool = False
+    constructor: bool = False
     opaque: bool = False
     """It may define things that the grammar cannot see."""
     index: int = 0
+    node: Node | None = None
+    targets: Sequence[Node] = ()
+    receiver: str = ""
+    whole: "Unit | None" = None
+    """The function that a slice is cut from."""
+    shallow: bool = False
+    """The functions that it calls are covered, but not what those name in turn."""
+    handed: set[str] = field(default_factory=set)
+    """Functions that a slice hands its value to."""
 
     @property
     def scope(self) -> "Unit | None":
@@ -70,15 +89,60 @@ class _Statement:
 class Outline:
     """The units of one file, each parent before its children."""
 
-    def __init__(self, language: Language, content: bytes, root: Node) -> None:
+    def __init__(self, language: Language, source: Source, shown: bytes, root: Node) -> None:
         self.language = language
-        self.content = content
+        self.content = content = source.content
+        self._shown = shown
+        self._has_hidden_lines = bool(source.lines)
         self.units: list[Unit] = []
         self.root = self._add(Unit(Kind.NAMESPACE, None, 0, 0, b""))
         self._damaged = root.has_error
         self._members(self.root, [root] if root.is_error else root.children, 0)
+        for start, end in source.annotations:
+            self._annotate(start, end)
+        if source.lines:
+            self._place_in_conditions()
         for start, end in errors(root, content):
             self._add(Unit(Kind.DIRECTIVE, self.root, start, end, content[start:end]))
+        for start, end in source.shared:
+            unit = self._add(Unit(Kind.DIRECTIVE, self.root, start, end, content[start:end]))
+            unit.usage, unit.opaque = self._unparsed(unit.text), True
+
+    def _unparsed(self, code: bytes) -> Usage:
+        return Reader(self.language, set()).read_text(code.decode(errors="replace"))
+
+    def _annotate(self, start: int, end: int) -> None:
+        """Gives a hidden word to the definition around it, or else to the one after it."""
+        unit = self.root
+        while (
+            unit is self.root
+            or self.content.find(b"{", unit.start, start) >= 0
+            or (unit.kind is Kind.BRANCH)
+        ):
+            members = (child for child in unit.children if child.kind is not Kind.DOC)
+            if (member := next((child for child in members if child.end > start), None)) is None:
+                break
+            unit = member
+        unit.start = min(unit.start, start)
+        unit.text += b"\n" + self.content[start:end]
+        unit.usage.names |= self._unparsed(self.content[start:end]).names
+
+    def _place_in_conditions(self) -> None:
+        """Gives each unit the hidden `#if` lines that it stands under."""
+        open_: list[bytes] = []
+        offsets, conditions = [0], [b""]
+        for line in CONDITION.finditer(self.content):
+            if line[1] == b"if":
+                open_.append(line[0].strip())
+            elif open_:
+                open_[-1:] = [] if line[1] == b"endif" else [open_[-1] + line[0].strip()]
+            if len(open_) > MAX_DEPTH:
+                raise TooDeepError
+            offsets.append(line.start())
+            conditions.append(b" ".join(open_))
+        for unit in self.units[1:]:
+            start = unit.node.start_byte if unit.node else unit.start
+            unit.place += conditions[bisect.bisect_right(offsets, start) - 1]
 
     def _add(self, unit: Unit) -> Unit:
         unit.index = len(self.units)
@@ -93,7 +157,7 @@ class Outline:
         label = b""
         first = len(parent.children)
         statements = self._statements(parent, nodes)
-        unsound = absorb([s.node for s in statements], self.content) if self._damaged else set()
+        unsound = absorb([s.node for s in statements], self._shown) if self._damaged else set()
         for position, statement in enumerate(statements):
             self._statement(parent, statement, depth, position in unsound)
         for unit in parent.children[first:]:
@@ -163,6 +227,7 @@ class Outline:
             unit.paths = shape.paths
         members = [self._body(body, node) for body in shape.bodies]
         skip = {target.id for target in shape.targets} | {n.id for body in members for n in body}
+        unit.node, unit.targets, unit.receiver = node, shape.targets, shape.receiver
         self._read(unit, nodes, shape, skip)
         if shape.bodies:
             self._scope(unit, statement, members, depth)
@@ -206,6 +271,8 @@ class Outline:
         self, unit: Unit, statement: _Statement, bodies: list[list[Node]], depth: int
     ) -> None:
         pieces = [self._spelled(n) for n in statement.before if "comment" not in n.type]
+        # A header's own hidden lines, such as a condition around one of its attributes.
+        pieces += self._hidden_lines(statement.node)
         for comment in statement.before + statement.after:
             if "comment" in comment.type:
                 doc = Unit(Kind.DOC, unit, *comment.byte_range, self._spelled(comment))
@@ -215,15 +282,22 @@ class Outline:
             first = len(unit.children)
             self._members(unit, body, depth + 1)
             for number, member in enumerate(body):
-                if gap := self.content[position : member.start_byte].strip(b" \t\n,;"):
+                if gap := self._shown[position : member.start_byte].strip(b" \t\n,;"):
                     pieces.append(gap)
                 position = member.end_byte
                 if number == 0:
                     branch = b"%d " % len(pieces)
             for child in unit.children[first:]:
                 child.place = branch + child.place
-        pieces.append(self.content[position : statement.node.end_byte].strip(b" \t\n,;"))
+        pieces.append(self._shown[position : statement.node.end_byte].strip(b" \t\n,;"))
         unit.text = b"\n".join(pieces)
+
+    def _hidden_lines(self, node: Node) -> list[bytes]:
+        opening = self._shown.find(b"{", node.start_byte, node.end_byte)
+        if not self._has_hidden_lines or opening < 0 or node.type.startswith("file_scoped"):
+            return []
+        header = self.content[node.start_byte : opening]
+        return [header] if b"#" in header else []
 
     def _imports(self, parent: Unit, statement: _Statement, imports: list[Import]) -> None:
         attributes = [self._spelled(n) for n in statement.before if "comment" not in n.type]
@@ -233,21 +307,27 @@ class Outline:
             unit = self._add(Unit(kind, parent, *statement.node.byte_range, spelled))
             unit.imported = imported
             unit.owner = self._owner(unit, Shape(kind))
-            unit.usage = Reader(self.language, set(), "", False).read_import(imported.text)
+            # It may rename something that this same file defines.
+            if "::" in imported.text or "=" in imported.text:
+                unit.usage.names.update(WORD.findall(imported.text))
 
     def _read(self, unit: Unit, nodes: list[Node], shape: Shape, skip: set[int]) -> None:
-        function = unit.kind is Kind.FUNCTION
-        head, decorators = split_definition(nodes) if function or shape.bodies else ([], [])
+        language, function = self.language, unit.kind is Kind.FUNCTION
+        blocks, decorators, lists = split_definition(nodes if function or shape.bodies else [])
         if decorators:
-            unit.decorators = Reader(self.language, set(), "", False).read(decorators)
+            unit.decorators = Reader(language, set()).read(decorators, TOUCH)
             unit.early |= unit.decorators.names
             skip = skip | {decorator.id for decorator in decorators}
-        unit.usage = Reader(self.language, skip, shape.receiver, function).read(nodes)
+        unit.usage = Reader(language, skip, shape.receiver, function).read(nodes)
         if not function:
             unit.early |= unit.usage.names
-        elif self.language.assignment_declares:
-            inside = skip | {block.id for block in head}
-            unit.early |= Reader(self.language, inside, "", False).read(nodes).reads
+        elif len(blocks) == 1:
+            signature = Reader(language, skip | {blocks[0].id}).read(nodes)
+            outer = signature.reads | (signature.names - signature.locals)
+            for found in [found for found in lists if found.id not in skip][:1]:
+                unit.usage.parameters = parameter_names(language, found) - outer
+            if language.assignment_declares:
+                unit.early |= outer
 
     def _spelled(self, node: Node) -> bytes:
         """A node's text, with the indentation that its later lines are relative to."""

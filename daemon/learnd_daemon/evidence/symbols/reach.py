@@ -1,94 +1,121 @@
 """Everything in a file that one symbol rests on.
 
 From each unit reached, this follows: the headers around it and what they impose; every binding
-of each name that it mentions; and all code that may change a value that it reads. A type that is
-named from outside is reached whole, since other files may call any of its methods. The symbol's
-own type and its bases give only the members that are named or that run unnamed.
+of each name that it mentions; and the statements that may change a value that it reads.
+
+How much of a type is reached depends on its use. A member *enters* its type: the declaration and
+the attribute hooks. Code that *holds* a whole object adds its fields and operators. Code that
+*builds* one adds every member, since other files may then call any of them; for the symbol's own
+type, which other files can call anyway, it adds the constructors.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 
-from learnd_daemon.evidence.symbols.links import VALUES, Links
+from learnd_daemon.evidence.symbols.effects import Effects
+from learnd_daemon.evidence.symbols.links import Index, Links, lookup
 from learnd_daemon.evidence.symbols.outline import Unit
+from learnd_daemon.evidence.symbols.slices import ARGUMENTS, BASE, Slices
 from learnd_daemon.evidence.symbols.table import Kind, words
 from learnd_daemon.evidence.symbols.usage import SELF
 
 # Decorators that file a function under a key of its own, and leave its neighbours as they were.
 _ROUTES = words(".route .get .post .put .patch .delete .head .options .websocket .command .task")
+# Calls by which a method builds another of its own kind.
+_OWN_KIND = words("cls new this @__class__ @constructor @class @new")
+# Reflection that writes, rather than only reads.
+_STORES = re.compile(
+    r"[sS]etattr|delattr|_set\b|\.assign\(|defineProp|\] *=[^=]|\.update\(|\.[sS]et(?:Value|\()"
+)
 
 
 class Graph:
     """What each unit brings with it, whichever symbol is asked for."""
 
-    def __init__(self, links: Links) -> None:
+    def __init__(self, links: Links, effects: Effects) -> None:
         self.links = links
-        self.imposed: dict[Unit, list[Unit]] = {}
+        self.effects = effects
+        self.slices = Slices(links, effects)
+        self.imposed: defaultdict[Unit, list[Unit]] = defaultdict(list)
         """By scope: what is followed from every symbol in it."""
-        self.ambient: dict[Unit, list[Unit]] = {}
+        self.ambient: defaultdict[Unit, list[Unit]] = defaultdict(list)
         """By scope: statements whose text alone is covered by every symbol in it."""
+        self.reflective: dict[Unit, bool] = {}
+        """Code that computes names, and whether those may be any in the file."""
         self.seal: dict[Unit, Unit] = {}
-        self.hooks: dict[str, list[Unit]] = {}
-        self.fields: dict[str, list[Unit]] = {}
-        self.protocols: dict[str, list[Unit]] = {}
+        self.hooks: Index = defaultdict(list)
+        self.shape: Index = defaultdict(list)
+        """By type: its fields and operators."""
         for unit in links.units[1:]:
             self._place(unit)
 
     def _place(self, unit: Unit) -> None:
         scope, parent, language = unit.scope, unit.parent, self.links.language
         assert scope and parent
+        code = unit.text.decode(errors="replace") if unit.kind is not Kind.DOC else ""
         if parent in self.seal:
             self.seal[unit] = self.seal[parent]
-        elif unit.children and language.sealed.search(unit.text.decode(errors="replace")):
+        elif unit.children and language.sealed.search(code):
             self.seal[unit] = unit
-        reflects = self.links.reflective.get(unit)
-        if unit.kind is Kind.DIRECTIVE or (reflects and unit.kind is not Kind.FUNCTION):
-            self.imposed.setdefault(scope, []).append(unit)
-        elif unit.kind is Kind.STATEMENT or (reflects is not None and not unit.implicit):
-            self.ambient.setdefault(scope, []).append(unit)
+        if language.reflects_file.search(code):
+            self.reflective[unit] = True
+        elif unit.owner and language.reflects_type.search(code):
+            self.reflective[unit] = False
+        reflects = unit in self.reflective
+        if unit.kind is Kind.DIRECTIVE or (reflects and unit.kind is Kind.STATEMENT):
+            self.imposed[scope].append(unit)
+        elif unit.kind is Kind.STATEMENT or (reflects and _STORES.search(code)):
+            self.ambient[scope].append(unit)
         if parent.joined and unit.kind not in (Kind.FUNCTION, Kind.TYPE, Kind.DOC):
-            self.imposed.setdefault(parent, []).append(unit)
-        if unit.implicit and unit.owner:
-            self.hooks.setdefault(unit.owner, []).append(unit)
-        elif (unit.protocol or scope.protocol) and unit.owner:
-            self.protocols.setdefault(unit.owner, []).append(unit)
-        elif unit.implicit or unit.protocol:
-            self.imposed.setdefault(scope, []).append(unit)
-        elif unit.owner and unit.kind in VALUES:
-            self.fields.setdefault(unit.owner, []).append(unit)
+            self.imposed[parent].append(unit)
+        protocol = unit.protocol or scope.protocol
+        if not unit.owner:
+            self.imposed[scope] += [unit] if unit.implicit or protocol else []
+        elif unit.implicit:
+            self.hooks[unit.owner].append(unit)
+        elif protocol or unit.kind in (Kind.VARIABLE, Kind.CONSTANT):
+            self.shape[unit.owner].append(unit)
 
 
 class Reach:
     def __init__(self, graph: Graph, seeds: list[Unit]) -> None:
         self._graph = graph
         self._links = graph.links
+        self._seeds = seeds
         self._seals = {graph.seal.get(seed) for seed in seeds} | {None}
-        self._own_types = self._lineage(seeds)
+        owners = {name for seed in seeds for path in seed.paths for name in path[:-1]}
+        self._own_types = {"exports"}.union(*map(self._links.lineage, owners))
         self._reached: set[Unit] = set()
         self._whole: set[Unit] = set()
         self._queue: list[Unit] = []
         self._named: set[str] = set()
         self._read: set[str] = set()
-        self._entered: set[str] = set()
+        self._done: set[tuple[str, str]] = set()
         self._peers: set[str] = set()
-        self._seeds = seeds
+        self._decorated: list[Unit] = []
+        self._slices: list[Unit | None] = []
+        self._shallow: set[Unit] = set()
+        self._direct = True
 
     def units(self) -> set[Unit]:
         for seed in self._seeds:
-            self._take_whole(seed)
-            if seed.kind is Kind.TYPE:
-                for member in self._links.members.get(seed.prefix[-1], ()):
-                    self._take_whole(member)
-        waiting = self._drain()
-        # What only decorators lead to comes last: there, the other users of a decorator are
-        # peers of the symbol rather than its inputs.
+            self._take_whole([seed])
+            if seed.kind is Kind.TYPE or not seed.owner:
+                for path in seed.paths:
+                    self._take_whole(self._links.members.get(path[-1], ()))
+        self._drain()
+        # Along what only decorators lead to, a decorator's other users are peers, not inputs.
         for seed in self._seeds:
             self._peers |= seed.decorators.names | _ROUTES if seed.decorators else set()
-        while waiting:
-            for unit in waiting:
-                keys = self._links.decorator_keys(unit)
-                self._follow(keys, keys)
-            waiting = self._drain()
-        covered = set(self._reached)
+        self._drain_decorators()
+        # A slice brings what it names, but not in turn the functions that change those.
+        self._direct = False
+        self._take(self._slices)
+        self._drain()
+        self._drain_decorators()
+        found = self._reached | {u for u in self._shallow if self._graph.seal.get(u) in self._seals}
+        covered = {unit for unit in found if unit.whole not in found}
         for unit in self._reached:
             for statement in self._graph.ambient.get(unit, ()):
                 above: Unit | None = statement
@@ -97,94 +124,119 @@ class Reach:
                     above = above.parent
         return covered
 
-    def _lineage(self, seeds: list[Unit]) -> set[str]:
-        """The types that the symbol is a member of, and those that their headers name."""
-        found = {name for seed in seeds for path in seed.paths for name in path[:-1]}
-        stack = list(found)
-        while stack:
-            for unit in self._links.binders.get(stack.pop(), ()):
-                if unit.kind is Kind.TYPE and unit.children:
-                    stack += unit.usage.names - found
-                    found |= unit.usage.names
-        return found | {"exports"}
-
-    def _drain(self) -> list[Unit]:
-        """Follows the queue to its end, and returns the units whose decorators are left."""
-        decorated = []
+    def _drain(self) -> None:
         while self._queue:
-            unit = self._queue.pop()
-            self._expand(unit)
-            decorated += [unit] if unit.decorators else []
-        return decorated
+            self._expand(self._queue.pop())
+
+    def _drain_decorators(self) -> None:
+        while self._decorated:
+            unit = self._decorated.pop()
+            assert unit.decorators
+            keys = self._links.keys(unit, unit.decorators.names)
+            self._follow(keys, keys, unit.decorators.values)
+            self._drain()
 
     def _expand(self, unit: Unit) -> None:
         links, graph = self._links, self._graph
-        self._take([unit.parent] if unit.parent else [])
-        self._take(graph.imposed.get(unit, ()))
-        for path in unit.paths:
-            self._take(links.namesakes[path] if unit.kind is not Kind.NAMESPACE else ())
-        if unit.owner:
-            self._enter(unit.owner)
-            if SELF in unit.usage.names:
-                self._hand_over(unit.owner)
-        if (anywhere := links.reflective.get(unit)) is not None:
-            for member in [links.outline.root] if anywhere else links.members[unit.owner]:
-                self._take_whole(member)
+        self._decorated += [unit] if unit.decorators else []
+        self._take([unit.parent, *graph.imposed.get(unit, ())])
+        if unit.owner and not unit.shallow:
+            self._expand_member(unit)
+        if (anywhere := graph.reflective.get(unit)) is not None:
+            self._take_whole([links.outline.root] if anywhere else [])
+            for owner in links.lineage(unit.owner):
+                self._take_whole(links.members.get(owner, ()))
+        for key in unit.handed:
+            callees = lookup(links.binders, key)
+            self._take(graph.slices.of(c, ARGUMENTS) for c in callees if c.kind is Kind.FUNCTION)
         rebindable = unit.kind in (Kind.FUNCTION, Kind.TYPE) or unit in self._seeds
-        own = links.own_keys(unit) if rebindable else set()
-        self._follow(links.names[unit], links.reads[unit] | own)
+        reads = links.reads[unit] | (links.own_keys(unit) if rebindable else set())
+        # In C++ a declaration builds what it declares. A base is built only with its heir.
+        values = unit.usage.names if links.language.macros else unit.usage.values
+        if unit.shallow:
+            for key in links.names[unit]:
+                binders = lookup(links.binders, key)
+                self._shallow.update(b for b in binders if b.kind is Kind.FUNCTION)
+                self._take(b for b in binders if b.kind is not Kind.FUNCTION)
+            return
+        self._follow(links.names[unit], reads, set() if unit.children else values)
+
+    def _expand_member(self, unit: Unit) -> None:
+        self._enter(unit.owner)
+        # An inherited method, in a file that this cannot see, may read any field.
+        inherits = unit in self._links.inherits and self._links.language.shared_fields
+        if unit.kind not in (Kind.SLICE, Kind.BRANCH) and (inherits or SELF in unit.usage.values):
+            self._hold(unit.owner, operators=SELF in unit.usage.values)
+        if unit.usage.calls & _OWN_KIND and unit.kind is Kind.FUNCTION:
+            self._build(unit.owner)
+
+    def _first(self, step: str, name: str) -> bool:
+        new = (step, name) not in self._done
+        self._done.add((step, name))
+        return new
 
     def _enter(self, owner: str) -> None:
-        """A member rests on its type's declaration and on the members that run unnamed."""
-        if owner not in self._entered:
-            self._entered.add(owner)
-            declarations = self._links.binders.get(owner, [])
-            self._take(declarations)
-            self._take(self._graph.hooks.get(owner, ()))
-            self._follow(set(), {owner})
-            derived = any(unit.early for unit in declarations if unit.kind is Kind.TYPE)
-            if derived and self._links.language.shared_fields:
-                self._take(self._graph.fields.get(owner, ()))
+        if not self._first("enter", owner):
+            return
+        for name in self._links.lineage(owner):
+            self._take(self._links.binders.get(name, ()))
+            self._follow(set(), {name}, set())
+            for hook in self._graph.hooks.get(name, ()):
+                if not hook.constructor:
+                    self._take([hook])
+                elif self._direct:
+                    self._slices.append(self._graph.slices.of(hook, BASE))
 
-    def _hand_over(self, owner: str) -> None:
-        """Code that is handed a whole object may read any field and use any operator."""
-        self._take(self._graph.fields.get(owner, ()))
-        self._take(self._graph.protocols.get(owner, ()))
+    def _hold(self, owner: str, operators: bool = True) -> None:
+        if self._first(f"hold {operators}", owner):
+            for name in self._links.lineage(owner):
+                shape = self._graph.shape.get(name, ())
+                self._take(unit for unit in shape if operators or unit.kind is not Kind.FUNCTION)
 
-    def _follow(self, names: set[str], reads: set[str]) -> None:
-        links = self._links
+    def _build(self, owner: str) -> None:
+        if self._first("build", owner):
+            self._hold(owner)
+            for name in self._links.lineage(owner):
+                self._take(self._graph.hooks.get(name, ()))
+                if name not in self._own_types:
+                    self._take_whole(self._links.members[name])
+
+    def _follow(self, names: set[str], reads: set[str], values: set[str]) -> None:
+        links, effects = self._links, self._graph.effects
+        for name in values & names & links.members.keys():
+            self._build(name)
         names, reads = names - self._named, reads - self._read
         self._named |= names
         self._read |= reads
         for key in names:
-            binders = links.lookup(links.binders, key)
+            binders = lookup(links.binders, key)
             self._take(binders)
             name = key.rpartition(".")[2]
-            if name not in links.members or not (binders or name == key):
-                continue
-            if name in self._own_types:
+            if name in links.members and (binders or name == key):
                 self._enter(name)
-                self._hand_over(name)
-            else:
-                for member in links.members[name]:
-                    self._take_whole(member)
+                if name not in self._own_types:
+                    self._hold(name)
         for key in reads:
-            self._take(links.lookup(links.writers, key))
-            self._take(u for u in links.lookup(links.decorated, key) if not self._is_peer(u))
+            for writer in lookup(effects.writers, key):
+                if writer.kind is not Kind.FUNCTION:
+                    self._take([writer])
+                elif self._direct and self._graph.seal.get(writer) in self._seals:
+                    self._slices.append(self._graph.slices.of(writer, key))
+            self._take(u for u in lookup(effects.decorated, key) if not self._is_peer(u))
 
     def _is_peer(self, unit: Unit) -> bool:
         assert unit.decorators
         methods = {key for key in unit.decorators.names if key[:1] == "."}
         return bool((methods or unit.decorators.names) & self._peers)
 
-    def _take(self, units: Iterable[Unit]) -> None:
+    def _take(self, units: Iterable[Unit | None]) -> None:
         for unit in units:
-            if unit not in self._reached and self._graph.seal.get(unit) in self._seals:
+            if unit and unit not in self._reached and self._graph.seal.get(unit) in self._seals:
                 self._reached.add(unit)
                 self._queue.append(unit)
 
-    def _take_whole(self, unit: Unit) -> None:
-        stack = [unit]
+    def _take_whole(self, units: Iterable[Unit]) -> None:
+        stack = list(units)
         while stack:
             if (unit := stack.pop()) not in self._whole:
                 self._whole.add(unit)

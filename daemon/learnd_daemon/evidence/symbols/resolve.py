@@ -16,6 +16,7 @@ import tree_sitter
 
 from learnd_daemon.evidence.symbols.damage import errors
 from learnd_daemon.evidence.symbols.digest import Digests
+from learnd_daemon.evidence.symbols.effects import Effects
 from learnd_daemon.evidence.symbols.languages import MODULES, suffix_of
 from learnd_daemon.evidence.symbols.links import Links
 from learnd_daemon.evidence.symbols.outline import Outline, TooDeepError, Unit
@@ -50,7 +51,10 @@ def analyse(path: str, content: bytes) -> "File | Unresolved":
     content = content.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n") + b"\n"
     if b"\0" in content or re.search(rb"\r(?!\n)", content):
         return Unresolved("unsupported", "the file is not plain text with LF or CRLF line ends")
-    root = parser.parse(content).root_node
+    for source in language.readings(content):
+        shown = source.shown()
+        if not (root := parser.parse(shown).root_node).has_error:
+            break
     error = None
     if root.has_error and not language.macros:
         error = errors(root, content)[0][0]
@@ -60,7 +64,7 @@ def analyse(path: str, content: bytes) -> "File | Unresolved":
         line = content.count(b"\n", 0, error) + 1
         return Unresolved("unsupported", f"the file has a syntax error near line {line}")
     try:
-        return File(Outline(language, content, root), scheme)
+        return File(Outline(language, source, shown, root), scheme)
     except TooDeepError:
         return Unresolved("unsupported", "the file's definitions are nested too deeply")
 
@@ -80,8 +84,9 @@ class File:
         self._outline = outline
         self._scheme = scheme
         links = Links(outline)
-        self._graph = Graph(links)
-        self._digests = Digests(links)
+        effects = Effects(links)
+        self._graph = Graph(links, effects)
+        self._digests = Digests(links, effects)
         self._line_ends = [found.start() for found in re.finditer(b"\n", outline.content)]
         self._parts: dict[Unit, Part] = {}
         self._units: dict[Path, list[Unit]] = dict(links.namesakes)
@@ -108,7 +113,7 @@ class File:
         if isinstance(path, Unresolved):
             return path
         name, seeds = ".".join(path), self._units[path]
-        units = sorted(Reach(self._graph, seeds).units(), key=lambda unit: unit.index)
+        units = sorted(Reach(self._graph, seeds).units(), key=lambda u: (u.index, u.text))
         main = self._main(seeds)
         lines = self._inner.get(path) or self._lines(main[0].start, main[-1].end)
         itself = Part(name, lines, self._digests.combine(name, seeds)[:4])
@@ -177,6 +182,8 @@ class File:
 
 def _label(unit: Unit) -> str:
     """Names a part without quoting its code, which may hold anything."""
+    if unit.whole:
+        return _label(unit.whole)
     if unit.paths:
         return ".".join(unit.paths[0])
     if unit.imported:

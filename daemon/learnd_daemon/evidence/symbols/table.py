@@ -5,11 +5,13 @@ symbol of its scope.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from tree_sitter import Node
+
+from learnd_daemon.evidence.symbols.preprocess import Source
 
 Path = tuple[str, ...]
 NEVER = re.compile(r"(?!)")
@@ -37,6 +39,8 @@ class Kind(Enum):
     """Covered, with all that it names, by every symbol of its scope."""
     LABEL = auto()
     """`private:` and the like, which become part of each member after them."""
+    SLICE = auto()
+    """The statements of a function that change one value. No table names it."""
     DOC = auto()
     """A scope's documentation, covered only with the whole scope."""
 
@@ -69,7 +73,8 @@ class Import:
     text: str
     name: str = ""
     supplies: re.Pattern[str] | None = None
-    """Names, bound nowhere in the file, that it may provide. Members start with a dot."""
+    """Names, bound nowhere in the file, that it may provide. Members start with a dot,
+    and a name that is used to qualify others is also tried with a dot after it."""
     guess: bool = False
     """`supplies` applies only if the file never uses `name`."""
 
@@ -92,11 +97,15 @@ class Language:
     prefixes: frozenset[str] = frozenset()
     """Siblings that belong to the next statement, such as attributes."""
     suffixes: frozenset[str] = frozenset()
+    readings: Callable[[bytes], Iterable[Source]] = lambda content: [Source(content)]
+    """Ways to show a file to the grammar, tried in turn until one parses."""
     directive_comment: re.Pattern[str] = NEVER
     constant: re.Pattern[str] = NEVER
     """Found in a variable's declaration if its value cannot be changed in place."""
+    constructors: frozenset[str] = frozenset()
+    """Besides any function that is named as its type is."""
     implicit: re.Pattern[str] = NEVER
-    """Names of members that shape every object of their type, as constructors do."""
+    """Names of members that take part in every use of an object, such as attribute hooks."""
     protocols: re.Pattern[str] = NEVER
     """Names of members that operators and libraries call on an object that they are handed."""
     reflects_type: re.Pattern[str] = NEVER
@@ -114,8 +123,12 @@ class Language:
     """A method may name its siblings without a receiver."""
     assignment_declares: bool = False
     """Assigning to a bare name in a function makes a local."""
+    distinct_calls: bool = False
+    """A method and a field may share a name, and only a call means the method."""
+    appends: bool = False
+    """`<<` usually appends to its left operand."""
     shared_fields: bool = False
-    """A base class or decorator reads the fields that a class declares."""
+    """A base class reads the fields that its heirs declare."""
     sequential: bool = False
     """A definition takes effect where it stands."""
     macros: bool = False

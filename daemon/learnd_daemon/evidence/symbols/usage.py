@@ -1,8 +1,8 @@
 """What a piece of code reads and may change, judged from its syntax alone.
 
-Names become keys: `rate` is a bare name, `.rate` a member of anything, and `@rate` a member of
-the code's own object. The node types are those of all the grammars together, which seldom use
-one word for two things. A node that is not listed passes its context on to its children.
+Names become keys: `rate` is a bare name, `.rate` a member of anything, `@rate` a member of the
+code's own object and `^rate` one of its base. Where a language keeps methods and fields apart, a
+call's key ends in `()`.
 """
 
 import re
@@ -12,113 +12,27 @@ from enum import IntEnum
 
 from tree_sitter import Node
 
-from learnd_daemon.evidence.symbols.table import Language, one_of, text, words
+from learnd_daemon.evidence.symbols import syntax
+from learnd_daemon.evidence.symbols.syntax import WORD
+from learnd_daemon.evidence.symbols.table import Language, descendants, split_name, text
 
 
 class Mode(IntEnum):
-    READ = 0
-    TOUCH = 1
+    TYPE = 0
+    READ = 1
+    TOUCH = 2
     """Handed to code that might change it."""
-    MUTATE = 2
-    ASSIGN = 3
-    DECLARE = 4
+    MUTATE = 3
+    ASSIGN = 4
+    DECLARE = 5
 
 
-READ, TOUCH, MUTATE, ASSIGN, DECLARE = Mode
+TYPE, READ, TOUCH, MUTATE, ASSIGN, DECLARE = Mode
 RESULT = "<result>"
 SELF = "<self>"
-WORD = re.compile(r"[^\W\d][\w$]*")
-
-_NAMES = words("""identifier type_identifier constant namespace_identifier package_identifier
-    shorthand_property_identifier shorthand_property_identifier_pattern global_variable
-    shorthand_field_identifier this self""")
-_MEMBER_NAMES = words("property_identifier private_property_identifier field_identifier")
-_OWN_NAMES = words("instance_variable class_variable")
-_STRINGS = words("""string_content string_fragment interpreted_string_literal_content simple_symbol
-    raw_string_literal_content string_literal_content hash_key_symbol""")
-_UNPARSED = words("preproc_arg token_tree")
-# Object and member.
-_MEMBERS = {
-    "attribute": ("object", "attribute"),
-    "member_expression": ("object", "property"),
-    "selector_expression": ("operand", "field"),
-    "field_expression": ("value", "field"),
-    "field_access": ("object", "field"),
-    "member_access_expression": ("expression", "name"),
-    "member_binding_expression": ("expression", "name"),
-    "method_invocation": ("object", "name"),
-    "call": ("receiver", "method"),
-}
-_QUALIFIED = words("""scoped_identifier scoped_type_identifier qualified_identifier qualified_name
-    scope_resolution nested_type_identifier nested_identifier method_reference""")
-_INDEXES = words("""subscript subscript_expression index_expression array_access slice_expression
-    element_access_expression element_reference""")
-_CALLS = words("call call_expression invocation_expression method_invocation macro_invocation")
-_ARGUMENTS = words("arguments argument_list")
-_ASSIGNMENTS = words("""assignment augmented_assignment assignment_expression assignment_statement
-    augmented_assignment_expression compound_assignment_expr operator_assignment""")
-# Names and value.
-_DECLARATIONS = {
-    "variable_declarator": ("name", "value"),
-    "init_declarator": ("declarator", "value"),
-    "declaration": ("declarator", ""),
-    "short_var_declaration": ("left", "right"),
-    "var_spec": ("name", "value"),
-    "let_declaration": ("pattern", "value"),
-    "let_condition": ("pattern", "value"),
-    "named_expression": ("name", "value"),
-    "for_statement": ("left", "right"),
-    "for_in_clause": ("left", "right"),
-    "for_in_statement": ("left", "right"),
-    "foreach_statement": ("left", "right"),
-    "range_clause": ("left", "right"),
-    "for_expression": ("pattern", "value"),
-    "enhanced_for_statement": ("name", "value"),
-    "for_range_loop": ("declarator", "right"),
-    "parameter_declaration": ("declarator", ""),
-    "default_parameter": ("name", "value"),
-    "typed_default_parameter": ("name", "value"),
-}
-_PARAMETERS = words("""parameters formal_parameters parameter_list method_parameters
-    lambda_parameters block_parameters closure_parameters as_pattern_target""")
-_WRITES = words("""update_expression inc_statement dec_statement delete_statement send_statement
-    global_statement""")
-_UNARY = words("""unary_expression pointer_expression reference_expression prefix_unary_expression
-    postfix_unary_expression argument ref_expression""")
-_UNARY_WRITES = words("++ -- delete ref out mutable_specifier <-")
-_VALUES = words("""binary_expression binary_operator binary comparison_operator not_operator
-    interpolation template_substitution sizeof_expression type type_annotation""")
-_ALIASING_OPERATORS = words("|| && ?? or and + -")
-_RETURNS = words("""return_statement return_expression return yield yield_expression
-    arrow_expression_clause""")
-BLOCKS = words("block statement_block compound_statement body_statement constructor_body")
-_TRAITS = words("trait_bounds dynamic_type abstract_type")
-_DEFINITIONS = words("""function_definition function_declaration function_item class_definition
-    local_function_statement method_definition class_declaration enumerator enum_variant
-    field_declaration enum_assignment enum_member_declaration method_elem""")
-
-_MUTATORS = re.compile(
-    r"(?i:append|extend|insert|add|push|pop|put|set|update|remove|delete|discard|clear|reset|sort"
-    r"|reverse|shift|unshift|splice|store|swap|emplace|erase|register|unregister|write_all|retain"
-    r"|truncate|drain|increment|decrement|enqueue|dequeue|offer|poll|assign|resize|configure)"
-    r"(?![a-z])|setdefault|popitem|popleft|appendleft|\w+(?:!|_mut)\Z"
-)
-_READERS = re.compile(
-    r"(?i:get|is|has|to|as|contains|starts?|ends?|index|find|match|search|count|len|length|size"
-    r"|empty|keys|values|items|entries|copy|clone|format|join|split|strip|trim|lower|upper|equals"
-    r"|compare|includes|test|debug|info|warn|warning|error|exception|trace|log|string|encode|decode"
-    r"|slice|iter|stream|filter|map|any|all|some|every|first|last|at|fetch|sub|unwrap|expect)"
-    r"(?![a-z])|(?:starts|ends)with|fullmatch|findall|finditer|\w+\?\Z"
-)
-# Their names say "get", yet they write.
-_NOT_READERS = re.compile(r"(?i:get_?(?:and|or_?(?:add|insert|create|init)))|[Ss]tart\Z|[Ee]nd\Z")
-_PURE = one_of("""len cap str repr int float bool isinstance issubclass hasattr type min max sum abs
-    round sorted print puts range any all hash format String Number Boolean parseInt parseFloat
-    strlen strcmp strncmp memcmp f?printf [FS]?[pP]rint(?:f|ln)? Errorf WriteLine log debug info
-    warn warning error equals stringify e?println panic (?:debug_)?assert\\w* matches nameof""")
-_WRITE_FIRST = one_of("""setattr delattr assign defineProperty defineProperties setPrototypeOf
-    delete clear copy mem(?:set|cpy|move) strn?(?:cpy|cat) heappush heappop shuffle""")
-_UNPARSED_WRITE = re.compile(r"(?<![=!<>])=(?![=>])|\+\+|--|&mut\b")
+# Longer code is no name, and copying it at each level of a long chain would take quadratic time.
+_NAME_BYTES = 200
+_QUOTED = re.compile(r"""'\\?"'|"(?:\\.|[^"\\])*+\"""", re.S)
 
 
 @dataclass(slots=True)
@@ -129,264 +43,442 @@ class Usage:
     assigns: set[str] = field(default_factory=set)
     mutates: set[str] = field(default_factory=set)
     touches: set[str] = field(default_factory=set)
+    addressed: set[str] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)
+    """Names used for more than a type annotation or the way to a member."""
     locals: set[str] = field(default_factory=set)
+    declared: set[str] = field(default_factory=set)
+    """Locals that a statement declares, rather than a parameter list."""
+    parameters: set[str] = field(default_factory=set)
+    """Locals that hide any outer name throughout."""
     traits: set[str] = field(default_factory=set)
-    """Names used as a bound, which therefore bring methods into scope."""
+    """Names used as a bound or mixed in, which therefore bring methods with them."""
+    holders: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For each member, what it is taken from: `a`, `a.` for a chain from `a`, or "" if unknown."""
     aliases: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """For each key, those whose value it may share, so that changing one changes the others."""
     nested: list[tuple[str, Node]] = field(default_factory=list)
     """Definitions inside it."""
 
 
-# A node, how it is used, and the keys that its value flows into.
-_Task = tuple[Node, Mode, tuple[str, ...]]
+_Keys = tuple[str, ...]
 
 
 class Reader:
     """Collects the usage of one unit. Iterative, since nesting has no limit."""
 
-    def __init__(self, language: Language, skip: set[int], receiver: str, function: bool) -> None:
+    def __init__(
+        self, language: Language, skip: set[int], receiver: str = "", function: bool = False
+    ) -> None:
         self.usage = Usage()
         self._language = language
         self._skip = skip
-        self._selves = language.selves | {receiver}
+        self._selves = language.selves | ({receiver} - {""})
+        self._function = function
         self._declares = function and language.assignment_declares
-        self._stack: list[_Task] = []
+        # A node, how it is used, and the keys that its value flows into.
+        self._stack: list[tuple[Node, Mode, _Keys]] = []
+        self._holders: set[int] = set()
 
-    def read(self, nodes: list[Node], into: tuple[str, ...] = ()) -> Usage:
+    def read(self, nodes: list[Node], mode: Mode = READ) -> Usage:
         stack = self._stack
-        stack += [(node, READ, into) for node in nodes]
+        self._push(nodes, mode)
         while stack:
             node, mode, into = stack.pop()
             if node.id not in self._skip:
                 self._visit(node, node.type, mode, into)
         return self.usage
 
-    def read_import(self, spelled: str) -> Usage:
-        """An import may rename something that this same file defines."""
-        if "::" in spelled or "=" in spelled:
-            self.usage.names.update(WORD.findall(spelled))
+    def read_text(self, code: str) -> Usage:
+        """Reads code that no grammar has parsed."""
+        self._unparsed(code, TOUCH)
         return self.usage
 
-    def _visit(self, node: Node, kind: str, mode: Mode, into: tuple[str, ...]) -> None:
-        if kind in _NAMES:
+    def _visit(self, node: Node, kind: str, mode: Mode, into: _Keys) -> None:
+        if kind in syntax.NAMES:
             self._name(node, kind, mode, into)
-        elif kind in _MEMBER_NAMES:
-            # A key in a literal or a pattern, or a field's declaration.
-            self._note("." + text(node).lstrip("#"), READ, ())
-        elif kind in _OWN_NAMES:
-            self._note("@" + text(node).lstrip("@"), mode, into)
-        elif kind in _STRINGS:
-            self._string(text(node))
-        elif kind in _UNPARSED:
-            spelled = text(node)
-            self._words(spelled, MUTATE if _UNPARSED_WRITE.search(spelled) else mode, into)
-        elif kind in _CALLS:
+        elif kind in syntax.CALLS:
             self._call(node, mode, into)
-        elif kind in _MEMBERS and node.child_by_field_name(_MEMBERS[kind][1]):
+        elif kind in syntax.MEMBERS and node.child_by_field_name(syntax.MEMBERS[kind][1]):
             self._member(node, mode, min(mode, MUTATE), into)
-        elif kind in _QUALIFIED:
-            *scopes, last = WORD.findall(text(node)) or [""]
-            self._words(" ".join(scopes), READ, ())
-            self._words(last, mode, into)
-        elif kind in _ASSIGNMENTS:
-            self._bind(node, "left", "right", ASSIGN, into)
-        elif kind in _DECLARATIONS:
-            self._bind(node, *_DECLARATIONS[kind], DECLARE, ())
-        elif kind in _INDEXES:
+        elif kind == "type_identifier":
+            self._note(text(node), TYPE)
+        elif kind in syntax.OWN_NAMES:
+            self._note("@" + text(node).lstrip("@"), mode, into)
+        elif kind in syntax.STRINGS:
+            self._string(node, mode)
+        elif kind in syntax.UNPARSED:
+            self._unparsed(text(node), mode)
+        elif kind in syntax.QUALIFIED:
+            self._qualified(node, mode, into)
+        elif kind in syntax.ASSIGNMENTS:
+            self._bind(node, node.children_by_field_name("left"), ASSIGN, into)
+        elif kind in syntax.DECLARATIONS:
+            targets = node.children_by_field_name(syntax.DECLARATIONS[kind])
+            self._bind(node, targets, ASSIGN if _reuses_names(node) else DECLARE, ())
+        elif kind in syntax.MEMBER_PATTERNS:
+            self._member_pattern(node, mode)
+        elif not node.named_child_count:
+            return
+        elif kind in syntax.INDEXES:
             first, *rest = node.named_children
-            self._stack.append((first, READ if mode is DECLARE else min(mode, MUTATE), into))
-            self._push(rest, READ, ())
-        elif kind in BLOCKS:
-            statements = node.named_children
+            self._push([first], READ if mode is DECLARE else min(mode, MUTATE), into)
+            self._push(rest, min(mode, READ))
+            if node.type == "subscript_expression":
+                self._looked_up(rest, min(mode, ASSIGN))
+        elif kind in syntax.BLOCKS:
+            *statements, last = node.named_children
+            self._push(statements, READ)
             # In Rust and Ruby a block's last expression is its value.
-            valued = bool(statements) and not statements[-1].type.endswith("statement")
-            self._push(statements[: len(statements) - valued], READ, ())
-            self._push(statements[-1:] if valued else [], READ, (RESULT,))
+            self._push([last], READ, () if last.type.endswith("statement") else (RESULT,))
+        elif kind in syntax.LITERAL_FIELDS:
+            *names, value = node.named_children
+            if not _in_foreign_literal(node):
+                self._note("." + _short((names or [value])[0]).lstrip("."), ASSIGN)
+            self._push([*names, value], READ, into)
+        elif mode is DECLARE and kind not in syntax.TYPES:
+            self._declare(node)
         elif kind != "expression_statement" or not _is_docstring(node):
             self._push(node.named_children, *self._context(node, kind, mode, into))
 
-    def _context(
-        self, node: Node, kind: str, mode: Mode, into: tuple[str, ...]
-    ) -> tuple[Mode, tuple[str, ...]]:
-        """How the children of a node are used."""
-        if kind in _ARGUMENTS:
+    def _context(self, node: Node, kind: str, mode: Mode, into: _Keys) -> tuple[Mode, _Keys]:
+        """How the children of any other node are used."""
+        if kind in syntax.TYPES:
+            return TYPE, ()
+        if kind in syntax.ARGUMENT_LISTS:
             return TOUCH, into
-        if kind in _PARAMETERS:
+        if kind in syntax.PARAMETER_LISTS or (kind in syntax.BINDERS and not self._function):
             return DECLARE, ()
-        if kind in _RETURNS:
+        if kind in syntax.RETURNS:
             return READ, (RESULT,)
-        if kind in _WRITES:
+        if kind in syntax.WRITES:
             return MUTATE, ()
-        if kind in _VALUES:
+        if kind in syntax.OPERATIONS:
             operator = text(node.child_by_field_name("operator"))
             if operator in ("<<", ">>"):
-                return TOUCH, ()
-            return (min(mode, MUTATE), into) if operator in _ALIASING_OPERATORS else (READ, ())
-        if kind in _UNARY:
+                return (MUTATE if self._language.appends else TOUCH), ()
+            # Pointer arithmetic stays inside what it started from.
+            picks = operator in syntax.PICKING_OPERATORS or (mode >= MUTATE and operator in "+-")
+            return (min(mode, MUTATE), into) if picks else (min(mode, READ), ())
+        if kind in syntax.UNARY:
             tokens = {child.type for child in node.children}
-            if tokens & _UNARY_WRITES or ("&" in tokens and kind != "reference_expression"):
+            if tokens & syntax.UNARY_WRITES:
                 return MUTATE, into
+            if "&" in tokens and kind != "reference_expression":
+                self.usage.addressed.update(_targets(_short(node)))
+                return (MUTATE if mode is TOUCH else TOUCH), into
             return (MUTATE if mode is ASSIGN else mode), into
-        if kind in _TRAITS:
-            self.usage.traits.update(WORD.findall(text(node)))
-        elif kind in _DEFINITIONS:
-            self._nested(node.child_by_field_name("name"), node)
-        elif kind == "keyword_argument" and (name := node.child_by_field_name("name")):
-            self._skip.add(name.id)
-        elif mode is DECLARE and kind in ("assignment_pattern", "optional_parameter"):
-            self._push(node.named_children[1:], TOUCH, ())
+        if kind == "conditional_access_expression":
+            # C# puts `a?.Clear()` as a, then a call with no object.
+            if method := re.search(r"(\w+)\(", _short(node.named_children[-1])):
+                self._push(node.named_children[:1], _holder_mode(method[1]))
+            return min(mode, MUTATE), into
+        if kind in syntax.CONSTRUCTIONS:
+            built = node.child_by_field_name("type") or node.named_children[0]
+            names = WORD.findall(_short(built))
+            self.usage.values.update(names)
+            self.usage.calls.update(names)
+        elif kind in syntax.TRAITS:
+            self.usage.traits.update(WORD.findall(_short(node)))
+        elif kind in syntax.DEFINITIONS:
+            name = node.child_by_field_name("name") or node.child_by_field_name("declarator")
+            self._nested(name, node)
+        elif kind == "keyword_argument":
+            self._skip.add(node.named_children[0].id)
         return mode, into
 
-    def _name(self, node: Node, kind: str, mode: Mode, into: tuple[str, ...]) -> None:
+    def _declare(self, node: Node) -> None:
+        """Within a parameter or pattern, tells the new names from types and defaults."""
+        for name in ("alias", "declarator", "pattern", "name", "left"):
+            if targets := node.children_by_field_name(name):
+                if any(child.type in syntax.PROPERTY_MODIFIERS for child in node.children):
+                    self._note("@" + _short(targets[0]), ASSIGN)
+                self._bind(node, targets, DECLARE, ())
+                return
+        kind = node.child_by_field_name("type")
+        for child in node.named_children:
+            self._push([child], TYPE if child == kind else DECLARE)
+
+    def _name(self, node: Node, kind: str, mode: Mode, into: _Keys) -> None:
         name = text(node)
         if name in self._selves:
-            if mode is not DECLARE:
-                self._note(SELF, mode, into)
-        elif kind == "shorthand_property_identifier_pattern":
-            self._note("." + name, READ, (name,))
-            self._note(name, mode, into)
-        elif kind != "identifier" and mode is DECLARE:
-            self._note(name, READ, into)
-        elif mode is ASSIGN and self._declares and kind == "identifier":
-            self._note(name, DECLARE, into)
-        else:
-            self._note(name, mode, into)
+            # Returning one's own object, as builders do, hands it to no new code.
+            if mode is not DECLARE and not (RESULT in into and _is_returned(node)):
+                self.usage.values.add(SELF)
+            return
+        if mode is not TYPE and node.id not in self._holders:
+            self.usage.values.add(name)
+        if kind != "identifier":
+            mode = READ if mode is DECLARE else mode
+        elif mode is ASSIGN and self._declares:
+            mode = DECLARE
+        self._note(name, mode, into)
 
-    def _member(self, node: Node, mode: Mode, holder_mode: Mode, into: tuple[str, ...]) -> None:
-        holder_field, name_field = _MEMBERS[node.type]
+    def _member(
+        self, node: Node, mode: Mode, holder_mode: Mode, into: _Keys, call: bool = False
+    ) -> None:
+        holder_field, name_field = syntax.MEMBERS[node.type]
         holder = node.child_by_field_name(holder_field) or node.child_by_field_name("argument")
-        name = node.child_by_field_name(name_field)
+        member = node.child_by_field_name(name_field)
+        name = _short(member).lstrip("#")
+        if member and member.named_child_count:
+            self._push(member.named_children, TYPE)
+            name = (WORD.findall(name) or [""])[0]
         if mode is DECLARE:
             mode, holder_mode = ASSIGN, MUTATE
-        spelled = text(holder) if holder and not holder.named_child_count else None
-        if name and name.named_child_count:
-            self._words(text(name), mode, into)
-        elif spelled and spelled in self._selves:
-            self._note("@" + text(name).lstrip("#"), mode, into)
+        spelled = _short(holder)
+        if spelled in self._language.globals:
+            self._words(name, mode, into)
             return
-        elif spelled in self._language.globals:
-            self._words(text(name), mode, into)
-            return
-        elif holder or node.type == "member_binding_expression":
-            self._note("." + text(name).lstrip("#"), mode, into)
+        if spelled in self._selves:
+            lead, holder = "@", None
+        elif spelled in ("super", "base") or spelled.startswith("super("):
+            lead, holder = "^", None
         else:
-            self._note(text(name), mode, into)
+            lead = "." if holder or node.type == "member_binding_expression" else ""
+        key = lead + name + ("()" if call and self._language.distinct_calls else "")
+        root, dot, _ = spelled.replace("->", ".").partition(".")
+        self._note(key, mode, into, root + dot if "(" not in spelled else "")
+        if call:
+            self.usage.calls.add(key)
         if holder:
-            self._stack.append((holder, holder_mode, into))
+            if name != "new":
+                self._holders.add(holder.id)
+            self._push([holder], holder_mode, into)
 
-    def _call(self, node: Node, mode: Mode, into: tuple[str, ...]) -> None:
+    def _call(self, node: Node, mode: Mode, into: _Keys) -> None:
         callee = node.child_by_field_name("function") or node.child_by_field_name("macro") or node
-        mode = ASSIGN if mode is DECLARE else mode
-        method = callee.type in _MEMBERS
-        named = callee.child_by_field_name(_MEMBERS[callee.type][1]) if method else callee
-        name = text(named) if named and named.end_byte - named.start_byte < 200 else ""
-        # Changing what a call returns changes what the callee returned it from.
-        result = mode if mode is MUTATE or callee is node else READ
-        if method:
-            if _MUTATORS.match(name):
-                holder = MUTATE
-            elif _READERS.match(name) and not _NOT_READERS.match(name):
-                holder = READ
-            else:
-                holder = TOUCH
-            self._member(callee, result, MUTATE if mode >= MUTATE else holder, into)
-        elif callee is not node:
-            self._stack.append((callee, result, into))
+        mode = ASSIGN if mode is DECLARE else max(mode, READ)
+        fields = syntax.MEMBERS.get(callee.type)
+        name = _short(callee.child_by_field_name(fields[1]) if fields else callee)
+        if name == "type" and _short(node) == "type(self)":
+            self._note("@__class__", READ)
+            return
         spent = {callee.id}
-        if callee is node and method:
-            spent = {c.id for f in _MEMBERS[node.type] for c in node.children_by_field_name(f)}
-        passed = READ if _PURE.match(name) else TOUCH
+        # Changing what a call returns changes what the callee returned it from.
+        result = mode if mode >= MUTATE else READ
+        if fields:
+            spent |= {
+                c.id for name_field in fields for c in callee.children_by_field_name(name_field)
+            }
+            holder = MUTATE if mode >= MUTATE else _holder_mode(name)
+            self._member(callee, result, holder, into, call=True)
+        else:
+            path = ("@__class__",) if name == "type(self)" else split_name(name) or ("",)
+            name = path[-1]
+            self.usage.calls.add("." + name if path[1:] else name)
+            self._push([callee] if callee is not node else [], min(result, MUTATE), into)
+        passed = READ if syntax.PURE.match(name) else TOUCH
         for child in node.named_children:
-            if child.type in _ARGUMENTS:
-                arguments = child.named_children
-                if _WRITE_FIRST.match(name):
-                    self._push(arguments[:1], MUTATE, ())
-                self._push(arguments, passed, into)
+            if child.type in syntax.ARGUMENT_LISTS:
+                self._arguments(child, name, passed, into)
             elif child.type in ("block", "do_block"):
                 self._block(node, child)
             elif child.id not in spent:
-                self._stack.append((child, passed, ()))
+                self._push([child], passed)
+
+    def _arguments(self, node: Node, callee: str, mode: Mode, into: _Keys) -> None:
+        arguments = node.named_children
+        if syntax.WRITE_FIRST.match(callee):
+            self._push(arguments[:1], MUTATE)
+        if syntax.LOOKUPS.match(callee):
+            self._looked_up(arguments, MUTATE if syntax.WRITE_FIRST.match(callee) else READ)
+        if callee in syntax.MIXINS and all(a.type == "constant" for a in arguments):
+            self.usage.traits.update(map(text, arguments))
+            mode = TYPE
+        self._push(arguments, mode, into if syntax.PASS_THROUGH.match(callee) else ())
+        # A callback's parameters are elements of the receiver.
+        for argument in arguments:
+            if argument.type in ("arrow_function", "lambda_expression", "function_expression"):
+                self._elements(node.prev_named_sibling, argument.named_children[0])
 
     def _block(self, call: Node, block: Node) -> None:
-        """A Ruby block's parameters are elements of the receiver."""
-        if receiver := call.child_by_field_name("receiver"):
-            names = tuple(WORD.findall(text(block.child_by_field_name("parameters"))))
-            if names and receiver.end_byte - receiver.start_byte < 200:
-                self._stack.append((receiver, READ, names))
-        self._stack.append((block, READ, ()))
+        self._elements(
+            call.child_by_field_name("receiver"), block.child_by_field_name("parameters")
+        )
+        self._push([block], READ)
 
-    def _bind(self, node: Node, left: str, right: str, mode: Mode, into: tuple[str, ...]) -> None:
-        targets = node.children_by_field_name(left) or node.children_by_field_name("name")
+    def _elements(self, holder: Node | None, parameters: Node | None) -> None:
+        sources = [key for key in _targets(_short(holder).replace(".", " .")) if key]
+        for name in WORD.findall(_short(parameters)):
+            self.usage.locals.add(name)
+            self.usage.aliases[name].update(sources)
+
+    def _bind(self, node: Node, targets: list[Node], mode: Mode, into: _Keys) -> None:
         keys = list(into[:8])
         for target in targets:
-            if target.type not in _DECLARATIONS:
-                keys += self._keys(text(target)[:200])
-        value = node.child_by_field_name(right) if right else None
-        if value and value.type in ("arrow_function", "function_expression") and mode is DECLARE:
+            if target.type not in syntax.DECLARATIONS:
+                keys += _targets(_short(target))
+        if node.type in ("declaration", "var_spec"):
+            self.usage.declared.update(key for key in keys if "*" not in _short(node))
+        value = node.child_by_field_name("value")
+        if targets and value and value.type in syntax.FUNCTION_VALUES:
             self._nested(targets[0], node)
+        kind = node.child_by_field_name("type")
+        ids = {target.id for target in targets}
+        # Assigning to a C++ reference assigns to what it was bound to.
+        shares = any(t.type == "reference_declarator" for t in targets) and not _is_const(node)
         for child in node.named_children:
-            if child in targets:
-                self._stack.append((child, mode, ()))
+            if child.id in ids:
+                self._push([child], mode)
             else:
-                self._stack.append((child, READ, tuple(keys)))
+                self._push(
+                    [child], TYPE if child == kind else TOUCH if shares else READ, tuple(keys[:16])
+                )
 
-    def _keys(self, target: str) -> list[str]:
-        """The keys that an assignment's value becomes reachable by."""
-        found = re.findall(r"(\.|->|@)?#?([^\W\d][\w$]*)(?![\w$]|\.|->)", target)
-        return [("." if member else "") + name for member, name in found]
+    def _member_pattern(self, node: Node, mode: Mode) -> None:
+        """`{rate}` and `{rate: r}` read a member into a name."""
+        member, *rest = node.named_children or [node]
+        self._note("." + _short(member), READ, tuple(_targets(_short(node))))
+        if rest:
+            self._push([member], READ)
+            self._push(rest, mode)
+        else:
+            self._note(text(member), mode)
+
+    def _qualified(self, node: Node, mode: Mode, into: _Keys) -> None:
+        *scopes, last = split_name(text(node)) or [""]
+        self._words(" ".join(set(WORD.findall(text(node))) - {last}), TYPE)
+        mode = READ if mode is DECLARE else mode
+        scope = scopes[-1] if scopes else ""
+        if scope in ("", "crate", "super", "self", "global"):
+            self._note(last, mode, into)
+        own = scope in ("Self", "this")
+        for key in [last, last + "()"] if self._language.distinct_calls else [last]:
+            self._note(("@" if own else ".") + key, mode, into, scope)
+        if mode is not TYPE and node.id not in self._holders:
+            # `Cart::new` builds a Cart.
+            self.usage.values.add(scope if last == "new" else last)
 
     def _nested(self, name: Node | None, node: Node) -> None:
-        if name and name.id not in self._skip:
-            self.usage.nested.append((text(name), node))
+        if name and name.id not in self._skip and (found := WORD.search(_short(name))):
+            self.usage.nested.append((found[0], node))
 
-    def _string(self, content: str) -> None:
-        """A string may name code, as in `getattr`, a type hint or a format. Prose does not."""
-        if " " not in content or re.search(r"[{\[|]", content):
-            self._words(content, READ, ())
+    def _string(self, node: Node, mode: Mode) -> None:
+        """A string may name code, as in a lookup, a type hint or a format. Prose does not."""
+        content = text(node)
+        if mode is not TYPE and " " in content:
+            content = " ".join(re.findall(r"[{\[][^\s{}\[\]]*|\S+(?=\[)", content))
+        if self._function and not node.type.endswith("symbol"):
+            for word in WORD.findall(content):
+                self._note(word, min(mode, READ))
+        else:
+            self._words(content, min(mode, READ))
 
-    def _words(self, spelled: str, mode: Mode, into: tuple[str, ...]) -> None:
-        for word in set(WORD.findall(spelled)) - self._selves:
+    def _looked_up(self, nodes: list[Node], mode: Mode) -> None:
+        """The strings among these nodes name members."""
+        for node in nodes:
+            if "string" in node.type:
+                self._words(_short(node), mode)
+
+    def _unparsed(self, spelled: str, mode: Mode) -> None:
+        spelled = _QUOTED.sub(lambda found: " ".join(re.findall(r"{(\w+)", found[0])), spelled)
+        self._words(spelled, max(READ, min(mode, TOUCH)))
+        self.usage.values.update(WORD.findall(spelled))
+        self.usage.calls.update(re.findall(r"\b(\w+)\s*\(", spelled))
+        for found in syntax.UNPARSED_WRITE.finditer(spelled):
+            self._words(found[1] or found[2], MUTATE)
+        for holder, method in re.findall(r"\b(\w+)\.(\w+)\(", spelled):
+            self._words(holder, _holder_mode(method))
+
+    def _words(self, spelled: str, mode: Mode, into: _Keys = ()) -> None:
+        """Notes words that could each be any kind of name."""
+        found = set(WORD.findall(spelled)) - self._selves
+        if spelled.endswith(("?", "!")):
+            found.add(spelled.lstrip(":"))
+        for word in found:
             self._note(word, mode, into)
             self._note("." + word, ASSIGN if mode is DECLARE else mode, into)
-        if spelled.endswith(("?", "!")):
-            self._note("." + spelled.lstrip(":"), mode, into)
+            if self._language.distinct_calls:
+                self._note(f".{word}()", min(mode, READ), into)
 
-    def _note(self, key: str, mode: Mode, into: tuple[str, ...]) -> None:
+    def _note(self, key: str, mode: Mode, into: _Keys = (), holder: str = "") -> None:
         usage = self.usage
         usage.names.add(key)
+        if key[:1] == ".":
+            usage.holders[key].add(holder)
         if mode is DECLARE:
             usage.locals.add(key)
-            return
-        if mode is ASSIGN:
+            if self._language.assignment_declares and not self._function:
+                usage.assigns.add(key)
+        elif mode is ASSIGN:
             usage.assigns.add(key)
-            return
-        usage.reads.add(key)
-        if mode is MUTATE:
-            usage.mutates.add(key)
-        elif mode is TOUCH:
-            usage.touches.add(key)
-        for target in into:
-            usage.aliases[target].add(key)
+        elif mode is not TYPE:
+            usage.reads.add(key)
+            if mode is MUTATE:
+                usage.mutates.add(key)
+            elif mode is TOUCH:
+                usage.touches.add(key)
+            for target in into:
+                usage.aliases[target].add(key)
 
-    def _push(self, nodes: list[Node], mode: Mode, into: tuple[str, ...]) -> None:
+    def _push(self, nodes: list[Node], mode: Mode, into: _Keys = ()) -> None:
         self._stack += [(node, mode, into) for node in nodes]
+
+
+def _holder_mode(method: str) -> Mode:
+    if syntax.MUTATORS.match(method):
+        return MUTATE
+    return READ if syntax.READERS.match(method) else TOUCH
+
+
+def _short(node: Node | None) -> str:
+    return text(node) if node and node.end_byte - node.start_byte <= _NAME_BYTES else ""
+
+
+def _targets(spelled: str) -> list[str]:
+    """The last name of each chain, by which an assigned value becomes reachable."""
+    found = re.findall(r"(\.|->|@)?#?([^\W\d][\w$]*)(?![\w$]|\.|->)", spelled)
+    return [("." if member else "") + name for member, name in found]
+
+
+def _reuses_names(loop: Node) -> bool:
+    """`for (x of xs)` and `for x = range xs` declare nothing."""
+    if loop.type == "for_in_statement":
+        return loop.child_by_field_name("kind") is None
+    return loop.type == "range_clause" and any(child.type == "=" for child in loop.children)
+
+
+def _is_const(node: Node) -> bool:
+    declaration = node.parent if node.type == "init_declarator" and node.parent else node
+    return any(child.type == "type_qualifier" for child in declaration.children)
+
+
+def _in_foreign_literal(node: Node) -> bool:
+    """`http.Server{Addr: a}` sets no field of this file's types."""
+    literal = node.parent.parent if node.parent else None
+    kind = literal.child_by_field_name("type") if literal else None
+    return kind is not None and kind.type in ("qualified_type", "map_type")
+
+
+def _is_returned(node: Node) -> bool:
+    kind = node.parent.type if node.parent else ""
+    return kind in syntax.RETURNS or kind in syntax.BLOCKS or kind == "expression_list"
 
 
 def _is_docstring(node: Node) -> bool:
     only = node.named_children[0] if node.named_child_count == 1 else None
-    return bool(only and only.type == "string" and not text(only.child(0)).lower().count("f"))
+    return bool(only and only.type == "string" and "f" not in text(only.child(0)).lower())
 
 
-def split_definition(nodes: list[Node]) -> tuple[list[Node], list[Node]]:
-    """A definition's outermost blocks, and its own decorators."""
-    bodies, decorators, stack = [], [], list(nodes)
+def split_definition(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
+    """A definition's outermost blocks, its own decorators and its parameter lists."""
+    blocks, decorators, lists, stack = [], [], [], nodes[::-1]
     while stack:
         node = stack.pop()
         if node.type == "decorator":
             decorators.append(node)
-        elif node.type in BLOCKS or node.type.endswith(("_body", "_list")) or node.type == "object":
-            bodies += [node] if node.type in BLOCKS else []
-        else:
-            stack += node.named_children
-    return bodies, decorators
+        elif node.type in syntax.BLOCKS:
+            blocks.append(node)
+        elif node.type in syntax.PARAMETER_LISTS:
+            lists.append(node)
+        elif not node.type.endswith(("_body", "_list")) and node.type != "object":
+            stack += reversed(node.named_children)
+    return blocks, decorators, lists
+
+
+def parameter_names(language: Language, found: Node) -> set[str]:
+    """The names that a parameter list declares, without those of the function types in it."""
+    inside = [n for c in found.named_children for n in descendants(c, *syntax.PARAMETER_LISTS)]
+    return Reader(language, {node.id for node in inside}).read([found]).locals

@@ -5,6 +5,7 @@ import re
 import tree_sitter_c
 from tree_sitter import Node
 
+from learnd_daemon.evidence.symbols.preprocess import c_readings
 from learnd_daemon.evidence.symbols.table import (
     Form,
     Import,
@@ -214,6 +215,7 @@ LANGUAGE = Language(
     package="tree-sitter-c",
     grammar=tree_sitter_c.language,
     forms=FORMS,
+    readings=c_readings,
     unlisted=Kind.DIRECTIVE,
     constant=re.compile(
         r"\A[\w ]*\b(?:const|constexpr) [\w :]+(?:\[\w*\])* *="

@@ -1,5 +1,6 @@
 """C++, and headers of either language."""
 
+import re
 from dataclasses import replace
 
 import tree_sitter_cpp
@@ -12,6 +13,8 @@ LANGUAGE = replace(
     name="cpp",
     package="tree-sitter-cpp",
     grammar=tree_sitter_cpp.language,
+    # A reference can change any variable, whatever its type.
+    constant=re.compile(r"\A[\w ]*\b(?:const|constexpr) [\w :]+(?:\[\w*\])* *[={;]"),
     protocols=one_of("c?r?(?:begin|end) swap"),
     selves=words("this"),
     bare_members=True,

@@ -5,6 +5,7 @@ import re
 import tree_sitter_c_sharp
 from tree_sitter import Node
 
+from learnd_daemon.evidence.symbols.preprocess import csharp_readings
 from learnd_daemon.evidence.symbols.table import (
     Import,
     Kind,
@@ -107,9 +108,9 @@ LANGUAGE = Language(
             iter(children(node, "local_function_statement")), None
         ),
         "local_function_statement": named(Kind.FUNCTION),
-        "preproc_region": plain(Kind.DOC),
-        "preproc_endregion": plain(Kind.DOC),
+        "preproc_pragma": plain(Kind.DOC),
     },
+    readings=csharp_readings,
     unlisted=Kind.DIRECTIVE,
     constant=re.compile(
         r"\A[^=]*\b(?:const|u?int|u?long|short|byte|char|float|double|decimal|bool|string)\??"

@@ -13,11 +13,15 @@ from learnd_daemon.evidence.symbols.table import (
     children,
     descendants,
     named,
-    one_of,
     text,
 )
 
-_ANY_PACKAGE = re.compile(r"[a-z]\w*\Z")
+# The standard library's interfaces, whose methods it calls on what it is handed.
+_PROTOCOL = re.compile(
+    r"(?:String|GoString|Error|Unwrap|Len|Pop|Close|Value)\(\)|(?:Read|Write)\(\w* ?\[\]byte\)"
+    r"|(?:Format|Is|As|Less|Swap|Push|ServeHTTP|Scan|(?:Unm|M)arshal\w+)\("
+)
+_ANY_PACKAGE = re.compile(r"[a-z]\w*\.\Z")
 
 
 def _function(node: Node) -> Shape:
@@ -33,7 +37,8 @@ def _method(node: Node) -> Shape:
     owner = [text(found) for found in descendants(receiver[0], "type_identifier")[:1]]
     own_name = "".join(text(found) for found in descendants(receiver[0], "identifier")[:1])
     path = (*owner, text(name[0]))
-    return Shape(Kind.FUNCTION, [path], targets=name + receiver, receiver=own_name)
+    protocol = bool(_PROTOCOL.match(text(node)[name[0].start_byte - node.start_byte :]))
+    return Shape(Kind.FUNCTION, [path], (), name + receiver, own_name, protocol=protocol)
 
 
 def _group(node: Node) -> Shape | Node:
@@ -90,10 +95,6 @@ LANGUAGE = Language(
         "type_alias": named(Kind.TYPE),
     },
     directive_comment=re.compile(r"//\s*(?:go:(?:build|debug|linkname|cgo_\w+)|\+build)\b"),
-    protocols=one_of(r"""String GoString Format Error Unwrap Is As Len Less Swap Push Pop Read Write
-        Close ServeHTTP Scan Value (?:Unm|M)arshal\w+"""),
     reflects_type=re.compile(r"\.Method(?:ByName)?\(\w"),
     selves=frozenset(),
-    builtins=one_of(r"""u?int\d* float\d+ byte rune string bool error any comparable len cap make
-        new append copy delete clear close min max panic recover print println uintptr _"""),
 )

@@ -35,7 +35,9 @@ def _field(node: Node) -> Shape:
 def _enum_constant(node: Node) -> Shape:
     """`values()` and `ordinal()` depend on all of them, in order."""
     name = node.children_by_field_name("name")
-    return Shape(Kind.VARIABLE, [(text(name[0]),)], targets=name, implicit=True)
+    body = node.children_by_field_name("body")
+    kind = Kind.TYPE if body else Kind.VARIABLE
+    return Shape(kind, [(text(name[0]),)], body, name, implicit=True)
 
 
 def _import(node: Node) -> list[Import]:
@@ -72,4 +74,5 @@ LANGUAGE = Language(
         (?:read|write)(?:Object|Resolve|Replace)"""),
     reflects_type=re.compile(r"\.get(?:Declared)?(?:Method|Field)s?\("),
     bare_members=True,
+    distinct_calls=True,
 )

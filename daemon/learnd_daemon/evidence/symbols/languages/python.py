@@ -125,8 +125,9 @@ LANGUAGE = Language(
     },
     directive_comment=re.compile(r"#!|#.*coding[:=]|# *(?:cython|distutils):"),
     constant=re.compile(rf"\A\w+ *(?::[^=\n]+)?= *{_LITERAL}(?: *[-+*/]+ *{_LITERAL})*\Z"),
-    implicit=one_of(r"""__(?:init|new|post_init|attrs_post_init|init_subclass|set_name)__
-        __(?:[gs]et|del)attr(?:ibute)?__ _generate_next_value_ setUp\w* model_post_init"""),
+    constructors=words("__init__ __post_init__ __attrs_post_init__ model_post_init"),
+    implicit=one_of(r"""__(?:new|init_subclass|set_name|[gs]etattr|delattr|getattribute)__
+        _generate_next_value_"""),
     protocols=one_of(r"__\w+__ _missing_"),
     reflects_type=re.compile(
         r"\b(?:[gs]et|del)attr\(\s*(?:self|cls|type\(self\))[\w.]*\s*,\s*(?![\"']\w+[\"']\s*[,)]|\s)"

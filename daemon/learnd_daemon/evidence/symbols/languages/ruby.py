@@ -45,7 +45,7 @@ _STANDARD = {
     "uri": "URI",
     "yaml": r"YAML \.to_yaml",
 }
-_LITERAL = r"""(?:-?\d[\w.]*|true|false|nil|:\w+|(?:"[^"\n#]*"|'[^'\n]*')\.freeze)"""
+_LITERAL = r"""(?:-?\d[\w.]*|true|false|nil|/.*/[imxo]*|:\w+|(?:"[^"\n#]*"|'[^'\n]*')\.freeze)"""
 
 
 def _method(node: Node) -> Shape:
@@ -138,9 +138,10 @@ LANGUAGE = Language(
         r"#!|#.*\b(?:frozen.string.literal|(?:en)?coding|shareable.constant.value|typed):"
     ),
     constant=re.compile(rf"\A[@$]*\w+ *= *{_LITERAL}(?: *[-+*/]+ *{_LITERAL})*\Z"),
-    implicit=one_of(r"""initialize\w* new method_missing respond_to_missing\? const_missing
+    constructors=words("initialize"),
+    implicit=one_of(r"""new method_missing respond_to_missing\? const_missing
         inherited included extended prepended"""),
-    protocols=one_of(r"\W+ to_\w+ each call hash eql\? inspect coerce"),
+    protocols=one_of(r"\W+ to_\w+ initialize_\w+ each hash eql\? inspect coerce"),
     reflects_type=re.compile(
         r"(?:(?<![\w.])|self\.)(?:(?:public_|__)?send(?:__)?|method|const_get"
         r"|instance_variable_[gs]et)\((?!:\w)|\b(?:instance|class|module)_eval\b"
@@ -149,5 +150,6 @@ LANGUAGE = Language(
     selves=words("self"),
     bare_members=True,
     assignment_declares=True,
+    appends=True,
     sequential=True,
 )

@@ -18,10 +18,10 @@ from learnd_daemon.evidence.symbols.table import (
     words,
 )
 
-_ANY_METHOD = re.compile(r"\.")
+_ANY_METHOD = re.compile(r"\.[a-z_]\w*\(")
 # Importing a trait decides what a method call means, though the caller never names the trait.
 _STANDARD_TRAITS = {
-    "Write": r"write\w* \.(?:write\w*|flush)",
+    "Write": r"\.?(?:write|flush)",
     "Read": r"\.(?:read\w*|bytes|take|chain)",
     "BufRead": r"\.(?:lines|read_\w+|split|fill_buf|consume)",
     "Seek": r"\.(?:seek\w*|rewind|stream_\w+)",
@@ -56,7 +56,7 @@ def _use(node: Node) -> list[Import]:
         elif last.endswith("Ext") or name == "_":
             found.append(Import(lead + full, name, _ANY_METHOD))
         elif source.startswith(("std::", "core::", "alloc::")):
-            methods = one_of(_STANDARD_TRAITS[last]) if last in _STANDARD_TRAITS else None
+            methods = re.compile(_STANDARD_TRAITS[last]) if last in _STANDARD_TRAITS else None
             found.append(Import(lead + full, name, methods))
         else:
             maybe_trait = re.match("[A-Z].*[a-z]", last) and not lead.startswith("pub")
@@ -110,5 +110,9 @@ LANGUAGE = Language(
     unlisted=Kind.DIRECTIVE,
     prefixes=words("attribute_item"),
     sealed=re.compile(r"#\[cfg\((?:all\()?test\b[^\n]*\s+(?:pub\S* )?mod "),
+    distinct_calls=True,
+    # Methods that the prelude's own types and traits have.
+    builtins=one_of(r"""\.(?:unwrap|expect|is_|to_|as_|into|iter|map|push|ok)\w*\(\)
+        \.(?:clone|len|collect|insert|get|new|and_then|default|from)\(\)"""),
     selves=words("self"),
 )

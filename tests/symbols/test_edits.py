@@ -1,0 +1,80 @@
+"""Edits that must and must not change a fingerprint, from the scripts in cases/.
+
+A script has `@@ file PATH SYMBOL` and the file's text, then edits to it. An edit is `@@ held`,
+`@@ gone` (the symbol no longer resolves) or `@@ current`, and a title. Its `-` lines are text
+that occurs once, and the `+` lines after them replace it; `+` lines alone are appended.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from learnd_daemon.evidence.symbols.languages import MODULES
+from learnd_daemon.evidence.symbols.resolve import resolve
+from learnd_daemon.model.symbols import Symbol, Unresolved
+
+MUST_HOLD = """body, indentation, decorator, doc comment, constant, constant: two hops, type,
+    import, helper, helper: two hops, constructor, redefinition, rebinding, mutation,
+    wildcard import, condition, directive, commented out, syntax error"""
+MUST_SURVIVE = "function added, function edited, function moved, import added"
+
+
+@dataclass
+class Case:
+    path: str
+    symbol: str
+    verdict: str
+    title: str
+    before: str
+    script: str
+
+    @property
+    def after(self):
+        text = self.before
+        for old, new in re.findall(r"((?:^-.*\n)*)((?:^\+.*\n)+)", self.script, re.M):
+            old, new = (re.sub(r"(?m)^.", "", lines)[:-1] for lines in (old, new))
+            # Indented text is matched from the start of its line.
+            lead = "\n" if old[:1].isspace() and f"\n{old}" in text else ""
+            assert not old or text.count(lead + old) == 1, f"{old!r} must occur once"
+            text = text.replace(lead + old, lead + new) if old else f"{text}{new}\n"
+        return text
+
+
+def load():
+    for script in sorted(Path(__file__).with_name("cases").glob("*.txt")):
+        for section in re.split(r"(?m)^@@ ", script.read_text())[1:]:
+            head, body = section.split("\n", 1)
+            verdict, title = head.split(" ", 1)
+            if verdict == "file":
+                (path, symbol), before = title.split(), body
+                continue
+            yield Case(path, symbol, verdict, title, before, body)
+            if path.endswith(".ts"):
+                yield Case(path + "x", symbol, verdict, title, before, body)
+
+
+CASES = list(load())
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda c: f"{c.path} {c.verdict} {c.title}")
+def test_edit(case):
+    [before] = resolve(case.path, case.before.encode(), [case.symbol])
+    assert isinstance(before, Symbol), before
+    [after] = resolve(case.path, case.after.encode(), [before.name])
+    if case.verdict == "gone":
+        assert isinstance(after, Unresolved)
+        return
+    assert isinstance(after, Symbol), after
+    recorded = {part.tag for part in before.parts}
+    changed = [part.name for part in after.parts if part.tag not in recorded]
+    assert (after.fingerprint == before.fingerprint) == (case.verdict == "current"), changed
+
+
+@pytest.mark.parametrize("language", sorted(set(MODULES.values())))
+def test_every_language_has_the_whole_matrix(language):
+    cases = [case for case in CASES if MODULES[Path(case.path).suffix] == language]
+    held = {case.title for case in cases if case.verdict != "current"}
+    assert held >= set(re.split(r",\s+", MUST_HOLD))
+    assert {case.title for case in cases} - held >= set(MUST_SURVIVE.split(", "))
