@@ -183,8 +183,9 @@ def test_each_file_is_judged_in_its_own_checkout(home, agent, repo, tax, tmp_pat
     assert LOCKOUT in Conversation(home, tmp_path / "link").read(LOGIN)
 
 
-def test_an_answer_that_came_too_late_was_not_given(home, agent, repo, tax):
-    request = {"event": "start", "cwd": str(repo.root), "conversation": agent.id, "expires": 1}
+@pytest.mark.parametrize("event", [{"event": "start"}, {"event": "read", "paths": [CART]}])
+def test_an_answer_that_came_too_late_is_given_at_the_next_event(home, agent, repo, tax, event):
+    request = event | {"cwd": str(repo.root), "conversation": agent.id, "expires": 1}
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(socket_path(str(home.path), HOOK_SOCKET))
         connection.sendall(json.dumps(request).encode() + b"\n")

@@ -55,8 +55,10 @@ class Answer:
     async def note(self, visit: Visit) -> None:
         """Learn from the event itself, which is true whether or not the answer arrives."""
         checkout, request = visit.checkout, self._request
+        told = self._told(checkout)
+        told.files = list(dict.fromkeys(told.files + visit.files))
         if request.event == "prompt" and visit.is_here:
-            self._told(checkout).due = _relevant(checkout, request.text, self._conversation.given)
+            told.due = _relevant(checkout, request.text, self._conversation.given)
         elif request.event == "result" and visit.is_here:
             await self._note_result(checkout, request.text)
 
@@ -65,12 +67,12 @@ class Answer:
             checkout, told = visit.checkout, self._told(visit.checkout)
             self._lead = [] if visit.is_here else [f"In {quoted(checkout.entry.root, 300)}:"]
             await self._tell_news(visit)
-            if visit.files:
-                await self._give(checkout, checkout.workspace.ranking.rank("", visit.files, "/"))
+            if told.files:
+                await self._give(checkout, checkout.workspace.ranking.rank("", told.files, "/"))
                 await self._note_held(visit)
             if told.due:
                 await self._give(checkout, _in_order(checkout, told.due))
-                told.due = []
+            told.files, told.due = [], []
             if visit.is_here and self._conversation.wants_brief:
                 await self._brief(checkout)
         return frame.text(self._lines, self._omitted) if self._lines else ""

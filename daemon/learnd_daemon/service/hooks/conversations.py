@@ -1,4 +1,4 @@
-"""What each conversation has been told: ids and states, never text.
+"""What each conversation has been told: ids, paths and states, never text.
 
 Each is one small file, so a conversation outlives the daemon and idle ones cost no memory. Losing
 one only means that findings are given again, so nothing is synced to disk.
@@ -26,6 +26,8 @@ class Told(msgspec.Struct, omit_defaults=True):
     """Held findings that it need not hear of after an edit."""
     due: list[str] = []
     """Findings to give at the next event that takes context, if they are current then."""
+    files: list[str] = []
+    """Files whose findings are due as well."""
 
 
 class Conversation(msgspec.Struct, omit_defaults=True):

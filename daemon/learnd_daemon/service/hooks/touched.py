@@ -1,6 +1,6 @@
 """Which files a shell command or a patch reads and edits, as far as its text shows.
 
-Nothing is run or expanded. A miss costs one delivery and a false hit one needless finding, so this
+Nothing is run. A miss costs one delivery and a false hit one needless finding, so this
 follows the commands that agents really use, not the whole shell grammar.
 """
 
@@ -56,6 +56,11 @@ def by_command(command: str) -> list[Touch]:
     return [*by_patch(command), *_script(_HERE_DOCUMENT.sub(r"\3", command)[:_MAX_COMMAND], "")]
 
 
+def expand_home(path: str) -> str:
+    """Not `~name`, whose look-up can wait on the network."""
+    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path
+
+
 def _script(script: str, folder: str) -> Iterator[Touch]:
     words: list[str] = []
     redirect, outer = "", []
@@ -70,7 +75,7 @@ def _script(script: str, folder: str) -> Iterator[Touch]:
             while words and (words[0] in _PREFIXES or re.match(r"\w+=", words[0])):
                 del words[0]
             if words[:1] in (["cd"], ["pushd"]):
-                folder = os.path.join(folder, os.path.expanduser(words[-1]))
+                folder = os.path.join(folder, expand_home(words[-1]))
             elif words:
                 yield from _simple(os.path.basename(words[0]), words[1:], folder)
             words = []

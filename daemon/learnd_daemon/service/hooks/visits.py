@@ -70,7 +70,7 @@ def _spellings(cwd: str, touch: Touch) -> set[str]:
     """Its absolute path, with links followed and, since a link can be cited too, without."""
     if len(touch.path) > limits.PATH_CHARS or "\0" in touch.path + touch.folder + cwd:
         return set()
-    name = os.path.expanduser(touch.path.removeprefix("file://"))
+    name = touched.expand_home(touch.path.removeprefix("file://"))
     path = os.path.join(cwd, touch.folder, name)
     # Claude Code reports the folder in which the command ended, so its `cd` is already counted.
     if touch.folder and not os.path.lexists(path):
