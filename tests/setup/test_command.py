@@ -162,11 +162,13 @@ def test_the_hook_runs_from_an_odd_path_and_is_harmless_without_learnd(user, hom
     launcher = Launcher(str(program), str(home.path))
     Plan([CLIENTS["gemini"](launcher)]).apply()
     settings = Document((user / ".gemini/settings.json").read_text())
-    command = settings.get(("hooks", "SessionStart", 0, "hooks", 0, "command"))
+    command = settings.get(("hooks", "BeforeAgent", 0, "hooks", 0, "command"))
     assert str(program) in shlex.split(command)
 
     def run():
-        event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(repo.root)})
+        event = json.dumps(
+            {"hook_event_name": "BeforeAgent", "cwd": str(repo.root), "prompt": f"@{CART}"}
+        )
         options = {"env": PATIENT, "input": event, "capture_output": True, "text": True}
         done = subprocess.run(command, shell=True, check=True, **options)
         return done.stdout + done.stderr
