@@ -4,14 +4,13 @@ A daemon is known only by what answers on the socket. No pid is ever read from a
 """
 
 import contextlib
-import fcntl
-import os
 import re
 import time
 from collections.abc import Iterator
 
 import grpc
 
+from learnd import _locks
 from learnd._errors import Refusal
 from learnd._start import DEADLINE, start
 from learnd_proto import __version__, home
@@ -30,7 +29,7 @@ CHANNEL_OPTIONS = (
 
 
 def target(folder: str) -> str:
-    with _usable(folder):
+    with usable(folder):
         return home.grpc_target(folder)
 
 
@@ -42,81 +41,72 @@ def hello(folder: str) -> pb.HelloReply | None:
         except grpc.RpcError as error:
             if error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
                 return None
-    raise Refusal("unavailable", f"The daemon in {folder} does not answer. End its process.")
+    raise _stuck(folder, "answer")
 
 
 def ensure(folder: str) -> pb.HelloReply:
-    """Return once a daemon answers."""
-    if (running := hello(folder)) and not _is_older(running.version):
+    """Return once a daemon answers that is not older than this client."""
+    if (running := hello(folder)) and not is_older(running.version):
         return running
-    with _usable(folder), _one_starter(folder):
-        if running := hello(folder):
-            if not _is_older(running.version):
-                return running
-            stop(folder)
-        deadline = time.monotonic() + DEADLINE
-        while time.monotonic() < deadline:
-            complaint = "" if _is_locked(folder) else start(folder)
-            if running := hello(folder):
-                return running
-            if complaint:
-                raise Refusal("unavailable", f"The daemon did not start: {complaint}")
-            time.sleep(0.05)  # A daemon that is starting or stopping, or has lost its socket.
-    raise Refusal("unavailable", f"The daemon in {folder} does not answer. See daemon.log there.")
+    with usable(folder), _locks.starting(folder):
+        running = _running(folder, service=True)
+        # The service may belong to an older install. Settling for its daemon would have every
+        # later client replace it again.
+        for service in (True, False):
+            if is_older(running.version):
+                stop(folder)
+                running = _running(folder, service)
+        return running
 
 
 def stop(folder: str) -> bool:
     """Return once the daemon has gone. False if none ran."""
-    deadline, asked = time.monotonic() + DEADLINE, False
-    while _is_locked(folder):
-        if time.monotonic() > deadline:
-            raise Refusal("unavailable", f"The daemon in {folder} does not stop. End its process.")
-        if not asked:
-            channel = grpc.insecure_channel(target(folder), CHANNEL_OPTIONS)
-            with channel, contextlib.suppress(grpc.RpcError):
-                LearndStub(channel).Stop(pb.StopRequest(), timeout=5)
-                asked = True
-        elif hello(folder):
-            break  # Another client has started the next one.
-        time.sleep(0.01)
-    return asked
+    deadline, asked = time.monotonic() + DEADLINE, None
+    with usable(folder):
+        while _locks.has_daemon(folder):
+            if time.monotonic() > deadline:
+                raise _stuck(folder, "stop")
+            if (running := hello(folder)) and not asked:
+                channel = grpc.insecure_channel(target(folder), CHANNEL_OPTIONS)
+                with channel, contextlib.suppress(grpc.RpcError):
+                    LearndStub(channel).Stop(pb.StopRequest(), timeout=5)
+                    asked = running
+            elif running and running != asked:
+                break  # Another client has started the next one.
+            time.sleep(0.01)
+    return asked is not None
 
 
-def _is_older(version: str) -> bool:
-    theirs, ours = ([int(n) for n in re.findall(r"\d+", v)[:3]] for v in (version, __version__))
-    return theirs < ours
-
-
-def _is_locked(folder: str) -> bool:
-    try:
-        fd = os.open(folder, os.O_RDONLY)
-    except FileNotFoundError:
-        return False
-    try:
-        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        return False
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(fd)
+def is_older(version: str, than: str = __version__) -> bool:
+    one, other = ([int(n) for n in re.findall(r"\d+", v)[:3]] for v in (version, than))
+    return one < other
 
 
 @contextlib.contextmanager
-def _one_starter(folder: str) -> Iterator[None]:
-    """Only saves work: the daemon's own lock is what keeps it single."""
-    os.makedirs(folder, 0o700, exist_ok=True)
-    with open(os.path.join(folder, "start.lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-@contextlib.contextmanager
-def _usable(folder: str) -> Iterator[None]:
+def usable(folder: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Refusal(
-            "unavailable",
-            f"{folder} cannot be used: {error.strerror or error}. Make it writable, or set "
-            "LEARND_HOME.",
-        ) from None
+        raise Refusal("unavailable", home.unusable(folder, error)) from None
+
+
+def _running(folder: str, service: bool) -> pb.HelloReply:
+    deadline = time.monotonic() + DEADLINE
+    while time.monotonic() < deadline:
+        complaint = ""
+        if not _locks.has_daemon(folder):
+            # Once only: a service that fails does not say why, and a daemon started directly does.
+            complaint, service = start(folder, service=service), False
+        if running := hello(folder):
+            return running
+        if complaint:
+            raise Refusal("unavailable", f"The daemon did not start: {complaint}")
+        time.sleep(0.05)  # A daemon that is starting or stopping, or has lost its socket.
+    raise _stuck(folder, "answer")
+
+
+def _stuck(folder: str, verb: str) -> Refusal:
+    return Refusal(
+        "unavailable",
+        f"The daemon in {folder} does not {verb}. End its process, which {home.LOG} there names.",
+    )

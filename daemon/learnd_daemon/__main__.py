@@ -5,13 +5,17 @@ The lock is on the home folder itself, so there is no lock file to delete and no
 
 import argparse
 import asyncio
+import faulthandler
 import fcntl
 import os
+import resource
 import sys
+import time
 
-from learnd_proto.home import home
+from learnd_proto.home import home, unusable
 
 ALREADY_RUNNING = 3
+_DESCRIPTORS = 8_192
 
 
 def main() -> None:
@@ -21,18 +25,12 @@ def main() -> None:
     folder = home()
     os.umask(0o077)
     try:
-        os.makedirs(folder, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if (mode := os.fstat(lock).st_mode) & 0o077:
-            os.fchmod(lock, mode & 0o700)
+        lock = _lock(folder)
     except BlockingIOError:
         print(f"A daemon is already running in {folder}.", file=sys.stderr)
         sys.exit(ALREADY_RUNNING)
     except OSError as error:
-        sys.exit(
-            f"{folder} cannot be used: {error.strerror}. Set LEARND_HOME to a folder of yours."
-        )
+        sys.exit(unusable(folder, error))
     # Before gRPC has threads. The client is left with no child to reap.
     if detach and os.fork():
         os._exit(0)
@@ -40,18 +38,47 @@ def main() -> None:
     os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", OPENBLAS_NUM_THREADS="1", LEARND_HOME=folder)
     sys.setswitchinterval(0.001)  # A thread that loads a workspace must not hold up queries.
 
+    faulthandler.enable()  # systemd's watchdog sends SIGABRT: the journal then shows what hung.
+    # Each client takes a descriptor, and macOS starts a process with 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < _DESCRIPTORS <= hard:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS, hard))
+
+    from learnd_daemon.service.notify import Notifier
     from learnd_daemon.service.server import serve
+
+    # What a client's own service manager left in the environment is not meant for this process.
+    notifier = Notifier({} if detach else os.environ)
 
     def ready() -> None:
         if detach:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        else:
+            print(f"Serving {folder}, which has the log.", file=sys.stderr)
 
     try:
-        asyncio.new_event_loop().run_until_complete(serve(folder, lock, ready))
+        asyncio.new_event_loop().run_until_complete(serve(folder, lock, notifier, ready))
     except OSError as error:
-        sys.exit(f"{folder} cannot be used: {error.strerror}. Make it writable.")
+        sys.exit(unusable(folder, error))
     # Tearing down the index object by object takes seconds, with the lock still held.
     os._exit(0)
+
+
+def _lock(folder: str) -> int:
+    os.makedirs(folder, exist_ok=True)
+    lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    # A client that asks whether a daemon runs holds the lock for an instant.
+    for tries_left in reversed(range(20)):
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+        except BlockingIOError:
+            if not tries_left:
+                raise
+            time.sleep(0.01)
+    if (mode := os.fstat(lock).st_mode) & 0o077:
+        os.fchmod(lock, mode & 0o700)
+    return lock
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import sys
 DATABASE = "learnd.db"
 GRPC_SOCKET = "daemon.sock"
 HOOK_SOCKET = "hook.sock"
+LOG = "daemon.log"
 
 # sun_path holds 103 bytes on macOS and 107 on Linux.
 _MAX_SOCKET_PATH = 103
@@ -39,6 +40,15 @@ def grpc_target(folder: str) -> str:
     from urllib.parse import quote
 
     return "unix:" + quote(os.fsencode(socket_path(folder, GRPC_SOCKET)))
+
+
+def unusable(folder: str, error: OSError) -> str:
+    """The cause, then the next step."""
+    import errno
+
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    advice = "Free some space on its disk" if full else "Make it a writable folder of yours"
+    return f"{folder} cannot be used: {error.strerror or error}. {advice}, or set LEARND_HOME."
 
 
 def _short_link(folder: str) -> str:

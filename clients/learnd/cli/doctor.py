@@ -1,7 +1,141 @@
-"""`learnd doctor`."""
+"""`learnd doctor`: checks everything that learnd needs, and gives one fix for each fault.
 
-from learnd.cli.options import Parser, Run
+It starts the daemon as any command does. Where that fails, the other checks still run.
+"""
+
+import os
+import shlex
+import socket
+import stat
+from collections.abc import Callable, Iterable, Iterator
+
+from learnd import Client, Refusal, _launch, _service, setup, to_dict
+from learnd._start import DAEMON
+from learnd.cli import options, output
+from learnd.cli.options import Args, Parser, Run
+from learnd_proto import __version__, home
+from learnd_proto.v1 import learnd_pb2 as pb
+
+Checker = Callable[[Client], Iterable[pb.Check]]
 
 
 def doctor_command(parser: Parser) -> Run:
-    return lambda args: parser.error("not in this version")
+    options.common(parser)
+
+    def run(args: Args) -> int:
+        checks = _gather(options.client(args))
+        faults = sum(bool(check.fix) for check in checks)
+        if args.json:
+            output.print_json({"healthy": not faults, "checks": list(map(to_dict, checks))})
+        else:
+            print("\n".join(_lines(checks)))
+            print(f"\n{output.count(faults, 'fault')}." if faults else "\nNo faults.")
+        return int(faults > 0)
+
+    return run
+
+
+def _gather(client: Client) -> list[pb.Check]:
+    checks = _checked("daemon", _daemon, client)
+    checkers: dict[str, Checker] = {"permissions": _permissions, "service": _installed_service}
+    if not checks[0].fix:
+        checkers |= {
+            "hooks": _hook_socket,
+            "database": lambda client: client.diagnose().checks,
+        }
+    for name, checker in (checkers | {"clients": _clients}).items():
+        checks += _checked(name, checker, client)
+    return checks
+
+
+def _checked(name: str, checker: Checker, client: Client) -> list[pb.Check]:
+    try:
+        with _launch.usable(client.home):
+            return list(checker(client))
+    except Refusal as refusal:
+        cause, _, fix = refusal.message.rpartition(". ")
+        return [pb.Check(name=name, detail=cause or fix, fix=fix)]
+
+
+def _daemon(client: Client) -> Iterator[pb.Check]:
+    running = client.hello()
+    yield pb.Check(name="daemon", detail=f"pid {running.pid}, in {client.home}")
+    fix = ""
+    if _launch.is_older(__version__, than=running.version):
+        fix = "Upgrade this copy of learnd, or remove it and use the newer one."
+    yield pb.Check(
+        name="versions", detail=f"client {__version__}, daemon {running.version}", fix=fix
+    )
+
+
+def _permissions(client: Client) -> Iterator[pb.Check]:
+    folder, name = client.home, "permissions"
+    if not os.path.isdir(folder):
+        return  # The daemon's check has said why.
+    status, quoted = os.stat(folder), shlex.quote(folder)
+    closed = [
+        entry.name
+        for entry in (os.scandir(folder) if os.access(folder, os.R_OK) else ())
+        if entry.name.startswith((home.DATABASE, home.LOG))
+        and not os.access(entry, os.R_OK | os.W_OK)
+    ]
+    if status.st_uid != os.getuid():
+        fix = f"Run: sudo chown -R {os.getuid()} {quoted}"
+        yield pb.Check(name=name, detail=f"another user owns {folder}", fix=fix)
+    elif (mode := stat.S_IMODE(status.st_mode) & 0o777) != 0o700:
+        yield pb.Check(
+            name=name, detail=f"{folder} has mode {mode:o}", fix=f"Run: chmod 700 {quoted}"
+        )
+    elif closed:
+        detail = f"you cannot write {', '.join(sorted(closed))}"
+        yield pb.Check(name=name, detail=detail, fix=f"Run: chmod -R u+rw {quoted}")
+    else:
+        yield pb.Check(name=name, detail="only you can open the home folder")
+
+
+def _hook_socket(client: Client) -> Iterator[pb.Check]:
+    """Hooks keep quiet when they fail, so nothing else would tell."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(5)
+        if error := connection.connect_ex(home.socket_path(client.home, home.HOOK_SOCKET)):
+            detail = f"{home.HOOK_SOCKET}: {os.strerror(error)}"
+            yield pb.Check(name="hooks", detail=detail, fix="Run `learnd daemon stop`.")
+        else:
+            yield pb.Check(name="hooks", detail="their socket accepts connections")
+
+
+def _installed_service(client: Client) -> Iterator[pb.Check]:
+    manager, name, reinstall = _service.manager(), "service", "Run `learnd service install`."
+    if not manager.serves(client.home):
+        yield pb.Check(name=name, detail="none for this home; clients start the daemon")
+    elif not manager.runs(DAEMON):
+        yield pb.Check(name=name, detail=f"{manager.path} starts another copy", fix=reinstall)
+    else:
+        try:
+            fix = "" if manager.pid() else reinstall
+            detail = f"{manager.path} is {'not ' * bool(fix)}running"
+        except _service.ManagerError as error:
+            detail, fix = str(error), "Use a login session, or run `learnd service uninstall`."
+        yield pb.Check(name=name, detail=detail, fix=fix)
+
+
+def _clients(_: Client) -> Iterator[pb.Check]:
+    for wiring in setup.wiring():
+        # Leaving a client without learnd is a choice.
+        if not wiring.wired:
+            hint = "; ".join(f"{fault.problem}. {fault.fix}" for fault in wiring.faults)
+            yield pb.Check(name=wiring.client, detail=hint)
+        elif not wiring.faults:
+            yield pb.Check(name=wiring.client, detail=f"{wiring.title} is wired")
+        else:
+            for fault in wiring.faults:
+                yield pb.Check(name=wiring.client, detail=fault.problem, fix=fault.fix)
+
+
+def _lines(checks: list[pb.Check]) -> Iterator[str]:
+    width = max(len(check.name) for check in checks)
+    for check in checks:
+        verdict = output.red("fault") if check.fix else output.green("ok   ")
+        yield f"{verdict}  {check.name:<{width}}  {check.detail}"
+        if check.fix:
+            yield f"{'':{width + 9}}→ {check.fix}"

@@ -9,10 +9,15 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from learnd_daemon.evidence import git
+from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.text import quoted
+from learnd_daemon.model.text import clean, quoted
 
-_URL = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):/?)(.+)", re.I)
+_HOST = r"(\[[^]/]*\]|[^/:@?#]*)"
+_HELPER = re.compile(r"^[\w+.-]+::")
+# A password may hold any character, so after "user:" everything up to the last "@" goes.
+_URL = re.compile(rf"[\w+.-]+://(?:[^/:]*:.*@|[^/]*@)?{_HOST}[^/?#]*(.*)", re.S)
+_SCP = re.compile(rf"(?:[^/]*@)?{_HOST}:(.*)", re.S)
 _LIBC = ctypes.CDLL(None)
 
 
@@ -33,6 +38,12 @@ async def discover(folder: str) -> Repository | None:
             Code.NOT_A_CHECKOUT,
             f"Git does not trust {quoted(folder)}: another user owns it. See safe.directory.",
         )
+    if code and b"not a git repository (or any" not in errors:
+        said = os.fsdecode(errors).strip().rpartition("\n")[2].removeprefix("fatal: ")
+        raise Refusal(
+            Code.NOT_A_CHECKOUT,
+            f"Git cannot read {quoted(folder)} as a checkout: {quoted(said, 200)}. Check cwd.",
+        )
     fields = os.fsdecode(output).split("\n")[:-1]
     if code or len(fields) != len(wanted):
         return None
@@ -48,13 +59,13 @@ async def root_commit(root: str) -> str:
 
 def normalise(url: str, root: str) -> str:
     """One spelling for a remote's SSH, scp-like and HTTPS addresses."""
-    url = url.strip()
+    url = _HELPER.sub("", url.strip()[: 4 * limits.PATH_CHARS])
     if not url:
         return ""
-    if not url.startswith("file://") and (remote := _URL.fullmatch(url)):
-        path = re.split("[?#]", remote[3])[0].strip("/").removesuffix(".git")
-        host = (remote[1] or remote[2]).removeprefix("ssh.").removeprefix("www.")
-        return f"{host}/{path}".lower()
+    if not url.startswith("file://") and (remote := _URL.fullmatch(url) or _SCP.fullmatch(url)):
+        path = re.split("[?#]", remote[2].lower())[0].strip("/").removesuffix(".git")
+        host = remote[1].lower().removeprefix("ssh.").removeprefix("www.")
+        return clean(f"{host or 'localhost'}/{path}")
     local = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
     return os.path.realpath(os.path.join(root, local.replace("\0", ""))).removesuffix("/.git")
 

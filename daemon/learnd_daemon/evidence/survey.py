@@ -10,7 +10,7 @@ from typing import NamedTuple
 from learnd_daemon.evidence import repository
 from learnd_daemon.evidence.locate import Place
 from learnd_daemon.evidence.repository import Repository, identity
-from learnd_daemon.model import paths
+from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
@@ -35,17 +35,13 @@ class Survey(NamedTuple):
 
 
 def real_folder(cwd: str) -> str:
-    """The real path of `cwd`, or of the folder that holds it if it is a file."""
+    """The real path of `cwd`, or of the folder that holds it if it is a file. Raises OSError."""
     if not cwd.startswith("/") or "\0" in cwd:
         raise Refusal(Code.INVALID_ARGUMENT, f"cwd must be an absolute path, not {quoted(cwd)}.")
-    try:
-        folder = os.path.realpath(cwd, strict=True)
-        folder = folder if os.path.isdir(folder) else os.path.dirname(folder)
-        os.stat(f"{folder}/.")
-    except OSError as error:
-        raise Refusal(
-            Code.NOT_A_CHECKOUT, f"{quoted(cwd)} cannot be opened: {error.strerror}. Check cwd."
-        ) from None
+    limits.at_most(len(cwd), 4 * limits.PATH_CHARS, "characters in cwd")
+    folder = os.path.realpath(cwd, strict=True)
+    folder = folder if os.path.isdir(folder) else os.path.dirname(folder)
+    os.stat(f"{folder}/.")
     return folder
 
 
@@ -78,7 +74,12 @@ async def _keys(found: Repository, hops: int) -> list[str]:
     if found.origin and not found.origin.startswith("/"):
         return [*keys, f"origin:{found.origin}"]
     if hops and os.path.isdir(found.origin):
-        source = await repository.discover(found.origin)
+        try:
+            source = await repository.discover(found.origin)
+        except Refusal as refusal:  # It is bare, or another user's.
+            if refusal.code != Code.NOT_A_CHECKOUT:
+                raise
+            source = None
         if source and source.root == found.origin:
             return keys + await _keys(source, hops - 1)
         keys.append(f"folder:{identity(found.origin)}")

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 import grpc
+from grpc_health.v1 import health_pb2
 
 from learnd_daemon import rpc
 from learnd_daemon.service.daemon import Daemon
@@ -27,13 +28,19 @@ class Listeners:
     async def start(self) -> None:
         folder = self._daemon.home
         self._unlink()
-        self._grpc = grpc.aio.server()
-        self.health = await rpc.install(self._grpc, self._services, lambda _: self._daemon)
-        self._grpc.add_insecure_port(home.grpc_target(folder))
-        await self._grpc.start()
+        # This one first: if the folder cannot be used, Python says why and gRPC does not.
         self._lines = await asyncio.start_unix_server(
             self._hooks.serve, home.socket_path(folder, home.HOOK_SOCKET), limit=_HOOK_LINE_BYTES
         )
+        self._grpc = grpc.aio.server()
+        self._health = await rpc.install(self._grpc, self._services, lambda _: self._daemon)
+        self._grpc.add_insecure_port(home.grpc_target(folder))
+        await self._grpc.start()
+
+    async def report_health(self, healthy: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        for name in ("", *(service.descriptor.full_name for service in self._services)):
+            await self._health.set(name, statuses.SERVING if healthy else statuses.NOT_SERVING)
 
     def are_reachable(self) -> bool:
         return all(map(os.path.exists, self._paths))

@@ -6,13 +6,17 @@ from logging.handlers import RotatingFileHandler
 
 import structlog
 
+from learnd_proto.home import LOG
+
 _BYTES = 2 << 20
 _KEPT = 3
 
 
 def configure(home: str) -> None:
-    path = os.path.join(home, "daemon.log")
-    handler = RotatingFileHandler(path, maxBytes=_BYTES, backupCount=_KEPT, encoding="utf-8")
+    path = os.path.join(home, LOG)
+    handler = RotatingFileHandler(
+        path, maxBytes=_BYTES, backupCount=_KEPT, encoding="utf-8", delay=True
+    )
     logging.basicConfig(handlers=[handler], level=logging.INFO, format="%(message)s")
     logging.raiseExceptions = False  # A full disk must not turn logging into a second fault.
     structlog.configure(

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import secrets
 import time
 from collections.abc import Awaitable, Callable
@@ -28,6 +29,8 @@ MODES = ("on", "no-hooks", "off")
 _MOST_SURVEYS = 1_000
 # A folder that is gone may only be moved or unmounted, so its mode is kept this long.
 _FORGET_AFTER = 90 * 24 * 3600
+# A call under way may still write to a workspace whose last checkout has just closed.
+_UNLOAD_AFTER = 300
 
 
 class Registry:
@@ -42,6 +45,8 @@ class Registry:
         self._entries: dict[str, Registration] | None = None
         self._surveys: dict[str, Survey] = {}
         self._workspaces: dict[str, asyncio.Task[Workspace]] = {}
+        self._used_at: dict[str, float] = {}
+        self._unloaded = False
         self._registering = asyncio.Lock()
 
     @property
@@ -77,7 +82,7 @@ class Registry:
         if entry.mode == "off":
             self._close(entry.identity)
         else:
-            await self._open(entry)
+            (await self._open(entry)).used_at = time.time()
         return entry
 
     async def remove(self, cwd: str) -> Registration:
@@ -101,6 +106,7 @@ class Registry:
         if id_ not in self._workspaces:
             self._workspaces[id_] = asyncio.create_task(self._load(id_))
         task = self._workspaces[id_]
+        self._used_at[id_] = time.monotonic()
         try:
             return await asyncio.shield(task)
         except Exception:
@@ -115,18 +121,30 @@ class Registry:
             if in_use and repository.is_still(entry.root, entry.identity):
                 await self._open(entry)
 
-    async def tidy(self) -> None:
-        """Close the checkouts that are gone or idle, and unload the workspaces that none uses."""
+    async def tick(self) -> None:
+        """Close the checkouts that are gone or idle. Called about once a second."""
         for identity, checkout in list(self.open.items()):
             idle = self._is_idle(checkout.used_at) and not checkout.index.listeners
             if idle or not repository.is_still(checkout.entry.root, identity):
                 self._close(identity)
-            elif checkout.used_at - checkout.entry.used_at > 600:
+            else:
+                checkout.worker.tick()
+
+    async def tidy(self) -> None:
+        """Save what is kept in memory, and unload the workspaces that no checkout uses."""
+        if self._unloaded:
+            self._unloaded = False
+            gc.collect()  # A workspace has cycles, and full collections are otherwise very rare.
+        for checkout in list(self.open.values()):
+            if checkout.used_at - checkout.entry.used_at > 60:
                 await self._save(checkout.entry._replace(used_at=int(checkout.used_at)))
         for workspace in self.loaded:
             await workspace.save_deliveries()
-            if not (workspace.followers or workspace.sharing or workspace.is_writing):
-                self._workspaces.pop(workspace.id, None)
+            if workspace.followers or workspace.sharing or workspace.is_writing:
+                self._used_at[workspace.id] = time.monotonic()
+            elif time.monotonic() - self._used_at[workspace.id] > _UNLOAD_AFTER:
+                del self._workspaces[workspace.id], self._used_at[workspace.id]
+                self._unloaded = True
         for entry in list((self._entries or {}).values()):
             old = time.time() - entry.used_at > _FORGET_AFTER
             if old and not repository.is_still(entry.root, entry.identity):
@@ -143,21 +161,28 @@ class Registry:
         known = self._surveys.get(cwd)
         if known and known.is_good():
             return known
-        folder = survey.real_folder(cwd)
-        found = await survey.survey_git(cwd, folder)
-        if found is None:
-            root = await self._added_folder(folder) or (folder if any_folder else "")
-            if not root:
-                raise Refusal(
-                    Code.NOT_A_CHECKOUT,
-                    f"{quoted(cwd)} is not in a git checkout. Give a cwd that is, or run "
-                    "`learnd checkout add` in the project's top folder.",
-                )
-            found = survey.survey_folder(cwd, folder, root)
+        try:
+            found = await self._survey_anew(cwd, any_folder)
+        except OSError as error:
+            raise Refusal(
+                Code.NOT_A_CHECKOUT, f"{quoted(cwd)} cannot be opened: {error.strerror}. Check cwd."
+            ) from None
         if len(self._surveys) > _MOST_SURVEYS:
             self._surveys.clear()
         self._surveys[cwd] = found
         return found
+
+    async def _survey_anew(self, cwd: str, any_folder: bool) -> Survey:
+        folder = survey.real_folder(cwd)
+        if found := await survey.survey_git(cwd, folder):
+            return found
+        if root := await self._added_folder(folder) or (folder if any_folder else ""):
+            return survey.survey_folder(cwd, folder, root)
+        raise Refusal(
+            Code.NOT_A_CHECKOUT,
+            f"{quoted(cwd)} is not in a git checkout. Give a cwd that is, or run "
+            "`learnd checkout add` in the project's top folder.",
+        )
 
     async def _added_folder(self, folder: str) -> str:
         entries = await self.entries()
@@ -219,6 +244,8 @@ class Registry:
             self.open[entry.identity] = Checkout(
                 latest, workspace, self._parser, self._config.watch
             )
+            # Being reopened is no use of it, or a daemon that restarts daily would never let go.
+            self.open[entry.identity].used_at = latest.used_at
         return self.open[entry.identity]
 
     def _close(self, identity: str) -> None:

@@ -1,13 +1,15 @@
 """Opens a versioned SQLite database and runs transactions on it, off the serving loop.
 
 A transaction that has returned is on disk. A file that is damaged, foreign or of a newer format is
-refused and left as it is.
+left as it is: nothing is written to it, and it is never replaced.
 """
 
 import asyncio
 import contextlib
+import errno
 import glob
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
@@ -15,21 +17,24 @@ from typing import NamedTuple, TypeVar
 import apsw
 
 from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.text import clean
 
 T = TypeVar("T")
 
+_FULL = "Free some space on its disk."
 _WRITABLE = "Make it and its folder writable."
-_RESTORE = "Stop learnd, move the file aside, and restore a backup or an export."
-_ADVICE: dict[type[Exception], str] = {
-    apsw.FullError: "Free some space on its disk.",
-    apsw.IOError: "Check that its disk has space and works.",
+_RESTORE = "Stop learnd, move it and its -wal file aside, and restore a backup or import an export."
+_ADVICE: dict[object, str] = {
+    apsw.FullError: _FULL,
+    errno.ENOSPC: _FULL,
+    errno.EDQUOT: _FULL,
     apsw.BusyError: "Close the other program that has it open.",
     apsw.ReadOnlyError: _WRITABLE,
     apsw.CantOpenError: _WRITABLE,
-    PermissionError: _WRITABLE,
-    apsw.CorruptError: _RESTORE,
-    apsw.NotADBError: _RESTORE,
+    errno.EACCES: _WRITABLE,
+    errno.EROFS: _WRITABLE,
 }
+_ROOM_TO_WRITE = 1 << 20
 
 
 class Schema(NamedTuple):
@@ -41,12 +46,23 @@ class Schema(NamedTuple):
 class Database:
     def __init__(self, path: str, schema: Schema) -> None:
         self.path = path
-        self.problem = ""
-        """What went wrong, until a write succeeds."""
+        self._folder = os.path.dirname(os.path.abspath(path))
         self._schema = schema
         self._thread = ThreadPoolExecutor(1, "database")
         self._connection: apsw.Connection | None = None
         self._inode = 0
+        self._failure = ""
+        """The last one, until a write succeeds."""
+        self._damage = ""
+        """Lasts for as long as the file is open. Reads go on, so that it can be exported."""
+
+    @property
+    def problem(self) -> str:
+        """Why a write cannot be relied on now, and the next step; "" if it can."""
+        what = self._damage or self._displacement() or self._failure
+        if not what and not os.access(self._folder, os.W_OK):
+            what = f"is in a read-only folder. {_WRITABLE}"
+        return what and self._refusal(what).message
 
     async def run(self, work: Callable[[apsw.Connection], T]) -> T:
         """Run `work` in one transaction. It opens the file first, if that has not worked yet."""
@@ -54,7 +70,7 @@ class Database:
 
     async def checkpoint(self) -> None:
         """Move the WAL into the database and empty it."""
-        await self._call(lambda db: db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE))
+        await self._call(self._checkpoint)
 
     async def scrub(self) -> None:
         """Leave no copy of overwritten rows: not in the WAL, nor in a backup from a migration."""
@@ -62,74 +78,170 @@ class Database:
             os.unlink(backup)
         await self.checkpoint()
 
+    async def verify(self) -> None:
+        """Read the whole file from disk, and refuse if it is damaged."""
+
+        def check(_: apsw.Connection) -> None:
+            # A connection of its own, since the other would answer from its cache.
+            fresh = apsw.Connection(self.path, flags=apsw.SQLITE_OPEN_READONLY)
+            with contextlib.closing(fresh):
+                if (verdict := fresh.execute("PRAGMA quick_check(1)").get) != "ok":
+                    raise self.damaged(clean(str(verdict).rpartition("***")[2]))
+
+        await self._call(check)
+
+    async def recover(self) -> None:
+        """After a failure, try whether writes work again, without waiting for the next one."""
+
+        def probe(db: apsw.Connection) -> None:
+            # One page may fit in the WAL where no finding would.
+            with tempfile.TemporaryFile(dir=self._folder) as room:
+                room.write(os.urandom(_ROOM_TO_WRITE))
+            with db:
+                db.pragma("user_version", db.pragma("user_version"))
+            self._failure = ""
+
+        if self._failure and not self._damage:
+            with contextlib.suppress(Refusal):
+                await self._call(probe)
+
     async def close(self) -> None:
-        if self._connection:
-            await asyncio.wrap_future(self._thread.submit(self._connection.close))
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
 
     def damaged(self, how: str) -> Refusal:
-        return self._fault(f"is damaged: {how}. {_RESTORE}")
+        self._failure = f"is damaged: {how}. {_RESTORE}"
+        self._damage = self._failure if self._connection else ""
+        return self._refusal(self._failure)
 
     async def _call(self, work: Callable[[apsw.Connection], T]) -> T:
+        return await asyncio.wrap_future(self._thread.submit(self._attempt, work))
+
+    def _attempt(self, work: Callable[[apsw.Connection], T]) -> T:
         try:
-            return await asyncio.wrap_future(self._thread.submit(lambda: work(self._open())))
+            return work(self._open())
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            raise self.damaged(str(error)) from error
         except (apsw.Error, OSError) as error:
-            advice = _ADVICE.get(type(error), "")
-            raise self._fault(f"failed: {error}. {advice}".strip()) from error
+            if isinstance(error, apsw.ReadOnlyError) and not self._damage:
+                self._disconnect()  # It would stay read-only after the file no longer is.
+            raise self._fail(_explain(error)) from error
 
     def _transact(self, db: apsw.Connection, work: Callable[[apsw.Connection], T]) -> T:
         changes = db.total_changes()
-        with db:
+        # Not `with db`: a full disk ends the transaction, and its exit would then hide the cause.
+        db.execute("BEGIN")
+        try:
             result = work(db)
-        if db.total_changes() != changes:
-            self.problem = ""
+            wrote = db.total_changes() != changes
+            if wrote and self._damage:
+                raise self._refusal(self._damage)
+            db.execute("COMMIT")
+        finally:
+            if db.in_transaction:
+                db.execute("ROLLBACK")
+        if wrote:
+            self._failure = ""
         return result
 
-    def _fault(self, what: str) -> Refusal:
-        self.problem = f"The database {self.path} {what}"
-        return Refusal(Code.UNAVAILABLE, self.problem)
+    def _checkpoint(self, db: apsw.Connection) -> None:
+        # Another program may be reading. The next checkpoint makes up for this one.
+        with contextlib.suppress(apsw.BusyError):
+            if not self._damage:
+                db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+    def _fail(self, what: str) -> Refusal:
+        self._failure = what
+        return self._refusal(what)
+
+    def _refusal(self, what: str) -> Refusal:
+        return Refusal(Code.UNAVAILABLE, f"The database {self.path} {what}")
+
+    def _displacement(self) -> str:
+        """SQLite would go on writing to a deleted file, and call that durable."""
+        try:
+            if not self._connection or os.stat(self.path).st_ino == self._inode:
+                return ""
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            return _explain(error)
+        return "was moved or deleted while in use. Put it back, or restart learnd."
+
+    def _disconnect(self) -> None:
+        db, self._connection = self._connection, None
+        if db:
+            db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, bool(self._damage))
+            db.close()
 
     def _open(self) -> apsw.Connection:
+        if what := self._displacement():
+            raise self._refusal(what)
         if self._connection:
-            # SQLite would go on writing to a deleted file, and call that durable.
-            if not os.path.exists(self.path) or os.stat(self.path).st_ino != self._inode:
-                raise self._fault("was moved or deleted while in use. Restart learnd.")
             return self._connection
-        os.close(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600))
-        db = apsw.Connection(self.path)
+        if not os.path.lexists(self.path):
+            self._create()
+        if not (status := os.stat(self.path)).st_size:
+            raise self.damaged("it is empty")
+        db = apsw.Connection(self.path, flags=apsw.SQLITE_OPEN_READWRITE)
         try:
             self._prepare(db)
         except BaseException:
+            db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, True)
             db.close()
             raise
-        self._connection, self._inode, self.problem = db, os.stat(self.path).st_ino, ""
+        self._inode, self._connection = status.st_ino, db
+        self._failure = f"is read-only. {_WRITABLE}" if db.readonly("main") else ""
         return db
+
+    def _create(self) -> None:
+        """The file appears whole, so an empty one is known to have lost its contents."""
+        with tempfile.NamedTemporaryFile(dir=self._folder, prefix="new-") as new:
+            with contextlib.closing(apsw.Connection(new.name)) as db:
+                self._migrate(db)
+                db.pragma("journal_mode", "wal")
+            # SQLite would replay the WAL of a database that was moved aside into this one.
+            if os.path.exists(wal := f"{self.path}-wal") and not os.path.exists(self.path):
+                os.replace(wal, f"{wal}.orphaned")
+            with contextlib.suppress(FileExistsError):  # Another process was first.
+                os.link(new.name, self.path)
 
     def _prepare(self, db: apsw.Connection) -> None:
         db.set_busy_timeout(5_000)
         found, latest = db.pragma("user_version"), len(self._schema.migrations)
-        if (
-            db.pragma("schema_version")
-            and db.pragma("application_id") != self._schema.application_id
-        ):
-            raise self._fault("belongs to another program. Move it aside.")
+        if db.pragma("application_id") != self._schema.application_id:
+            raise self._fail("belongs to another program. Move it aside.")
         if found > latest:
-            raise self._fault(f"has format {found}; this version reads {latest}. Upgrade learnd.")
+            raise self._fail(f"has format {found}; this version reads {latest}. Upgrade learnd.")
         db.pragma("journal_mode", "wal")
         db.pragma("synchronous", "full")
         db.pragma("fullfsync", True)  # On macOS, fsync alone stops at the drive's cache.
         db.pragma("secure_delete", True)
         db.pragma("journal_size_limit", 8 << 20)
-        if found == latest:
-            return
-        if found:
-            copy = apsw.Connection(f"{self.path}.format-{found}")
-            with contextlib.closing(copy), copy.backup("main", db, "main") as backup:
-                backup.step()
+        if found < latest:
+            self._back_up(db, f"{self.path}.format-{found}")
+            self._migrate(db)
+
+    def _back_up(self, db: apsw.Connection, path: str) -> None:
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        copy = apsw.Connection(path)
+        with contextlib.closing(copy), copy.backup("main", db, "main") as backup:
+            backup.step()
+
+    def _migrate(self, db: apsw.Connection) -> None:
+        """If this fails, closing `db` undoes all of it."""
         db.execute("BEGIN IMMEDIATE")
         # Another process may have migrated while this one waited for the lock.
-        for migration in self._schema.migrations[db.pragma("user_version") :]:
+        found = db.pragma("user_version")
+        for number, migration in enumerate(self._schema.migrations[found:], found + 1):
             db.execute(migration).fetchall()
+            db.pragma("user_version", number)
         db.pragma("application_id", self._schema.application_id)
-        db.pragma("user_version", latest)
         db.execute("COMMIT")
+
+
+def _explain(error: apsw.Error | OSError) -> str:
+    kind, cause = (
+        (error.errno, error.strerror) if isinstance(error, OSError) else (type(error), error)
+    )
+    return f"failed: {cause}. {_ADVICE.get(kind, 'Check that its disk has space and works.')}"
