@@ -5,6 +5,7 @@ on the files in hand, those clearly relevant to its prompt, and the brief. A fin
 until the conversation is compacted, and a held one is only ever named.
 """
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -103,8 +104,7 @@ class Answer:
 
     async def _tell_news(self, visit: Visit) -> None:
         checkout, told = visit.checkout, self._told(visit.checkout)
-        by_id = checkout.ledger.by_id
-        given = [by_id[id_] for id_ in told.states if id_ in by_id]
+        given = _maybe_changed(checkout, told)
         others = [
             finding
             for finding in _citing(checkout, sorted(visit.edited))
@@ -173,6 +173,20 @@ class Answer:
 
 def _states(gate: Gate, findings: Sequence[Finding]) -> list[tuple[Finding, State]]:
     return [(finding, gate.state(finding)) for finding in findings]
+
+
+def _maybe_changed(checkout: Checkout, told: Told) -> list[Finding]:
+    """Goes by timestamps: a long conversation has too many files to read at every event."""
+    ledger, is_suspect = checkout.ledger, functools.cache(checkout.tracker.is_suspect)
+    return [
+        finding
+        for id_, state in told.states.items()
+        if (finding := ledger.by_id.get(id_))
+        and (
+            checkout.index.states[finding.slot] != state
+            or any(map(is_suspect, ledger.dependencies(finding)))
+        )
+    ]
 
 
 def _citing(checkout: Checkout, files: Sequence[str]) -> list[Finding]:
