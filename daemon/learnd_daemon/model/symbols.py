@@ -30,3 +30,5 @@ class Unresolved(Struct, frozen=True, tag=True):
     kind: Literal["unknown", "ambiguous", "unsupported"]
     detail: str
     nearest: tuple[str, ...] = ()
+    transient: bool = False
+    """The machine, not the content, may be the cause, so it is worth asking again later."""

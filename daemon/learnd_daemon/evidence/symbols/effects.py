@@ -49,7 +49,7 @@ class Effects:
             stack += new
         shared = {key for key in shared if not links.is_local(unit, key) and self._mutable(key)}
         touched = {k for k in self.aliased(unit, usage.touches) if not links.is_local(unit, k)}
-        if unit.kind not in RUNS_ON_LOAD and usage is not unit.decorators:
+        if unit.kind not in (Kind.STATEMENT, Kind.DIRECTIVE) and usage is not unit.decorators:
             touched = set(filter(self._mutable, touched))
         named = {key for key in named if not key.endswith("()") and key not in _LIBRARY}
         return links.keys(unit, named | shared, True), links.keys(unit, touched, True)
@@ -66,7 +66,9 @@ class Effects:
 
     def changes_by_calls(self, unit: Unit, usage: Usage) -> set[str]:
         """What the functions that this code calls change, however indirectly."""
-        callees = self._callees(self._links.keys(unit, usage.calls))
+        # A constructor shapes its object through its own methods, not through other objects'.
+        calls = (key for key in usage.calls if not (unit.constructor and key[:1] == "."))
+        callees = self._callees(self._links.keys(unit, calls))
         return set().union(*(self._changed[c] for c in callees if c.kind is Kind.FUNCTION))
 
     def loads(self, unit: Unit) -> set[Unit]:
@@ -112,6 +114,8 @@ class Effects:
 
     def _mutable(self, key: str) -> bool:
         key = loose(key)
+        if key in _LIBRARY:
+            return False
         binders = self._links.binders.get(key)
         if not binders and self._links.language.bare_members:
             binders = self._links.binders.get("." + key)

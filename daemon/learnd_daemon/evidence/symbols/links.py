@@ -5,11 +5,15 @@ bare name), `.x` (a member of anything) or `Cart.x`. `self.x` is the `x` of the 
 where they have one, and otherwise anyone's.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from learnd_daemon.evidence.symbols.outline import TYPES, Outline, Unit
 from learnd_daemon.evidence.symbols.table import Kind
+
+_ACCESSOR = re.compile(r"\.(?:get|is)([A-Z])(\w*)\(\)")
 
 Index = defaultdict[str, list[Unit]]
 
@@ -55,15 +59,21 @@ class Links:
         hidden = usage.parameters - usage.calls if self.language.bare_members else usage.parameters
         exact: set[str] = set()
         fresh: set[str] = set()
+        outside: set[str] = set()
         for key, holders in usage.holders.items():
             found = [self._members_of(unit, holder, key) for holder in holders]
             if all(keys is not None for keys in found):
                 hidden = hidden | {key}
                 exact.update(*(keys or () for keys in found))
+                if not any(holder.rstrip(".") in self.binders for holder in holders):
+                    outside.add(key)
             elif all(self._is_fresh(unit, holder.rstrip(".")) for holder in holders):
                 fresh.add(key)
-        self.names[unit] = self.keys(unit, usage.names - hidden) | exact
-        reads = (key for key in usage.reads - hidden - fresh if not self.is_local(unit, key))
+        implied = {new for old, new in self.language.implies.items() if old in usage.names}
+        self.names[unit] = self.keys(unit, usage.names - hidden) | exact | implied
+        reads = (
+            key for key in usage.reads - (hidden - outside) - fresh if not self.is_local(unit, key)
+        )
         self.reads[unit] = self.keys(unit, reads) | {k for k in exact if loose(k) in usage.reads}
         own = (key for key in usage.reads if key[:1] in ("@", "^"))
         if unit.owner and any(not self._having(unit.owner, key) for key in own):
@@ -88,6 +98,10 @@ class Links:
             keys.update(f"{owner}.{name}" for owner in having)
             if not having and lead != "^" and (lead == "@" or key not in unit.usage.locals):
                 keys.add("." + name)
+        for key in list(keys) if self.language.distinct_calls and not writing else ():
+            # An accessor that an annotation generates stands for its field.
+            if (found := _ACCESSOR.match(key)) and key not in self.binders:
+                keys.add(f".{found[1].lower()}{found[2]}")
         return keys
 
     def own_keys(self, unit: Unit) -> set[str]:
@@ -129,9 +143,9 @@ class Links:
             # Short capitals are type parameters, which may stand for a type of this file.
             foreign = name == "std" or (name[0].isupper() and len(name) > 2 and not name.isupper())
             return [] if foreign and name == holder and "." + name not in self.binders else None
-        # An import that names a type of this file is an alias for it.
-        outside = all(b.imported and not b.usage.names & self.members.keys() for b in binders)
-        return [] if outside else None
+        # An import that names a type or module of this file is an alias for it.
+        sources = (self.binders.get(key, ()) for b in binders for key in b.usage.names)
+        return [] if all(b.imported for b in chain(binders, *sources)) else None
 
     def _is_fresh(self, unit: Unit, name: str) -> bool:
         """Whether a local holds an object that no other code has seen."""

@@ -13,15 +13,10 @@ from tree_sitter import Node
 
 from learnd_daemon.evidence.symbols.damage import absorb, errors
 from learnd_daemon.evidence.symbols.preprocess import CONDITION, Source
+from learnd_daemon.evidence.symbols.reader import Reader, read_parameters, split_definition
 from learnd_daemon.evidence.symbols.syntax import WORD
 from learnd_daemon.evidence.symbols.table import Import, Kind, Language, Path, Shape, text
-from learnd_daemon.evidence.symbols.usage import (
-    TOUCH,
-    Reader,
-    Usage,
-    parameter_names,
-    split_definition,
-)
+from learnd_daemon.evidence.symbols.usage import TOUCH, Usage
 
 MAX_DEPTH = 64
 TYPES = (Kind.TYPE, Kind.EXTENSION)
@@ -325,7 +320,9 @@ class Outline:
             signature = Reader(language, skip | {blocks[0].id}).read(nodes)
             outer = signature.reads | (signature.names - signature.locals)
             for found in [found for found in lists if found.id not in skip][:1]:
-                unit.usage.parameters = parameter_names(language, found) - outer
+                declared = read_parameters(language, found)
+                unit.usage.parameters = declared.locals - outer
+                unit.usage.parameter_types = declared.names - declared.locals
             if language.assignment_declares:
                 unit.early |= outer
 

@@ -28,6 +28,8 @@ MAX_NAME = 1000
 WORKERS = 3
 CACHED_PARTS = 100_000
 
+_TOO_LONG = "parsing the file took too long"
+
 _File = tuple[str, bytes]
 
 
@@ -89,7 +91,7 @@ class SymbolParser:
 
     async def _ask(self, request: Request) -> list[Answer] | Unresolved:
         if self._closed:
-            return _unsupported("the daemon is stopping")
+            return _unsupported("the daemon is stopping", transient=True)
         worker = None
         try:
             async with asyncio.timeout(self._deadline):
@@ -100,7 +102,7 @@ class SymbolParser:
                     header = await worker.stdout.readexactly(LENGTH.size)
                 except asyncio.IncompleteReadError:
                     if await worker.wait() == -signal.SIGPROF:
-                        raise TimeoutError from None
+                        return _unsupported(_TOO_LONG)
                     raise
                 body = await worker.stdout.readexactly(*LENGTH.unpack(header))
             answers = msgpack.decode(body, type=list[Answer])
@@ -108,9 +110,9 @@ class SymbolParser:
             self._idle[worker] = loop.call_later(self._idle_seconds, self._retire, worker)
             return answers
         except TimeoutError:
-            return _unsupported("parsing the file took too long")
+            return _unsupported(_TOO_LONG, transient=True)
         except (OSError, EOFError, DecodeError):
-            return _unsupported("the parser failed on this file")
+            return _unsupported("the parser failed on this file", transient=True)
         finally:
             # Also on cancellation: its reply would be read as the answer to the next request.
             if worker and (self._closed or worker not in self._idle):
@@ -160,5 +162,5 @@ def _weight(answer: Answer) -> int:
     return 4 + (len(answer.parts) if isinstance(answer, Symbol) else 0)
 
 
-def _unsupported(detail: str) -> Unresolved:
-    return Unresolved("unsupported", detail)
+def _unsupported(detail: str, transient: bool = False) -> Unresolved:
+    return Unresolved("unsupported", detail, transient=transient)

@@ -67,6 +67,12 @@ class Graph:
             self.imposed[scope].append(unit)
         elif unit.kind is Kind.STATEMENT or (reflects and _STORES.search(code)):
             self.ambient[scope].append(unit)
+            if unit.kind is Kind.STATEMENT and unit.usage.assigns | unit.usage.mutates:
+                # `library.precision = PRECISION` is only as unchanged as its constant.
+                named = (
+                    b for key in self.links.names[unit] for b in lookup(self.links.binders, key)
+                )
+                self.imposed[scope] += [b for b in named if b.kind is Kind.CONSTANT]
         if parent.joined and unit.kind not in (Kind.FUNCTION, Kind.TYPE, Kind.DOC):
             self.imposed[parent].append(unit)
         protocol = unit.protocol or scope.protocol
@@ -140,6 +146,8 @@ class Reach:
         links, graph = self._links, self._graph
         self._decorated += [unit] if unit.decorators else []
         self._take([unit.parent, *graph.imposed.get(unit, ())])
+        if unit.owner in unit.usage.parameter_types:
+            self._hold(unit.owner)
         if unit.owner and not unit.shallow:
             self._expand_member(unit)
         if (anywhere := graph.reflective.get(unit)) is not None:
@@ -198,8 +206,14 @@ class Reach:
             self._hold(owner)
             for name in self._links.lineage(owner):
                 self._take(self._graph.hooks.get(name, ()))
-                if name not in self._own_types:
+                if name not in self._own_types and self._is_open(owner):
                     self._take_whole(self._links.members[name])
+
+    def _is_open(self, owner: str) -> bool:
+        """Whether code that does not know a type may still call its methods."""
+        declarations = self._links.binders.get(owner, ())
+        derived = any(unit.early for unit in declarations if unit.children)
+        return derived or not self._links.language.nominal
 
     def _follow(self, names: set[str], reads: set[str], values: set[str]) -> None:
         links, effects = self._links, self._graph.effects

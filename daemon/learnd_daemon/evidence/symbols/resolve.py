@@ -10,7 +10,7 @@ import importlib
 import importlib.metadata
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import tree_sitter
 
@@ -37,10 +37,11 @@ _RECEIVER = re.compile(r"\A\((?:\w+\s+)?\*?([^()]+)\)[\s.]*")
 _PARAMETERS = re.compile(r"(?<!operator)\s*\([^()]*\)\s*[:;]?\Z")
 
 
-def resolve(path: str, content: bytes, names: Sequence[str]) -> list[Answer]:
+def resolve(path: str, content: bytes, names: Sequence[str]) -> Iterator[Answer]:
     """An answer for each name, in order."""
     file = analyse(path, content)
-    return [file if isinstance(file, Unresolved) else file.symbol(name) for name in names]
+    for name in names:
+        yield file if isinstance(file, Unresolved) else file.symbol(name)
 
 
 def analyse(path: str, content: bytes) -> "File | Unresolved":
@@ -133,22 +134,14 @@ class File:
     def _find(self, typed: str) -> Path | Unresolved:
         if typed in self._by_name:
             return self._by_name[typed]
-        spelled = _KEYWORDS.sub("", typed.strip().strip("`"))
-        spelled = _PARAMETERS.sub("", _RECEIVER.sub(r"\1.", spelled))
-        wanted = split_name(spelled.removeprefix("module."))
-        if not wanted:
-            return self._unknown(typed)
-        while wanted not in self._units and wanted[0] in ("self", "this", "crate") and wanted[1:]:
+        wanted = _typed_path(typed)
+        found = self._ending(wanted) or self._ending((*wanted[:-1], wanted[-1].rstrip("!")))
+        # People also write the module or package, which is no part of a name in its own file.
+        while (
+            not found and wanted[1:] and not wanted[0][0].isupper() and not self._ending(wanted[:1])
+        ):
             wanted = wanted[1:]
-        wanted = (*wanted[:-1], wanted[-1].lstrip("#"))
-        if wanted in self._units:
-            return wanted
-        found = [
-            path for path in self._by_last.get(wanted[-1], ()) if path[-len(wanted) :] == wanted
-        ]
-        found = [path for path in found if path not in self._inner] or found
-        # A class and its constructor share a name.
-        found = [path for path in found if path[:-1] not in found]
+            found = self._ending(wanted)
         if len(found) == 1:
             return found[0]
         if found:
@@ -157,7 +150,15 @@ class File:
             return Unresolved("ambiguous", detail, names[: 2 * NEAREST])
         return self._unknown(wanted[-1], ".".join(wanted))
 
-    def _unknown(self, last: str, full: str = "") -> Unresolved:
+    def _ending(self, wanted: Path) -> list[Path]:
+        if wanted in self._units:
+            return [wanted]
+        found = [p for p in self._by_last.get(wanted[-1], ()) if p[-len(wanted) :] == wanted]
+        found = [path for path in found if path not in self._inner] or found
+        # A class and its constructor share a name.
+        return [path for path in found if path[:-1] not in found]
+
+    def _unknown(self, last: str, full: str) -> Unresolved:
         if any(unit.opaque and last in unit.usage.names for unit in self._outline.units):
             return Unresolved("unsupported", "it is inside code that the grammar cannot delimit")
         folded: defaultdict[str, list[Path]] = defaultdict(list)
@@ -178,6 +179,14 @@ class File:
         line_ends = self._line_ends
         first = bisect.bisect_left(line_ends, start) + 1
         return first, max(first, bisect.bisect_left(line_ends, end - 1) + 1)
+
+
+def _typed_path(typed: str) -> Path:
+    spelled = _KEYWORDS.sub("", typed.strip().strip("`"))
+    spelled = _PARAMETERS.sub("", _RECEIVER.sub(r"\1.", spelled))
+    spelled = re.sub(r"\A<(\S+) as .*>(?=::)", r"\1", spelled)
+    *scopes, last = split_name(spelled.removeprefix("module.")) or ("",)
+    return (*scopes, re.sub(r"\A#|(?<=\w)=\Z", "", last) if "operator" not in last else last)
 
 
 def _label(unit: Unit) -> str:

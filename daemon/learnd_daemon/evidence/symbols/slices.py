@@ -14,9 +14,10 @@ from tree_sitter import Node
 from learnd_daemon.evidence.symbols.effects import Effects
 from learnd_daemon.evidence.symbols.links import Links, loose
 from learnd_daemon.evidence.symbols.outline import Unit
+from learnd_daemon.evidence.symbols.reader import Reader
 from learnd_daemon.evidence.symbols.syntax import BLOCKS, PARAMETER_LISTS
 from learnd_daemon.evidence.symbols.table import Kind
-from learnd_daemon.evidence.symbols.usage import DECLARE, READ, Reader, Usage
+from learnd_daemon.evidence.symbols.usage import DECLARE, READ, Usage
 
 ARGUMENTS = "<arguments>"
 """Stands for whatever a function is handed."""
@@ -24,6 +25,7 @@ BASE = "<base>"
 """Stands for what a constructor passes to its base class or to another constructor."""
 
 _EXIT = re.compile(rb"\b(?:return|raise|throw|break|continue|next|goto|yield|panic|exit)\b|\?[;.]")
+_LOOP = re.compile(rb"\d+ (?:async )?(?:for|foreach|while|until|do|loop)\b")
 _DELEGATION = re.compile(
     rb"\bsuper\b|\b(?:base|this) *\(|\.__init__\(|\.(?:call|apply)\(this"
     rb"|\A\d+ (?:\w+::)*[A-Z][\w<>]* ?[({]"  # a base in a C++ initializer list
@@ -37,6 +39,7 @@ class _Step:
 
     parent: "_Step | None"
     start: int
+    end: int
     text: bytes
     usage: Usage
     changes: set[str]
@@ -51,7 +54,7 @@ class Slices:
         self._slices: dict[tuple[Unit, str], Unit | None] = {}
 
     def of(self, function: Unit, key: str) -> Unit | None:
-        """A unit that stands in for `function`, or None if no step of it changes `key`."""
+        """A unit that stands in for `function`, or None if it has no such step."""
         key = loose(key)
         if (function, key) not in self._slices:
             self._slices[function, key] = self._cut(function, key)
@@ -67,9 +70,13 @@ class Slices:
             changing = [step for step in steps if key in step.changes]
             touching = [step for step in steps if key in step.touches]
         if not changing and not touching:
-            return None
+            if key in (BASE, ARGUMENTS):
+                return None
+            changing = steps  # The function as a whole changes it, by no one step.
         feeding = _feeding(steps, changing, function.usage.locals)
-        last = max(step.start for step in changing + touching)
+        # In a loop, a later way out decides how often a step runs.
+        loops = [s.end for s in feeding if s.parent and _LOOP.match(s.text)]
+        last = max([step.start for step in changing + touching] + loops)
         exits = [step for step in steps if step.start < last and _EXIT.search(step.text)]
         kept: set[_Step] = set()
         for step in [*feeding, *touching, *(exits if changing else ())]:
@@ -92,6 +99,8 @@ class Slices:
             unit.usage.calls |= step.usage.calls
             for member, holders in step.usage.holders.items():
                 unit.usage.holders[member] |= holders
+        # The base's constructor has slices of its own.
+        unit.usage.names -= {f"^{name}" for name in self._links.language.constructors}
         unit.handed = self._links.keys(function, set().union(*(s.usage.calls for s in touching)))
         self._links.add(unit)
         return unit
@@ -122,7 +131,7 @@ class Slices:
             if function.constructor:
                 changes |= self._effects.changes_by_calls(function, usage)
             changes, touches = set(map(loose, changes)), set(map(loose, touches))
-            step = _Step(parent, node.start_byte, b" ".join(pieces), usage, changes, touches)
+            step = _Step(parent, *node.byte_range, b" ".join(pieces), usage, changes, touches)
             steps.append(step)
             inner = zip(inside, arms, strict=True)
             stack += reversed([(c, step, arm) for c, arm in inner if "comment" not in c.type])

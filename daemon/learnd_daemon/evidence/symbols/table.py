@@ -6,7 +6,7 @@ symbol of its scope.
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from tree_sitter import Node
@@ -115,6 +115,8 @@ class Language:
     sealed: re.Pattern[str] = NEVER
     """Headers of scopes that nothing outside them can depend on."""
     selves: frozenset[str] = frozenset({"this"})
+    implies: Mapping[str, str] = field(default_factory=dict)
+    """Library methods that call another method of the same object or its target."""
     builtins: re.Pattern[str] = NEVER
     """Names that no import supplies."""
     globals: frozenset[str] = frozenset()
@@ -127,6 +129,8 @@ class Language:
     """A method and a field may share a name, and only a call means the method."""
     appends: bool = False
     """`<<` usually appends to its left operand."""
+    nominal: bool = False
+    """Other files can call a method only through a base or an annotation that the type names."""
     shared_fields: bool = False
     """A base class reads the fields that its heirs declare."""
     sequential: bool = False

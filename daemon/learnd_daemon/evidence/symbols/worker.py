@@ -1,12 +1,11 @@
 """The process that parses: answers requests on stdin until it closes.
 
-A grammar is C code that can spin or crash, so the kernel bounds each request's processor time.
+A grammar is C code that can spin or crash, so the kernel bounds each answer's processor time.
 That also ends a busy worker whose daemon was killed; an idle one sees its stdin close.
 """
 
 import contextlib
 import gc
-import os
 import resource
 import signal
 import sys
@@ -27,12 +26,14 @@ def serve(cpu_seconds: float) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    os.nice(5)
     gc.set_threshold(100_000)
     while header := sys.stdin.buffer.read(LENGTH.size):
         request = msgpack.decode(sys.stdin.buffer.read(*LENGTH.unpack(header)), type=Request)
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-        answers = resolve(request.path, request.content, request.names)
+        answers = []
+        for answer in resolve(request.path, request.content, request.names):
+            answers.append(answer)
+            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         signal.setitimer(signal.ITIMER_PROF, 0)
         sys.stdout.buffer.write(frame(answers))
         sys.stdout.buffer.flush()

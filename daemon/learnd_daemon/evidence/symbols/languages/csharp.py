@@ -120,4 +120,5 @@ LANGUAGE = Language(
         Dispose(?:Async)? Deconstruct Add"""),
     reflects_type=re.compile(r"\.Get(?:Method|Field|Propert(?:y|ie)|Member)s?\("),
     bare_members=True,
+    nominal=True,
 )

@@ -75,4 +75,5 @@ LANGUAGE = Language(
     reflects_type=re.compile(r"\.get(?:Declared)?(?:Method|Field)s?\("),
     bare_members=True,
     distinct_calls=True,
+    nominal=True,
 )

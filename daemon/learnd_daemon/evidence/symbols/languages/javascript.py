@@ -27,7 +27,7 @@ from learnd_daemon.evidence.symbols.table import (
 _FUNCTIONS = words("arrow_function function_expression generator_function")
 _WRAPPERS = words("parenthesized_expression as_expression satisfies_expression unary_expression")
 _GLOBALS = words("globalThis window global")
-_LITERAL = r"""(?:-?\d[\w.]*|true|false|null|"[^"\n]*"|'[^'\n]*')"""
+_LITERAL = r"""(?:-?\d[\w.]*|true|false|"[^"\n]*"|'[^'\n]*')"""
 
 
 def _bare(node: Node | None) -> Node | None:

@@ -22,7 +22,7 @@ from learnd_daemon.evidence.symbols.table import (
 )
 
 _TARGETS = ("identifier", "attribute", "subscript")
-_LITERAL = r"""(?:-?\d[\w.]*|True|False|None|[rb]?"[^"\n]*"|[rb]?'[^'\n]*')"""
+_LITERAL = r"""(?:-?\d[\w.]*|True|False|[rb]?"[^"\n]*"|[rb]?'[^'\n]*')"""
 
 
 def _expression(node: Node) -> Shape | None:

@@ -45,7 +45,7 @@ _STANDARD = {
     "uri": "URI",
     "yaml": r"YAML \.to_yaml",
 }
-_LITERAL = r"""(?:-?\d[\w.]*|true|false|nil|/.*/[imxo]*|:\w+|(?:"[^"\n#]*"|'[^'\n]*')\.freeze)"""
+_LITERAL = r"""(?:-?\d[\w.]*|true|false|/.*/[imxo]*|:\w+|(?:"[^"\n#]*"|'[^'\n]*')\.freeze)"""
 
 
 def _method(node: Node) -> Shape:

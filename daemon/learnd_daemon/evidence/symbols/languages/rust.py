@@ -111,6 +111,14 @@ LANGUAGE = Language(
     prefixes=words("attribute_item"),
     sealed=re.compile(r"#\[cfg\((?:all\()?test\b[^\n]*\s+(?:pub\S* )?mod "),
     distinct_calls=True,
+    nominal=True,
+    implies={
+        ".into()": ".from()",
+        ".try_into()": ".try_from()",
+        ".to_string()": ".fmt()",
+        ".parse()": ".from_str()",
+        ".collect()": ".from_iter()",
+    },
     # Methods that the prelude's own types and traits have.
     builtins=one_of(r"""\.(?:unwrap|expect|is_|to_|as_|into|iter|map|push|ok)\w*\(\)
         \.(?:clone|len|collect|insert|get|new|and_then|default|from)\(\)"""),

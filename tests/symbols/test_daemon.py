@@ -1,0 +1,150 @@
+"""Symbol findings through the real daemon and the installed command."""
+
+import pytest
+
+from tests.bench import replay, replay_judge
+from tests.support import GIT_ENV, Repo, ids, refused, state
+from tests.symbols.test_edits import CASES
+
+PATH = "src/pay/cart.py"
+CART = """\
+TAX = 20
+
+
+def rate():
+    return 100 + TAX
+
+
+class Cart:
+    def total(self):
+        return self.net * rate() // 100
+
+    def label(self):
+        return "cart"
+"""
+
+
+@pytest.fixture
+def finding(repo, client):
+    repo.write({PATH: CART})
+    repo.commit()
+    return client.record("totals", "Totals include tax.", [f"{PATH}::total"], as_is=True).id
+
+
+def test_lines_follow_the_symbol_through_unrelated_edits(repo, client, finding):
+    [source] = client.context(paths=[PATH]).findings[0].sources
+    assert (source.symbol, list(source.lines)) == ("Cart.total", [9, 10])
+    edited = "import os\n\n" + CART.replace('"cart"', '"basket"')
+    repo.write({PATH: edited.replace("\n", "\r\n")})
+    [source] = client.context(paths=[PATH]).findings[0].sources
+    assert list(source.lines) == [11, 12]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("// 100", "/ 100", "Cart.total changed"),
+        ("100 + TAX", "100 - TAX", "rate, which Cart.total rests on"),
+        ("TAX = 20", "TAX = 21", "TAX, which Cart.total rests on"),
+    ],
+)
+def test_the_reason_and_the_diff_name_what_changed(repo, client, finding, old, new, reason):
+    repo.write({PATH: CART.replace(old, new)})
+    assert ids(client.context(paths=[PATH])) == []
+    [shown] = client.inspect(finding).findings
+    assert reason in shown.reason
+    assert new in shown.sources[0].diff
+    repo.write({PATH: CART + "\n# Back again.\n"})
+    assert ids(client.context(paths=[PATH])) == [finding]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [("def total", "def gross", "is gone"), ("def label(self)", "def label(", "syntax error")],
+)
+def test_a_symbol_that_cannot_be_found_is_held(repo, client, finding, old, new, reason):
+    repo.write({PATH: CART.replace(old, new)})
+    [shown] = client.inspect(finding).findings
+    assert shown.state == "stale"
+    assert reason in shown.reason
+
+
+def test_an_unknown_symbol_is_refused_with_the_nearest(home, repo, finding):
+    done = home.run(repo, "record", "--topic", "t", "--statement", "s", f"{PATH}::totl", code=1)
+    assert "Cart.total" in done.stderr
+
+
+def test_an_ambiguous_symbol_is_refused_with_its_meanings(repo, client):
+    repo.write({PATH: CART + "\n\nclass Order:\n    def total(self): ...\n"})
+    with refused("invalid_argument", "Cart.total.*Order.total"):
+        client.record("totals", "Totals include tax.", [f"{PATH}::total"], as_is=True)
+
+
+def test_a_file_without_a_grammar_is_recorded_whole(repo, client):
+    repo.write({"cart.lua": "function total() end\n"})
+    reply = client.record("totals", "Totals include tax.", ["cart.lua::total"], as_is=True)
+    assert "whole" in reply.notes[0]
+    repo.write({"cart.lua": "function total() end\nfunction other() end\n"})
+    assert state(client, reply.id) == "stale"
+
+
+def test_the_names_of_what_a_symbol_uses_are_not_stored(own_home, repo):
+    repo.write({PATH: CART.replace("TAX", "UNMISTAKABLE_LEVY")})
+    client = own_home.client(repo)
+    id_ = client.record("totals", "Totals include tax.", [f"{PATH}::total"], as_is=True).id
+    repo.write({PATH: CART.replace("TAX", "UNMISTAKABLE_LEVY").replace("20", "21")})
+    assert "UNMISTAKABLE_LEVY" in client.inspect(id_).findings[0].reason
+    own_home.stop()
+    assert b"UNMISTAKABLE_LEVY" not in own_home.stored()
+
+
+@pytest.mark.parametrize(
+    "held", [c for c in CASES if c.title == "helper: two hops"], ids=lambda case: case.path
+)
+def test_each_language(repo, client, held):
+    [unrelated] = [c for c in CASES if (c.path, c.title) == (held.path, "function moved")]
+    repo.write({held.path: held.before})
+    source = f"{held.path}::{held.symbol}"
+    reply = client.record("totals", "Totals include tax.", [source], as_is=True)
+    assert not reply.notes
+    repo.write({held.path: unrelated.after})
+    assert ids(client.context(paths=[held.path])) == [reply.id]
+    repo.write({held.path: held.after})
+    assert ids(client.context(paths=[held.path])) == []
+    assert "scale" in client.inspect(reply.id).findings[0].reason.lower()
+
+
+def test_the_replay_benchmark_counts_a_known_history(tmp_path, monkeypatch, capsys):
+    def on(date):
+        monkeypatch.setitem(GIT_ENV, "GIT_COMMITTER_DATE", f"{date}T12:00:00Z")
+
+    on("2020-01-01")
+    repo = Repo.create(tmp_path / "old", {"cart.py": CART})
+    on("2020-03-01")
+    repo.write({"cart.py": CART.replace("TAX = 20", "TAX = 21")})
+    repo.commit()
+    on("2021-01-15")
+    repo.write({"README.md": "Later.\n"})
+    repo.commit()
+    replay.main([str(repo.root)])
+    figures = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
+    assert figures >= {
+        "30 days, by file: whole-file findings delivered 100.00 %",
+        "90 days, by file: whole-file findings delivered 0.00 %",
+        "90 days, by file: symbol findings delivered 33.33 %",
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "old"),
+    [
+        ("a.py", "f", "def f():\n    return g()\ndef g():\n    return 1\ndef h():\n    return 2\n"),
+        ("a.go", "f", "func f() int {\n\treturn g() }\nfunc g() int {\n\treturn 1\n}\nvar h = 2\n"),
+    ],
+)
+def test_the_replay_judge_sees_a_changed_helper(path, name, old):
+    def fault(new):
+        return replay_judge.fault(path, name, old.encode(), new.encode(), [1, 2], [1, 2])
+
+    assert fault(old.replace("1", "3"))
+    assert not fault(old.replace("2", "3"))
