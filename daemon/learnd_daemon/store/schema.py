@@ -31,6 +31,39 @@ CREATE TABLE lapses (
   lapse BLOB NOT NULL,
   PRIMARY KEY (workspace, citation)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE teams (
+  workspace TEXT PRIMARY KEY,
+  membership BLOB NOT NULL,
+  -- The cursor.
+  sequence INTEGER NOT NULL DEFAULT 0,
+  stamp BLOB NOT NULL DEFAULT x'',
+  -- The origins that the user has confirmed, as JSON, and another that events were made under.
+  origins TEXT NOT NULL DEFAULT '[]',
+  paused_by TEXT NOT NULL DEFAULT ''
+) STRICT;
+
+-- Every event that this machine answers for. A row outlasts its wait, in case the hub is restored.
+CREATE TABLE outbox (
+  position INTEGER PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  event TEXT NOT NULL,
+  is_retraction INTEGER NOT NULL,
+  receipt BLOB NOT NULL,
+  waiting_since INTEGER,
+  UNIQUE (workspace, event)
+) STRICT;
+CREATE INDEX outbox_waiting ON outbox (workspace, is_retraction DESC, position)
+  WHERE waiting_since IS NOT NULL;
+
+-- The findings that this machine has and its team does not.
+CREATE TABLE private (
+  workspace TEXT NOT NULL,
+  finding TEXT NOT NULL,
+  PRIMARY KEY (workspace, finding)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE set_aside (workspace TEXT NOT NULL, at INTEGER NOT NULL, why TEXT NOT NULL) STRICT;
 """
 
 SCHEMA = Schema(application_id=int.from_bytes(b"lrnd"), migrations=[_FORMAT_1])
