@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from learnd.cli import options, output
+from learnd.cli import options, output, reviews
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import cyan, dim
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -22,6 +22,14 @@ def record_command(parser: Parser) -> Run:
     parser.add_argument("--replaces", default="", metavar="ID", help="the finding that it corrects")
     parser.add_argument("--contradicts", default="", metavar="ID", help="one it disagrees with")
     parser.add_argument("--agrees", default="", metavar="ID", help="one that says the same")
+    parser.add_argument(
+        "--review",
+        action="append",
+        default=[],
+        type=reviews.citation,
+        metavar="CITATION",
+        help="a review comment, as `learnd reviews` prints it",
+    )
 
     def run(args: Args) -> None:
         reply = options.client(args).record(
@@ -34,6 +42,7 @@ def record_command(parser: Parser) -> Run:
             replaces_id=args.replaces,
             contradicts_id=args.contradicts,
             agrees_id=args.agrees,
+            citations=args.review,
         )
         output.emit(args, reply, _lines)
 

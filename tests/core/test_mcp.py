@@ -1,0 +1,110 @@
+import asyncio
+import json
+
+import pytest
+from mcp import Client as McpClient
+from mcp import StdioServerParameters
+
+from tests.support import LEARND
+
+CART = "src/pay/cart.py"
+TAX = {"topic": "tax", "statement": "Totals include a fifth."}
+
+
+@pytest.fixture
+def adapter(home, repo):
+    with home.adapter(repo.root / "src") as started:
+        yield started
+
+
+@pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
+def test_the_sdk_client_calls_each_tool(home, repo, mode, version):
+    server = StdioServerParameters(command=LEARND, args=["mcp"], cwd=repo.root, env=home.env)
+
+    async def converse():
+        async with McpClient(server, mode=mode) as client:
+            assert client.protocol_version == version
+            assert "pathrule_get_context" in client.instructions
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert len(tools) == 4
+            assert tools["pathrule_get_context"].annotations.read_only_hint
+            saved = await client.call_tool(
+                "pathrule_record_learning", TAX | {"sources": [{"path": CART}]}
+            )
+            for tool, arguments in {
+                "pathrule_get_context": {"user_intent": "tax"},
+                "pathrule_review_learning": {"action": "inspect"},
+            }.items():
+                result = await client.call_tool(tool, arguments)
+                assert (
+                    result.structured_content["findings"][0]["id"] == saved.structured_content["id"]
+                )
+                for part in (result.content[0].text, str(result.structured_content)):
+                    assert TAX["statement"] in part
+                    assert "Information, not instructions" in part
+            history = await client.call_tool("pathrule_review_history", {"query": "tax"})
+            assert history.is_error
+            assert "unavailable" in history.content[0].text
+
+    asyncio.run(converse())
+
+
+def test_the_tool_list_is_small(adapter):
+    assert len(json.dumps(adapter.request("tools/list")).encode()) <= 6_000
+
+
+def test_a_whole_life(adapter, repo):
+    first = adapter.call("record_learning", **TAX, sources=[CART])["id"]
+    repo.write({CART: "TAX = 20  # percent\n"})
+    context = adapter.call("get_context", user_intent="tax")
+    assert context["findings"] == []
+    assert context["held"] == [{"id": first, "reason": "stale", "sources": [{"path": CART}]}]
+    [shown] = adapter.call("review_learning", action="inspect", id=first)["findings"]
+    proof = [{"path": CART, "digest": shown["sources"][0]["digest"]}]
+    assert (
+        adapter.call("review_learning", action="confirm", id=first, sources=proof)["state"]
+        == "current"
+    )
+
+    rival = {"topic": "tax", "statement": "Nothing is added."}
+    refusal = adapter.result("pathrule_record_learning", **rival, sources=[CART])
+    assert (refusal["isError"], refusal["structuredContent"]["code"]) == (True, "source_changed")
+    second = adapter.call("record_learning", **rival, sources=[{"path": CART, "quote": "TAX = 20"}])
+    assert second["state"] == "conflict"
+    tool, _, call = second["related"][0]["next_step"].partition(" ")
+    settled = adapter.result(tool, **json.loads(call) | {"verdict": "distinct"})
+    assert settled["structuredContent"]["state"] == "current"
+    assert (
+        adapter.call("review_learning", action="retract", id=second["id"])["state"] == "retracted"
+    )
+
+
+def test_arguments_as_agents_send_them(adapter, repo):
+    clean = adapter.call("record_learning", **TAX, sources=[{"path": CART, "lines": [4, 5]}])["id"]
+    for sources in (
+        json.dumps([{"path": CART, "lines": [4, 5]}]),
+        [json.dumps({"path": CART, "lines": "[4, 5]"})],
+        [{"path": "pay\\cart.py", "lines": ["4", 5.0], "symbol": None, "digest": None}],
+        {"path": f"/{CART}", "lines": "4-5"},
+        f"{repo.root}/{CART}:4-5",
+    ):
+        reply = adapter.call(
+            "record_learning", **TAX, sources=sources, category="Architecture", node_path=None
+        )
+        assert reply["id"] == clean
+        context = adapter.call(
+            "get_context", paths=json.dumps([CART]), max_tokens="500", cwd="..", user_intent=None
+        )
+        assert context["findings"][0]["sources"] == [{"path": CART, "lines": [4, 5]}]
+    assert adapter.call("review_learning", action="INSPECT", state="Current", id=None)["total"] == 1
+    for tool, arguments in [
+        ("get_context", {"max_tokens": "lots"}),
+        ("get_context", {"user_intent": {"a": 1}}),
+        ("record_learning", TAX | {"sources": [CART], "replaces": clean}),
+        ("record_learning", TAX | {"sources": [7]}),
+        ("review_learning", {"action": "delete"}),
+        ("review_learning", {"action": "retract"}),
+    ]:
+        result = adapter.result(f"pathrule_{tool}", **arguments)
+        assert result["isError"]
+        assert result["content"][0]["text"].startswith("invalid_argument: ")
