@@ -58,11 +58,12 @@ class Link:
         self.channel, self.methods = channel, {}
 
     def method(self, path: str, reply: type[Message]) -> Any:
-        if path not in self.methods:
-            self.methods[path] = self.channel.unary_unary(
+        methods = self.methods  # Another thread may attach a new channel meanwhile.
+        if path not in methods:
+            methods[path] = self.channel.unary_unary(
                 path, lambda request: request.SerializeToString(), reply.FromString
             )
-        return self.methods[path]
+        return methods[path]
 
 
 class Method(Generic[P, R]):

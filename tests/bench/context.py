@@ -45,8 +45,12 @@ def measure(count):
         empty = times["empty"] + times["again"]
         report(f"{label} empty gRPC call, p50", p50(empty), "ms")
         for name in ("words", "path"):
-            report(f"{label} context by {name} / empty, p50", p50(times[name]) / p50(empty), "x", "2")
-            report(f"{label} context by {name} / empty, p99", p99(times[name]) / p99(empty), "x", "4")
+            report(
+                f"{label} context by {name} / empty, p50", p50(times[name]) / p50(empty), "x", "2"
+            )
+            report(
+                f"{label} context by {name} / empty, p99", p99(times[name]) / p99(empty), "x", "4"
+            )
 
         with home.adapter(repo) as adapter:
             times = in_turns(
@@ -55,14 +59,21 @@ def measure(count):
                 words=lambda n: adapter.call("get_context", user_intent=asked(n).intent),
             )
         report(f"{label} context over MCP, p50", p50(times["words"]), "ms")
-        report(f"{label} context over MCP / ping, p50", p50(times["words"]) / p50(times["ping"]), "x")
+        report(
+            f"{label} context over MCP / ping, p50", p50(times["words"]) / p50(times["ping"]), "x"
+        )
 
         daemon = psutil.Process(client.hello().pid)
         before = daemon.memory_info().rss
         report(f"{label} daemon memory", before / 1e6, "MB")
         repo.git("worktree", "add", "-q", str(folder / "second"))
         settle(home.client(folder / "second"))
-        report(f"{label} a further worktree adds", 100 * (daemon.memory_info().rss / before - 1), "%", "10")
+        report(
+            f"{label} a further worktree adds",
+            100 * (daemon.memory_info().rss / before - 1),
+            "%",
+            "10",
+        )
 
 
 def main(sizes=(100, 1_000, 10_000, 100_000)):

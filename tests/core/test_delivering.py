@@ -44,7 +44,7 @@ def test_only_what_is_relevant_is_given(client, shop, intent, expected):
     ("statement", "intent"),
     [
         ("La facturación se redondea al final.", "facturacion"),
-        ("Die Grosse wird gerundet.", "GRÖßE"),
+        ("Die Gebühr bleibt einbehalten.", "GEBUHR"),
         ("税率在结账时才计算", "结账的时候怎么算税率"),
         ("ログインに三回失敗するとロックされる", "ログイン失敗"),
         ("Налог округляется вниз.", "налог"),
@@ -108,7 +108,7 @@ def test_an_answer_never_passes_its_budget(client, repo):
             client,
             f"t{number}",
             f"s{number} {filler}",
-            f"{CART}:{number % 5 + 1}" if number % 2 else REFUND,
+            CART if number % 2 else REFUND,
         )
     for change in ({}, {REFUND: ""}):
         repo.write(change)

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from learnd import Client
+from learnd import Client, Refusal
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import bold, count, cyan, dim, red
@@ -23,7 +23,12 @@ def status_command(parser: Parser) -> Run:
         client = options.client(args)
         if args.watch:
             _watch(client, args)
-        reply = client.status(all=args.all)
+        try:
+            reply = client.status(all=args.all)
+        except Refusal as refusal:
+            if refusal.code != "unavailable":
+                raise
+            reply = pb.StatusReply(problems=[refusal.message])
         output.emit(args, reply, _lines)
         return 0 if reply.HasField("checkout") else 1
 

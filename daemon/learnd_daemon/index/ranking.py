@@ -1,133 +1,233 @@
 """Scores a workspace's findings against a query: BM25 over in-memory postings, in NumPy.
 
-A finding is searchable as soon as it is added. What is not relevant gets no place at all.
+A finding is searchable as soon as it is added. Scores are in units of one match on a word that
+only one finding has, so the same thresholds serve a workspace of any size.
 """
 
 import math
 from array import array
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learnd_daemon.index.postings import Field, Postings
+from learnd_daemon.index.deliveries import Deliveries
+from learnd_daemon.index.postings import UNIT, Field, Posting, Postings
+from learnd_daemon.index.vocabulary import GENERIC, SYNONYMS
 from learnd_daemon.model import paths, words
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
 
 Slots = NDArray[np.intp]
-Scores = NDArray[np.float64]
+Scores = NDArray[np.float32]
 
+# What a word counts for, by where the finding has it and by how the query has it.
+_TOPIC, _SYMBOL, _PATH, _CODE, _WHOLE_FILE_CODE = 2.0, 1.0, 0.5, 0.55, 0.25
+_SYNONYM, _GENERIC = 0.6, 0.5
 _TYPICAL_TERMS = 24
-_TOPIC, _SYMBOL, _PATH, _CODE = 2.0, 1.0, 0.5, 0.3
-_IN_HAND = 0.8
+_IN_HAND_FACTOR, _IN_HAND_BONUS = 1.6, 0.5
+# A match is clear, or weak, at this score or at this share of what the whole query could score.
+_CLEAR, _CLEAR_SHARE = 2.6, 0.7
+_WEAK, _WEAK_SHARE = 1.6, 0.3
+_BESIDE_CLEAR, _BESIDE_WEAK = 0.25, 0.95
+_UNASKED = 1.2  # One word in passing is not enough to speak up for.
+# In a small workspace, a word in every finding still says something.
+_IMAGINED_FINDINGS = 20
+# A query reads its rarest words first, and no further than this: the rest would add little.
+_MOST_POSTINGS = 4_000
 
 
 class Ranked(NamedTuple):
-    """The relevant findings, in no order."""
+    """The findings that may be relevant, in no order."""
 
     slots: Slots
     scores: Scores
-    cutoff: float = 0.0
-    """The share of the best delivered score that another must reach."""
+    weak: float = 0.0
+    clear: float = 0.0
+    beside_clear: float = 0.0
+    beside_weak: float = 0.0
+
+    def floor(self, best: float) -> float:
+        """The least score worth giving. A clear match brings its neighbours; a weak one, ties."""
+        if best >= self.clear:
+            return best * self.beside_clear
+        return max(self.weak, best * self.beside_weak)
+
+
+class _Term(NamedTuple):
+    """What one word of a query looks up."""
+
+    rarity: float
+    lists: list[tuple[float, int, float, str, Posting]]
+    """Each with its cost, length, factor and the term that it is for."""
 
 
 class Ranking:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, deliveries: Deliveries) -> None:
         self._ledger = ledger
-        self._text = Postings()
-        self._code = Postings()
+        self._deliveries = deliveries
+        self._text, self._code = Postings(), Postings()
+        self._citing: dict[str, array[int]] = {}
+        self._terms: dict[str, _Term] = {}
         self.has_code = bytearray()
         """By slot: whether the identifiers of its cited code are indexed."""
-        self._scopes: dict[str, int] = {}
+        self._scopes: dict[str, int] = {"/": 0}
+        self._overlaps: dict[str, NDArray[np.bool_]] = {}
         self._scope_of = array("i")
-        self._worth = array("f")
-        self._brief: Scores | None = None
+        self._sums = np.zeros(0, np.float32)
+        self._marks = np.zeros(0, np.intp)
+        self._brief: tuple[int, Scores] | None = None
 
     def add(self, findings: Sequence[Finding]) -> None:
-        missing = len(self._ledger.findings) - len(self._scope_of)
-        self._scope_of.extend([0] * missing)
-        self._worth.extend([0] * missing)
-        self.has_code += bytes(missing)
-        self._brief = None
+        count = len(self._ledger.findings)
+        self._scope_of.extend([0] * (count - len(self._scope_of)))
+        self.has_code += bytes(count - len(self.has_code))
+        if count > len(self._sums):
+            self._sums, self._marks = np.zeros(2 * count, np.float32), np.zeros(2 * count, np.intp)
         for start in range(0, len(findings), 10_000):
             batch = findings[start : start + 10_000]
             self._text.add([field for finding in batch for field in _fields(finding)])
         for finding in findings:
             scope = self._scopes.setdefault(finding.claim.scope, len(self._scopes))
             self._scope_of[finding.slot] = scope
-            self._worth[finding.slot] = _worth(finding)
+            for path in finding.paths:
+                self._citing.setdefault(path, array("q")).append(finding.slot)
+        self._terms.clear()
+        self._overlaps.clear()
+        self._brief = None
 
-    def add_code(self, identifiers: Iterable[tuple[Finding, Sequence[str]]]) -> None:
-        fields = [(f.slot, terms, _CODE) for f, terms in identifiers if not self.has_code[f.slot]]
+    def add_code(self, code: Iterable[tuple[Finding, Sequence[str], Sequence[str]]]) -> None:
+        """Each finding with the terms of its cited lines, and of files that it cites whole."""
+        fields: list[Field] = []
+        for finding, in_lines, in_files in code:
+            if not self.has_code[finding.slot]:
+                self.has_code[finding.slot] = True
+                fields += (
+                    (finding.slot, in_lines, _CODE),
+                    (finding.slot, in_files, _WHOLE_FILE_CODE),
+                )
         self._code.add(fields)
-        for slot, _, _ in fields:
-            self.has_code[slot] = True
+        self._terms.clear()
 
     def rank(self, intent: str, in_hand: Sequence[str], scope: str, strict: bool = False) -> Ranked:
-        """`in_hand` are cited files. With no intent, only their findings are relevant.
+        """`in_hand` are files. With no intent, only their findings are relevant.
 
-        `strict` keeps to what is clearly relevant, for findings that nobody asked for.
+        `strict` keeps to clear matches, for findings that nobody asked for.
         """
-        ranked = (
-            self._by_words(intent, in_hand, strict) if intent.strip() else self._by_worth(in_hand)
-        )
-        if scope in ("", "/") or not len(ranked.slots):
+        if intent.strip():
+            ranked = self._by_words(intent, self._resting_on(in_hand), strict)
+        elif in_hand:
+            slots = self._resting_on(in_hand)
+            ranked = Ranked(slots, self._usefulness()[slots])
+        else:
+            ranked = Ranked(np.arange(len(self._scope_of)), self._usefulness())
+        return self.within(ranked, scope)
+
+    def within(self, ranked: Ranked, scope: str) -> Ranked:
+        if scope in ("", "/"):
             return ranked
         keep = self.in_scope(ranked.slots, scope)
         return ranked._replace(slots=ranked.slots[keep], scores=ranked.scores[keep])
 
     def in_scope(self, slots: Slots, scope: str) -> NDArray[np.bool_]:
-        overlaps = np.array([paths.scopes_overlap(scope, other) for other in self._scopes or ["/"]])
-        return np.take(overlaps, np.frombuffer(self._scope_of, np.int32)[slots])
+        if scope not in self._overlaps:
+            self._overlaps = {
+                scope: np.array([paths.scopes_overlap(scope, s) for s in self._scopes])
+            }
+        return self._overlaps[scope].take(np.frombuffer(self._scope_of, np.int32).take(slots))
 
-    def _by_words(self, intent: str, in_hand: Sequence[str], strict: bool) -> Ranked:
-        count = len(self._scope_of)
-        scores = np.zeros(count)
-        for term in set(words.terms(intent)):
-            for postings in (self._text, self._code):
-                if posting := postings.get(term):
-                    rarity = math.log(1 + (count + 0.5) / (len(posting[0]) + 0.5))
-                    slots = np.frombuffer(posting[0], np.int32)
-                    scores[slots] += rarity * np.frombuffer(posting[1], np.float32)
-        scores[self._citing(in_hand)] *= 1 + _IN_HAND
-        found = np.flatnonzero(scores > strict * 2 * math.log(1 + (count + 0.5) / 1.5))
-        return Ranked(found, scores[found], 0.4)
+    def _by_words(self, intent: str, in_hand: Slots, strict: bool) -> Ranked:
+        asked = set(words.terms(intent))
+        terms = [self._terms.get(term) or self._look_up(term) for term in asked]
+        slots, weights = self._gather(asked, terms)
+        sums = self._sums
+        np.add.at(sums, slots, weights)
+        if len(in_hand):
+            sums[in_hand] = sums[in_hand] * _IN_HAND_FACTOR + _IN_HAND_BONUS * self._rarity(
+                len(in_hand)
+            )
+            slots = np.concatenate([slots, in_hand])
+        scores = sums.take(slots)
+        sums[slots] = 0
+        whole = sum(term.rarity for term in terms)
+        clear, weak = min(_CLEAR, _CLEAR_SHARE * whole), min(_WEAK, _WEAK_SHARE * whole)
+        least = max(clear, _UNASKED) if strict else min(weak, clear * _BESIDE_CLEAR)
+        keep = (scores >= least).nonzero()[0]
+        # A finding is there once for each of its words: keep the one that marks it last.
+        slots = slots.take(keep)
+        self._marks[slots] = keep
+        once = self._marks.take(slots) == keep
+        return Ranked(
+            slots[once], scores.take(keep[once]), weak, clear, _BESIDE_CLEAR, _BESIDE_WEAK
+        )
 
-    def _by_worth(self, in_hand: Sequence[str]) -> Ranked:
-        if in_hand:
-            slots = self._citing(in_hand)
-            return Ranked(slots, np.frombuffer(self._worth, np.float32)[slots].astype(np.float64))
-        if self._brief is None:
-            self._brief = self._spread()
-        return Ranked(np.arange(len(self._brief)), self._brief)
+    def _gather(self, asked: set[str], terms: list[_Term]) -> tuple[Slots, Scores]:
+        lists = [entry for term in terms for entry in term.lists if entry[3] not in asked]
+        lists.sort(key=itemgetter(0))
+        sizes: list[int] = []
+        room, factors, slots, weights = _MOST_POSTINGS, [], [], []
+        for _, size, factor, _, posting in lists:
+            if size <= room or not sizes:
+                room -= size
+                sizes.append(size)
+                factors.append(factor)
+                slots.append(posting[0])
+                weights.append(posting[1])
+        scaled = np.array(factors, np.float32).repeat(sizes)
+        scaled *= np.frombuffer(b"".join(weights), np.uint8)
+        return np.frombuffer(b"".join(slots), np.int32).astype(np.intp), scaled
 
-    def _spread(self) -> Scores:
-        """Scores that put each folder's best finding before any folder's second."""
-        worth = np.frombuffer(self._worth, np.float32)
-        scopes = np.frombuffer(self._scope_of, np.int32)
-        order = np.lexsort((-worth, scopes))
-        places = np.empty(len(order))
-        places[order] = np.arange(len(order)) - np.searchsorted(scopes[order], scopes[order])
-        return 1 / (1 + places + 1 / (1 + worth))
+    def _look_up(self, term: str) -> _Term:
+        share = _GENERIC if term in GENERIC else 1.0
+        lists = []
+        for word in (term, *SYNONYMS.get(term, ())):
+            # A synonym is named, so that it is left out where the query has that word itself.
+            weight, name = (share, "") if word == term else (share * _SYNONYM, word)
+            for postings, priority in ((self._text, 1), (self._code, 4)):
+                if posting := postings.get(word):
+                    size = len(posting[1])
+                    cost = size * priority / weight**4
+                    lists.append((cost, size, weight * self._rarity(size) / UNIT, name, posting))
+        found = _Term(share * self._rarity(len(self._text.get(term, (b"", b"1"))[1])), lists)
+        if len(self._terms) > 10_000:
+            self._terms.clear()
+        self._terms[term] = found
+        return found
 
-    def _citing(self, cited: Sequence[str]) -> Slots:
-        by_path = self._ledger.by_path
-        return np.array(list({f.slot for path in cited for f in by_path.get(path, ())}), np.intp)
+    def _rarity(self, having: int) -> float:
+        """BM25's inverse document frequency, as a share of the highest."""
+        count = len(self._scope_of) + _IMAGINED_FINDINGS + 1
+        return math.log(count / (having + 0.5)) / math.log(count / 1.5)
+
+    def _resting_on(self, cited: Sequence[str]) -> Slots:
+        lists = [self._citing[path] for path in cited if path in self._citing]
+        slots = np.frombuffer(b"".join(lists), np.intp)
+        return np.unique(slots) if len(lists) > 1 else slots
+
+    def _usefulness(self) -> Scores:
+        """Each folder's best finding before any folder's second: the most reused, then newest."""
+        deliveries = self._deliveries
+        if self._brief is None or deliveries.total > 1.5 * self._brief[0]:
+            scopes = np.frombuffer(self._scope_of, np.int32)
+            worth = np.linspace(0, 1, len(scopes))
+            for id_, count in deliveries.counts.items():
+                if finding := self._ledger.by_id.get(id_):
+                    worth[finding.slot] += math.log1p(count)
+            order = np.lexsort((-worth, scopes))
+            places = np.empty(len(order))
+            places[order] = np.arange(len(order)) - np.searchsorted(scopes[order], scopes[order])
+            self._brief = deliveries.total, (1 / (1 + places + 1 / (2 + worth))).astype(np.float32)
+        return self._brief[1]
 
 
 def _fields(finding: Finding) -> list[Field]:
-    terms = words.terms(finding.claim.statement)
-    length = 0.5 + 0.5 * len(terms) / _TYPICAL_TERMS
-    symbols = " ".join([source.symbol for source in finding.sources])
+    slot, claim = finding.slot, finding.claim
+    statement = words.terms(claim.statement)
     return [
-        (finding.slot, terms, 1 / length),
-        (finding.slot, words.terms(finding.claim.topic), _TOPIC),
-        (finding.slot, words.terms(symbols), _SYMBOL),
-        (finding.slot, words.terms(" ".join(finding.paths)), _PATH),
+        (slot, statement, 2 / (1 + len(statement) / _TYPICAL_TERMS)),
+        (slot, words.terms(claim.topic), _TOPIC),
+        (slot, words.terms(" ".join([source.symbol for source in finding.sources])), _SYMBOL),
+        (slot, words.terms(" ".join(finding.paths)), _PATH),
     ]
-
-
-def _worth(finding: Finding) -> float:
-    return 1 + math.log(max(1, len(finding.evidence)))

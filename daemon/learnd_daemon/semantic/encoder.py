@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Padding, Tokenizer, Truncation
 
@@ -27,7 +26,9 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A unit vector for each text: the mean of its tokens'."""
-        encoded = self._tokenizer.encode_batch(texts, padding=Padding(), truncation=Truncation(_MOST_TOKENS))
+        encoded = self._tokenizer.encode_batch(
+            texts, padding=Padding(), truncation=Truncation(_MOST_TOKENS)
+        )
         mask = np.array([each.attention_mask for each in encoded], np.int64)
         offered = {
             "input_ids": np.array([each.ids for each in encoded], np.int64),
@@ -42,7 +43,6 @@ class Encoder:
 def _file(model: str, name: str) -> str:
     if model.startswith(("/", "~")):
         return str(Path(os.path.expanduser(model), name))
-    try:
-        return hf_hub_download(model, name, local_files_only=True)
-    except LocalEntryNotFoundError:
-        return hf_hub_download(model, name)
+    # Even with local_files_only, a download calls the hub.
+    cached = try_to_load_from_cache(model, name)
+    return cached if isinstance(cached, str) else hf_hub_download(model, name)

@@ -10,8 +10,8 @@ from learnd_daemon.service.daemon import Daemon
 from learnd_daemon.service.selection import select
 from learnd_proto.v1 import learnd_pb2 as pb
 
-# An intent is answered by a few findings, however short they are: eight in the default budget.
-_CHARS_PER_FINDING = 750
+# An intent is answered by a few findings, however short they are: five in the default budget.
+_CHARS_PER_FINDING = 1_200
 _FEWEST = 5
 
 

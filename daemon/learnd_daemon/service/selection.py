@@ -65,7 +65,10 @@ def _choose(
                 break
         elif state is State.CURRENT:
             # Measured from the best current finding, so that held ones crowd nothing out.
-            floor = floor or score * ranked.cutoff
+            floor = floor or ranked.floor(score)
+            if score < floor:
+                passed -= was_hopeful
+                break
             group = ledger.relations.group(finding)
             if group in groups or finding.id in skip:
                 groups.add(group)
@@ -83,8 +86,8 @@ def _choose(
                 room, held_room = room - item.size, held_room - item.size
                 held.append((score, item))
     relevant = int(np.count_nonzero(scores[hopeful] >= floor))
-    floor = floor or (held[0][0] * ranked.cutoff if held else 0)
-    shown = [item for score, item in held if score >= floor]
+    held_floor = max(floor, ranked.floor(held[0][0])) if held else 0
+    shown = [item for score, item in held if score >= held_floor]
     return Selection(findings, shown, max(0, relevant - passed) + misfits)
 
 

@@ -39,7 +39,7 @@ async def status(daemon: Daemon, request: pb.StatusRequest) -> pb.StatusReply:
         watcher=watcher(checkout),
         sync=sync,
         deliveries=pb.Deliveries(
-            count=deliveries.counts.total(),
+            count=deliveries.total,
             findings=len(deliveries.counts),
             characters=deliveries.characters.total(),
         ),

@@ -46,8 +46,8 @@ class Workspace:
     def __init__(self, id_: str, database: Database) -> None:
         self.id = id_
         self.ledger = Ledger()
-        self.ranking = Ranking(self.ledger)
-        self.deliveries = Deliveries(())
+        self.deliveries = Deliveries()
+        self.ranking = Ranking(self.ledger, self.deliveries)
         self.sharing: Sharing | None = None
         self.followers: list[Follower] = []
         self._database = database
@@ -74,7 +74,7 @@ class Workspace:
             added += await asyncio.to_thread(self._fold, page)
         await asyncio.to_thread(self.ranking.add, added)
         self.ledger.lapses = await run(lambda db: stored.lapses(db, self.id))
-        self.deliveries = Deliveries(await run(lambda db: stored.deliveries(db, self.id)))
+        self.deliveries.restore(await run(lambda db: stored.deliveries(db, self.id)))
 
     def _fold(self, page: list[tuple[int, bytes]]) -> list[Finding]:
         try:

@@ -4,8 +4,6 @@ It works on the serving loop in short slices. A right answer never depends on it
 """
 
 import asyncio
-import contextlib
-import functools
 import sys
 import time
 from collections import Counter
@@ -13,12 +11,12 @@ from collections.abc import Iterable
 
 import structlog
 
-from learnd_daemon.evidence import files
-from learnd_daemon.index.identifiers import identifiers
 from learnd_daemon.index.ranking import Ranking
 from learnd_daemon.index.states import UNJUDGED
 from learnd_daemon.model import paths
+from learnd_daemon.watch.code_terms import CodeTerms
 from learnd_daemon.watch.hints import Hints
+from learnd_daemon.watch.pace import Pace
 from learnd_daemon.watch.tracker import Tracker
 
 if sys.platform == "linux":
@@ -29,23 +27,8 @@ else:
 log = structlog.get_logger()
 
 _SETTLE = 0.004  # An editor's truncate and write should count as one change.
-_SLICE = 0.004
 _RECONCILE_EVERY = 120.0
 _POLL_EVERY = 2.0
-_HEAD_OF_FILE = (1, 400)
-
-
-class Pace:
-    """Call it often in a long job, to give the loop back to queries every few milliseconds."""
-
-    def __init__(self) -> None:
-        self._until = time.monotonic() + _SLICE
-
-    async def __call__(self) -> None:
-        if time.monotonic() > self._until:
-            # Not 0: a gRPC call takes several turns of the loop, and would wait a slice for each.
-            await asyncio.sleep(0.001)
-            self._until = time.monotonic() + _SLICE
 
 
 class Worker:
@@ -133,8 +116,9 @@ class Worker:
             await self._tracker.refresh(path)
             await pace()
         await self.judge()
+        code_terms = CodeTerms(self._tracker, self._ranking)
         while self._without_code and not hints.rung:
-            await self._index_code(self._without_code.pop(), pace)
+            await code_terms.index(self._without_code.pop(), pace)
 
     def _arm(self, folders: set[str]) -> str:
         try:
@@ -155,30 +139,6 @@ class Worker:
             else:
                 self._index.judge_some(20)
             await pace()
-
-    async def _index_code(self, path: str, pace: Pace) -> None:
-        """Let the findings that cite `path` be found by the identifiers of their code."""
-
-        @functools.cache
-        def lines(cited: str) -> list[bytes]:
-            return files.read(self._tracker.root, cited).data.split(b"\n")
-
-        @functools.cache
-        def terms(cited: str, first: int, last: int) -> list[str]:
-            return identifiers(b"\n".join(lines(cited)[first - 1 : last]))
-
-        batch = []
-        for finding in list(self._cited.get(path, ())):
-            if not self._ranking.has_code[finding.slot]:
-                judge = self._index.judge
-                spans = [(s.path, judge.lines(s)) for s in judge.evidence(finding).sources]
-                with contextlib.suppress(files.Unreadable):
-                    found = [
-                        t for cited, span in spans for t in terms(cited, *span or _HEAD_OF_FILE)
-                    ]
-                    batch.append((finding, list(dict.fromkeys(found))))
-                await pace()
-        self._ranking.add_code(batch)
 
 
 def _drain(items: set[str]) -> list[str]:
