@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -19,6 +19,19 @@ _MIGRATIONS = migrations(blob="BYTEA", integer="BIGINT", strict="")
 _CHANNEL = "learnd"
 _CONNECTIONS = 8
 _WAIT_SECONDS = 5
+
+
+def parse(url: str) -> dict[str, Any]:
+    with contextlib.suppress(psycopg.Error):
+        settings = conninfo_to_dict(url)
+        # With a bare @ or / in a password, libpq takes part of it for the host, and prints that.
+        if not any("@" in str(settings.get(part, "")) for part in ("host", "port", "dbname")):
+            return settings
+    raise Refusal(
+        Code.INVALID_ARGUMENT,
+        "The database URL is malformed. Write postgresql://USER:PASSWORD@HOST/NAME, "
+        "with any @ / % in the password percent-encoded.",
+    )
 
 
 class _Transaction:
@@ -43,20 +56,10 @@ class _Transaction:
 class Postgres:
     def __init__(self, url: str) -> None:
         """Connects, and makes the tables if they are missing."""
-        try:
-            settings = conninfo_to_dict(url)
-            # With a bare @ or / in a password, libpq takes part of it for the host, and prints it.
-            if any("@" in str(settings.get(part, "")) for part in ("host", "port", "dbname")):
-                raise psycopg.ProgrammingError
-        except psycopg.Error:
-            raise Refusal(
-                Code.INVALID_ARGUMENT,
-                "The database URL is malformed. Write postgresql://USER:PASSWORD@HOST/NAME, "
-                "with any @ / % in the password percent-encoded.",
-            ) from None
+        settings = parse(url)
         self.name = f"postgresql://{settings.get('host', '')}/{settings.get('dbname', '')}"
         defaults = {"connect_timeout": _WAIT_SECONDS, "application_name": "learnd hub"}
-        self._conninfo = make_conninfo("", **(defaults | settings))  # type: ignore[arg-type]
+        self._conninfo = make_conninfo("", **(defaults | settings))
         with self._faults(), psycopg.connect(self._conninfo) as db:
             _configure(db)
             self._migrate(db)
