@@ -4,6 +4,7 @@ Statements, variables and fields keep their order within their scope. A definiti
 anywhere, so it carries only its rank among the units that it interacts with on load.
 """
 
+import functools
 import hashlib
 from collections import defaultdict
 
@@ -30,6 +31,7 @@ class Digests:
         self._digests: dict[Unit, bytes] = {}
         self._loaders: defaultdict[Unit, list[Unit]] = defaultdict(list)
         self._barriers: list[Unit] = []
+        self._statements = [unit for unit in links.units if unit.kind is Kind.STATEMENT]
         if links.language.sequential:
             for unit in links.units:
                 if unit.kind in RUNS_ON_LOAD or unit.kind is Kind.VARIABLE:
@@ -60,9 +62,18 @@ class Digests:
 
     def _rank(self, unit: Unit) -> int:
         links = self._links
-        if not links.language.sequential or unit.kind in (Kind.NAMESPACE, Kind.SLICE):
+        if unit.kind in (Kind.NAMESPACE, Kind.SLICE):
             return 0
+        if not links.language.sequential:
+            # Only a macro that is defined twice makes a place matter.
+            macros = (
+                links.binders.get(key, ()) for key in links.names[unit] | links.own_keys(unit)
+            )
+            twice = (m for found in macros if found[1:] for m in found if m.kind is Kind.MACRO)
+            return sum(macro.index < unit.index for macro in twice)
         related = {*self._loaders.get(unit, ()), *self._barriers}
+        if unit.imported:  # What ran before an import, such as a change of path, decides it.
+            related.update(self._statements)
         bound = links.own_keys(unit) | ({unit.imported.name} if unit.imported else set())
         used = links.names[unit] if links.language.macros else unit.early
         for key in bound | used:
@@ -74,18 +85,18 @@ class Digests:
             else:
                 related.update(b for b in binders if b.kind is Kind.MACRO)
         if unit.kind is Kind.CONSTANT:
-            related.update(self._early_readers(bound))
+            related.update(*(self._early_readers.get(key, ()) for key in bound))
         return sum(other.index < unit.index for other in related)
 
-    def _early_readers(self, keys: set[str]) -> list[Unit]:
-        if not hasattr(self, "_readers"):
-            self._readers: defaultdict[str, list[Unit]] = defaultdict(list)
-            for unit in self._links.units:
-                if _on_load(unit):
-                    loaded = [self._links.names[callee] for callee in self._effects.loads(unit)]
-                    for key in unit.early.union(*loaded):
-                        self._readers[key].append(unit)
-        return [unit for key in keys for unit in self._readers.get(key, ())]
+    @functools.cached_property
+    def _early_readers(self) -> dict[str, list[Unit]]:
+        """By key: what reads it on load."""
+        readers = defaultdict(list)
+        for unit in filter(_on_load, self._links.units):
+            loaded = [self._links.names[callee] for callee in self._effects.loads(unit)]
+            for key in unit.early.union(*loaded):
+                readers[key].append(unit)
+        return readers
 
 
 def _on_load(unit: Unit) -> bool:

@@ -12,7 +12,10 @@ from itertools import chain
 
 from learnd_daemon.evidence.symbols.outline import TYPES, Outline, Unit
 from learnd_daemon.evidence.symbols.table import Kind
+from learnd_daemon.evidence.symbols.usage import SELF, WHOLE
 
+# Ruby's `super` calls the method of the same name.
+_BARE_SUPER = re.compile(rb"\bsuper\b(?!\(\)\.|\.)")
 _ACCESSOR = re.compile(r"\.(?:get|is)([A-Z])(\w*)\(\)")
 
 Index = defaultdict[str, list[Unit]]
@@ -75,8 +78,21 @@ class Links:
             key for key in usage.reads - (hidden - outside) - fresh if not self.is_local(unit, key)
         )
         self.reads[unit] = self.keys(unit, reads) | {k for k in exact if loose(k) in usage.reads}
-        own = (key for key in usage.reads if key[:1] in ("@", "^"))
-        if unit.owner and any(not self._having(unit.owner, key) for key in own):
+        if unit.owner:
+            self._add_own(unit)
+
+    def _add_own(self, unit: Unit) -> None:
+        """What a member's code means by its own object, and by its base."""
+        usage = unit.usage
+        own = [key for key in usage.reads if key[:1] in ("@", "^")]
+        if own or SELF in usage.values:
+            self.reads[unit].add(f"{unit.owner}.{WHOLE}")
+        if unit.kind is Kind.FUNCTION and _BARE_SUPER.search(unit.text):
+            own += [f"^{path[-1]}" for path in unit.paths]
+            self.names[unit] |= self.keys(unit, own[-len(unit.paths) :])
+        if self.language.bare_members:
+            own += [key for key in usage.calls if key[:1] != "." and key not in self.binders]
+        if any(not self._having(unit.owner, key) for key in own):
             self.inherits.add(unit)
 
     def keys(self, unit: Unit, spelled: Iterable[str], writing: bool = False) -> set[str]:

@@ -15,8 +15,16 @@ from learnd_daemon.evidence.symbols.damage import absorb, errors
 from learnd_daemon.evidence.symbols.preprocess import CONDITION, Source
 from learnd_daemon.evidence.symbols.reader import Reader, read_parameters, split_definition
 from learnd_daemon.evidence.symbols.syntax import WORD
-from learnd_daemon.evidence.symbols.table import Import, Kind, Language, Path, Shape, text
-from learnd_daemon.evidence.symbols.usage import TOUCH, Usage
+from learnd_daemon.evidence.symbols.table import (
+    Import,
+    Kind,
+    Language,
+    Path,
+    Shape,
+    descendants,
+    text,
+)
+from learnd_daemon.evidence.symbols.usage import SELF, TOUCH, Usage
 
 MAX_DEPTH = 64
 TYPES = (Kind.TYPE, Kind.EXTENSION)
@@ -61,7 +69,7 @@ class Unit:
     whole: "Unit | None" = None
     """The function that a slice is cut from."""
     shallow: bool = False
-    """The functions that it calls are covered, but not what those name in turn."""
+    """The functions that it leads to are covered, but not the objects that those build."""
     handed: set[str] = field(default_factory=set)
     """Functions that a slice hands its value to."""
 
@@ -230,6 +238,17 @@ class Outline:
             unit.text = b"\n".join(self._spelled(n) for n in nodes)
             if unit.kind is Kind.VARIABLE and self.language.constant.search(text(node)[:2000]):
                 unit.kind = Kind.CONSTANT
+            if self.language.macros and b"#" in unit.text and unit.kind is not Kind.MACRO:
+                # A macro that is defined inside a function outlives it.
+                for macro in descendants(
+                    node, "preproc_def", "preproc_function_def", "preproc_call"
+                ):
+                    if (
+                        macro != node
+                        and isinstance(shape := self._shape(macro), Shape)
+                        and shape.paths
+                    ):
+                        self._statement(parent, _Statement(macro, []), depth, False)
 
     def _shape(self, node: Node) -> Shape | list[Import]:
         found: Shape | Node | list[Import] | None = node
@@ -314,6 +333,8 @@ class Outline:
             unit.early |= unit.decorators.names
             skip = skip | {decorator.id for decorator in decorators}
         unit.usage = Reader(language, skip, shape.receiver, function).read(nodes)
+        if language.bare_self.search(text(unit.node) if function else ""):
+            unit.usage.values.add(SELF)
         if not function:
             unit.early |= unit.usage.names
         elif len(blocks) == 1:

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 
 from learnd_daemon.evidence.symbols.effects import Effects
 from learnd_daemon.evidence.symbols.links import Index, Links, lookup
-from learnd_daemon.evidence.symbols.outline import Unit
+from learnd_daemon.evidence.symbols.outline import TYPES, Unit
 from learnd_daemon.evidence.symbols.slices import ARGUMENTS, BASE, Slices
 from learnd_daemon.evidence.symbols.table import Kind, words
 from learnd_daemon.evidence.symbols.usage import SELF
@@ -24,6 +24,8 @@ from learnd_daemon.evidence.symbols.usage import SELF
 _ROUTES = words(".route .get .post .put .patch .delete .head .options .websocket .command .task")
 # Calls by which a method builds another of its own kind.
 _OWN_KIND = words("cls new this @__class__ @constructor @class @new")
+_OVERRIDES = re.compile(r"\A[^{]*\b[oO]verride\b|\bsuper\b|\A\s*fn deref")
+_ORDERED = re.compile("Enum|Flag|Tuple|Struct")
 # Reflection that writes, rather than only reads.
 _STORES = re.compile(
     r"[sS]etattr|delattr|_set\b|\.assign\(|defineProp|\] *=[^=]|\.update\(|\.[sS]et(?:Value|\()"
@@ -44,9 +46,13 @@ class Graph:
         self.reflective: dict[Unit, bool] = {}
         """Code that computes names, and whether those may be any in the file."""
         self.seal: dict[Unit, Unit] = {}
+        self.overrides: Index = defaultdict(list)
         self.hooks: Index = defaultdict(list)
         self.shape: Index = defaultdict(list)
         """By type: its fields and operators."""
+        self._last_include = max(
+            (u.index for u in links.units if u.imported and u.text[:1] == b"#"), default=0
+        )
         for unit in links.units[1:]:
             self._place(unit)
 
@@ -60,13 +66,18 @@ class Graph:
             self.seal[unit] = unit
         if language.reflects_file.search(code):
             self.reflective[unit] = True
-        elif unit.owner and language.reflects_type.search(code):
+        elif unit.owner and (language.reflects_type.search(code) or _indexes_owner(unit, code)):
             self.reflective[unit] = False
         reflects = unit in self.reflective
         if unit.kind is Kind.DIRECTIVE or (reflects and unit.kind is Kind.STATEMENT):
             self.imposed[scope].append(unit)
         elif unit.kind is Kind.STATEMENT or (reflects and _STORES.search(code)):
             self.ambient[scope].append(unit)
+            if unit.kind is Kind.STATEMENT:
+                # `setup()` on load says nothing of what it sets up.
+                bare = (key for key in unit.usage.calls if key[:1] != ".")
+                called = (b for key in bare for b in self.links.binders.get(key, ()))
+                self.ambient[scope] += [b for b in called if b.kind is Kind.FUNCTION]
             if unit.kind is Kind.STATEMENT and unit.usage.assigns | unit.usage.mutates:
                 # `library.precision = PRECISION` is only as unchanged as its constant.
                 named = (
@@ -75,6 +86,11 @@ class Graph:
                 self.imposed[scope] += [b for b in named if b.kind is Kind.CONSTANT]
         if parent.joined and unit.kind not in (Kind.FUNCTION, Kind.TYPE, Kind.DOC):
             self.imposed[parent].append(unit)
+        if unit.kind is Kind.FUNCTION and not unit.constructor and _OVERRIDES.search(code):
+            self.overrides[unit.owner].append(unit)
+        # A macro that is defined before an include may steer that header.
+        if unit.kind is Kind.MACRO and language.macros and unit.index < self._last_include:
+            self.imposed[scope].append(unit)
         protocol = unit.protocol or scope.protocol
         if not unit.owner:
             self.imposed[scope] += [unit] if unit.implicit or protocol else []
@@ -82,6 +98,11 @@ class Graph:
             self.hooks[unit.owner].append(unit)
         elif protocol or unit.kind in (Kind.VARIABLE, Kind.CONSTANT):
             self.shape[unit.owner].append(unit)
+
+
+def _indexes_owner(unit: Unit, code: str) -> bool:
+    """`handlers[name]`, in a member of the object `handlers`."""
+    return unit.owner in unit.usage.values and f"{unit.owner}[" in code and unit.owner[0].islower()
 
 
 class Reach:
@@ -162,19 +183,35 @@ class Reach:
         # In C++ a declaration builds what it declares. A base is built only with its heir.
         values = unit.usage.names if links.language.macros else unit.usage.values
         if unit.shallow:
-            for key in links.names[unit]:
-                binders = lookup(links.binders, key)
-                self._shallow.update(b for b in binders if b.kind is Kind.FUNCTION)
-                self._take(b for b in binders if b.kind is not Kind.FUNCTION)
+            self._cover(links.names[unit])
             return
         self._follow(links.names[unit], reads, set() if unit.children else values)
 
+    def _cover(self, keys: set[str]) -> None:
+        """Covers the functions that those names lead to, without the types that they use."""
+        stack = list(keys)
+        while stack:
+            for binder in lookup(self._links.binders, stack.pop()):
+                if binder.kind is not Kind.FUNCTION:
+                    self._take([binder])
+                elif binder not in self._shallow:
+                    self._shallow.add(binder)
+                    # Any type's method may answer to `.name`, so those are followed no further.
+                    stack += (key for key in self._links.names[binder] if key[0] != ".")
+
     def _expand_member(self, unit: Unit) -> None:
         self._enter(unit.owner)
-        # An inherited method, in a file that this cannot see, may read any field.
-        inherits = unit in self._links.inherits and self._links.language.shared_fields
-        if unit.kind not in (Kind.SLICE, Kind.BRANCH) and (inherits or SELF in unit.usage.values):
-            self._hold(unit.owner, operators=SELF in unit.usage.values)
+        if unit.kind in (Kind.FUNCTION, Kind.VARIABLE):
+            handed = SELF in unit.usage.values
+            if handed:
+                self._hold(unit.owner)
+            inherits = unit in self._links.inherits and self._is_derived(unit.owner)
+            if inherits and self._first("inherit", unit.owner):
+                # An inherited method, in a file that this cannot see, may call what overrides it.
+                self._take(self._graph.overrides.get(unit.owner, ()))
+            if (handed or inherits) and self._links.language.shared_fields:
+                self._hold(unit.owner, operators=False)
+                self._take(self._graph.hooks.get(unit.owner, ()))
         if unit.usage.calls & _OWN_KIND and unit.kind is Kind.FUNCTION:
             self._build(unit.owner)
 
@@ -189,6 +226,11 @@ class Reach:
         for name in self._links.lineage(owner):
             self._take(self._links.binders.get(name, ()))
             self._follow(set(), {name}, set())
+            # A decorator or a base such as Enum gives the fields a meaning by their order.
+            for unit in self._links.binders.get(name, ()):
+                ordered = unit.decorators or any(_ORDERED.search(key) for key in unit.early)
+                if ordered and unit.children and self._links.language.assignment_declares:
+                    self._hold(name, operators=False)
             for hook in self._graph.hooks.get(name, ()):
                 if not hook.constructor:
                     self._take([hook])
@@ -204,16 +246,18 @@ class Reach:
     def _build(self, owner: str) -> None:
         if self._first("build", owner):
             self._hold(owner)
+            declared = [unit for unit in self._links.binders.get(owner, ()) if unit.children]
+            is_open = not self._links.language.nominal or any(unit.early for unit in declared)
             for name in self._links.lineage(owner):
                 self._take(self._graph.hooks.get(name, ()))
-                if name not in self._own_types and self._is_open(owner):
+                if name not in self._own_types and is_open:
                     self._take_whole(self._links.members[name])
 
-    def _is_open(self, owner: str) -> bool:
-        """Whether code that does not know a type may still call its methods."""
-        declarations = self._links.binders.get(owner, ())
-        derived = any(unit.early for unit in declarations if unit.children)
-        return derived or not self._links.language.nominal
+    def _is_derived(self, owner: str) -> bool:
+        """Whether a type names a base or an annotation, or is given a trait."""
+        declarations = self._links.binders.get(owner, []) + self._links.members.get(owner, [])
+        own = (u for u in declarations if u.prefix[-1:] == (owner,) and u.kind in TYPES)
+        return any(unit.early for unit in own if unit.children)
 
     def _follow(self, names: set[str], reads: set[str], values: set[str]) -> None:
         links, effects = self._links, self._graph.effects

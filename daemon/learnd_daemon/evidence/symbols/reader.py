@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from learnd_daemon.evidence.symbols import probes, syntax
 from learnd_daemon.evidence.symbols.syntax import WORD
-from learnd_daemon.evidence.symbols.table import Language, descendants, split_name, text
+from learnd_daemon.evidence.symbols.table import Language, children, descendants, split_name, text
 from learnd_daemon.evidence.symbols.usage import (
     ASSIGN,
     DECLARE,
@@ -19,11 +19,14 @@ from learnd_daemon.evidence.symbols.usage import (
     SELF,
     TOUCH,
     TYPE,
+    WHOLE,
     Mode,
     Usage,
 )
 
 _NO_SIGNATURE = syntax.TYPES | {"object", "type_parameters"}
+# A name in a format, or a whole string that is a path, as in `#[serde(default = "zero")]`.
+_QUOTED_NAME = r'(?<={)\w+|(?<=\A")[\w:]+(?="\Z)'
 _QUOTED = re.compile(r"""'\\?"'|"(?:\\.|[^"\\])*+\"""", re.S)
 
 _Keys = tuple[str, ...]
@@ -77,7 +80,10 @@ class Reader:
         elif kind in syntax.QUALIFIED:
             self._qualified(node, mode, into)
         elif kind in syntax.ASSIGNMENTS:
-            self._bind(node, node.children_by_field_name("left"), ASSIGN, into)
+            targets = node.children_by_field_name("left")
+            self._bind(node, targets, ASSIGN, into)
+            if kind == "augmented_assignment":  # Python's `+=` changes a list in place.
+                self._push(targets, TOUCH)
         elif kind in syntax.DECLARATIONS:
             targets = node.children_by_field_name(syntax.DECLARATIONS[kind])
             self._bind(node, targets, ASSIGN if probes.reuses_names(node) else DECLARE, ())
@@ -145,6 +151,10 @@ class Reader:
             names = WORD.findall(probes.short(built))
             self.usage.values.update(names)
             self.usage.calls.update(names)
+            if names and children(node.child_by_field_name("body"), "literal_element"):
+                self.usage.assigns.add(f"{names[0]}.{WHOLE}")
+        elif kind == "attribute":  # C#'s `[Pure]` is a PureAttribute.
+            self._unparsed(probes.short(node.named_children[0]) + "Attribute", READ)
         elif kind in syntax.TRAITS:
             self.usage.traits.update(WORD.findall(probes.short(node)))
         elif kind in syntax.DEFINITIONS:
@@ -172,6 +182,8 @@ class Reader:
             # Returning one's own object, as builders do, hands it to no new code.
             if mode is not DECLARE and not (RESULT in into and probes.is_returned(node)):
                 self.usage.values.add(SELF)
+            if mode in (MUTATE, ASSIGN):
+                self._note("@" + WHOLE, ASSIGN)
             return
         if mode is not TYPE and node.id not in self._holders:
             self.usage.values.add(name)
@@ -208,6 +220,8 @@ class Reader:
         self._note(key, mode, into, root + dot if "(" not in spelled else "")
         if call:
             self.usage.calls.add(key)
+        if key == "@setState":
+            self._note("@state", MUTATE)
         if holder:
             if name != "new":
                 self._holders.add(holder.id)
@@ -215,6 +229,10 @@ class Reader:
 
     def _call(self, node: Node, mode: Mode, into: _Keys) -> None:
         callee = node.child_by_field_name("function") or node.child_by_field_name("macro") or node
+        if callee.type == "generic_function":
+            self._push(callee.named_children[1:], TYPE)
+            self._skip.add(callee.id)
+            callee = callee.named_children[0]
         mode = ASSIGN if mode is DECLARE else max(mode, READ)
         fields = syntax.MEMBERS.get(callee.type)
         name = probes.short(callee.child_by_field_name(fields[1]) if fields else callee)
@@ -234,6 +252,8 @@ class Reader:
             path = ("@__class__",) if name == "type(self)" else split_name(name) or ("",)
             name = path[-1]
             self.usage.calls.add("." + name if path[1:] else name)
+            if self._language.nominal and node.type == "call_expression" and name[:1].isupper():
+                self.usage.assigns.add(f"@{WHOLE}" if name == "Self" else f"{name}.{WHOLE}")
             self._push([callee] if callee is not node else [], min(result, MUTATE), into)
         passed = READ if syntax.PURE.match(name) else TOUCH
         for child in node.named_children:
@@ -341,7 +361,7 @@ class Reader:
                 self._words(probes.short(node), mode)
 
     def _unparsed(self, spelled: str, mode: Mode) -> None:
-        spelled = _QUOTED.sub(lambda found: " ".join(re.findall(r"{(\w+)", found[0])), spelled)
+        spelled = _QUOTED.sub(lambda found: " ".join(re.findall(_QUOTED_NAME, found[0])), spelled)
         self._words(spelled, max(READ, min(mode, TOUCH)))
         self.usage.values.update(WORD.findall(spelled))
         self.usage.calls.update(re.findall(r"\b(\w+)\s*\(", spelled))

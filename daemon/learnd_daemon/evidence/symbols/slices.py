@@ -20,11 +20,13 @@ from learnd_daemon.evidence.symbols.table import Kind
 from learnd_daemon.evidence.symbols.usage import DECLARE, READ, Usage
 
 ARGUMENTS = "<arguments>"
-"""Stands for whatever a function is handed."""
+"""Stands for whatever a function is handed, its own object included."""
 BASE = "<base>"
 """Stands for what a constructor passes to its base class or to another constructor."""
 
-_EXIT = re.compile(rb"\b(?:return|raise|throw|break|continue|next|goto|yield|panic|exit)\b|\?[;.]")
+_EXIT = re.compile(
+    rb"\b(?:return|raise|throw|break|continue|next|goto|yield|panic|exit|assert)\b|\?[;.]"
+)
 _LOOP = re.compile(rb"\d+ (?:async )?(?:for|foreach|while|until|do|loop)\b")
 _DELEGATION = re.compile(
     rb"\bsuper\b|\b(?:base|this) *\(|\.__init__\(|\.(?:call|apply)\(this"
@@ -128,11 +130,20 @@ class Slices:
             changes, touches = self._effects.changes(function, usage)
             if self._effects.aliased(function, usage.mutates) & function.usage.parameters:
                 changes.add(ARGUMENTS)
+            if any(key[:1] == "@" for key in usage.assigns | usage.mutates):
+                changes.add(ARGUMENTS)
             if function.constructor:
                 changes |= self._effects.changes_by_calls(function, usage)
             changes, touches = set(map(loose, changes)), set(map(loose, touches))
             step = _Step(parent, *node.byte_range, b" ".join(pieces), usage, changes, touches)
             steps.append(step)
+            if function.constructor and not parent:
+                # Callers fill a constructor's parameters by position.
+                places = [c.parent is not None and c.parent.type in PARAMETER_LISTS for c in inside]
+                arms = [
+                    n if place else arm
+                    for n, (arm, place) in enumerate(zip(arms, places, strict=True))
+                ]
             inner = zip(inside, arms, strict=True)
             stack += reversed([(c, step, arm) for c, arm in inner if "comment" not in c.type])
         return steps

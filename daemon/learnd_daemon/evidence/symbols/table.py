@@ -119,6 +119,8 @@ class Language:
     """Library methods that call another method of the same object or its target."""
     builtins: re.Pattern[str] = NEVER
     """Names that no import supplies."""
+    bare_self: re.Pattern[str] = NEVER
+    """A use of the whole own object, where the grammar gives that word no node."""
     globals: frozenset[str] = frozenset()
     """Objects whose members are the file's own names."""
     bare_members: bool = False

@@ -25,6 +25,8 @@ class Mode(IntEnum):
 TYPE, READ, TOUCH, MUTATE, ASSIGN, DECLARE = Mode
 RESULT = "<result>"
 SELF = "<self>"
+WHOLE = "*"
+"""As a member's name: all of the object at once, as `*self = x` and `Point{1, 2}` set it."""
 
 
 @dataclass(slots=True)

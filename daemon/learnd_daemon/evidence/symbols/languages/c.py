@@ -112,6 +112,9 @@ def _definition(node: Node) -> Shape:
         elif body and paths and not names and _has_methods(body):
             return Shape(Kind.TYPE, paths, [body], tags)
         elif body:
+            # In C, what is declared inside a struct belongs to the file.
+            inside = (r for r in descendants(body, *_RECORDS) if r.child_by_field_name("body"))
+            paths += [_path(tag) for r in inside for tag in r.children_by_field_name("name")]
             values = descendants(body, "enumerator")
             paths += [(text(value.child_by_field_name("name")),) for value in values]
         variable = names and node.type != "type_definition"

@@ -121,4 +121,5 @@ LANGUAGE = Language(
     reflects_type=re.compile(r"\.Get(?:Method|Field|Propert(?:y|ie)|Member)s?\("),
     bare_members=True,
     nominal=True,
+    bare_self=re.compile(r"(?<!return )\bthis\b(?!\.| \w| *\()|return this\["),
 )

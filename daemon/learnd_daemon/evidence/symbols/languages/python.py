@@ -39,7 +39,9 @@ def _expression(node: Node) -> Shape | None:
     paths = [(text(target),) for target in targets]
     # These are read by the interpreter, not by name.
     implicit = any(path[0] in ("__slots__", "__metaclass__", "__hash__") for path in paths)
-    return Shape(Kind.VARIABLE, paths, targets=targets, implicit=implicit)
+    # `_ = call()` is there for its effect.
+    kind = Kind.STATEMENT if paths == [("_",)] else Kind.VARIABLE
+    return Shape(kind, paths, targets=targets, implicit=implicit)
 
 
 def _function(node: Node) -> Shape:

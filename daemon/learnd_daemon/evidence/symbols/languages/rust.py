@@ -92,7 +92,7 @@ LANGUAGE = Language(
     forms={
         "function_item": named(Kind.FUNCTION),
         "function_signature_item": named(Kind.FUNCTION),
-        "macro_definition": named(Kind.VARIABLE),
+        "macro_definition": named(Kind.MACRO),
         **dict.fromkeys(
             words("struct_item enum_item union_item type_item associated_type"), named(Kind.TYPE)
         ),
