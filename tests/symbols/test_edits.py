@@ -3,6 +3,9 @@
 A script has `@@ file PATH SYMBOL` and the file's text, then edits to it. An edit is `@@ held`,
 `@@ gone` (the symbol no longer resolves) or `@@ current`, and a title. Its `-` lines are text
 that occurs once, and the `+` lines after them replace it; `+` lines alone are appended.
+
+related.edits holds small files, each under `@@ PATH SYMBOL`, with one edit as «before|after» that
+reaches the symbol by some less obvious way.
 """
 
 import re
@@ -15,6 +18,7 @@ from learnd_daemon.evidence.symbols.languages import MODULES
 from learnd_daemon.evidence.symbols.resolve import resolve
 from learnd_daemon.model.symbols import Symbol, Unresolved
 
+FOLDER = Path(__file__).with_name("cases")
 MUST_HOLD = """body, indentation, decorator, doc comment, constant, constant: two hops, type,
     import, helper, helper: two hops, constructor, redefinition, rebinding, mutation,
     wildcard import, condition, directive, commented out, syntax error"""
@@ -43,7 +47,7 @@ class Case:
 
 
 def load():
-    for script in sorted(Path(__file__).with_name("cases").glob("*.txt")):
+    for script in sorted(FOLDER.glob("*.txt")):
         for section in re.split(r"(?m)^@@ ", script.read_text())[1:]:
             head, body = section.split("\n", 1)
             verdict, title = head.split(" ", 1)
@@ -78,3 +82,12 @@ def test_every_language_has_the_whole_matrix(language):
     held = {case.title for case in cases if case.verdict != "current"}
     assert held >= set(re.split(r",\s+", MUST_HOLD))
     assert {case.title for case in cases} - held >= set(MUST_SURVIVE.split(", "))
+
+
+@pytest.mark.parametrize("entry", FOLDER.joinpath("related.edits").read_text().split("@@ ")[1:])
+def test_a_related_edit_holds(entry):
+    head, text = entry.split("\n", 1)
+    path, name = head.split()
+    versions = (re.sub(r"(?s)«(.*?)\|(.*?)»", side, text) for side in (r"\1", r"\2"))
+    [before], [after] = (resolve(path, version.encode(), [name]) for version in versions)
+    assert before.fingerprint != after.fingerprint
