@@ -203,7 +203,7 @@ def _relevant(checkout: Checkout, prompt: str, given: set[str]) -> list[str]:
     hopeful = np.frombuffer(checkout.index.states, np.uint8)[ranked.slots] <= State.CURRENT.value
     slots, scores = ranked.slots[hopeful], ranked.scores[hopeful]
     best = np.argsort(-scores, kind="stable")[:_MOST_FOR_PROMPT]
-    close = [slots[at] for at in best if scores[at] >= scores[best[0]] * ranked.cutoff]
+    close = [slots[at] for at in best if scores[at] >= ranked.floor(scores[best[0]])]
     return [id_ for slot in close if (id_ := checkout.ledger.findings[slot].id) not in given]
 
 
