@@ -102,6 +102,8 @@ def _health(status: pb.StatusReply) -> Iterator[str]:
     )
     yield f"  {dim('Watcher')}  {watcher.mode} {count(watcher.files, 'cited file')}{rescans}"
     yield from sync_lines(status.sync)
+    if status.semantic:
+        yield f"  {dim('Model')}    {status.semantic}"
     if used.count:
         yield (
             f"  {dim('Reuse')}    {count(used.count, 'delivery', 'deliveries')} of "

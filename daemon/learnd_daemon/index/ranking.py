@@ -68,6 +68,7 @@ class Ranking:
     def __init__(self, ledger: Ledger, deliveries: Deliveries) -> None:
         self._ledger = ledger
         self._deliveries = deliveries
+        self.added: list[Finding] = []
         self._text, self._code = Postings(), Postings()
         self._citing: dict[str, array[int]] = {}
         self._terms: dict[str, _Term] = {}
@@ -94,6 +95,7 @@ class Ranking:
             self._scope_of[finding.slot] = scope
             for path in finding.paths:
                 self._citing.setdefault(path, array("q")).append(finding.slot)
+        self.added += findings
         self._terms.clear()
         self._overlaps.clear()
         self._brief = None

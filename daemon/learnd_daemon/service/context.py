@@ -20,7 +20,10 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
     call = await daemon.registry.call(request.cwd)
     intent = request.intent[: limits.INTENT_CHARS].strip()
     scope = call.place.scope(request.scope) if request.scope else "/"
-    ranked = call.checkout.workspace.ranking.rank(intent, in_hand(call, request.paths), scope)
+    ranking = call.checkout.workspace.ranking
+    ranked = ranking.rank(intent, in_hand(call, request.paths), scope)
+    if daemon.meanings and intent:
+        ranked = ranking.within(await daemon.meanings.rank(ranking, intent, ranked), scope)
     most = max(_FEWEST, budget // _CHARS_PER_FINDING) if intent else budget
     chosen = await select(call.checkout, ranked, budget, most)
     return pb.ContextReply(

@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from learnd_daemon.evidence.symbols import SymbolParser
+from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.service.config import Config
 from learnd_daemon.service.registry import Registry
 from learnd_daemon.store.database import Database
@@ -18,6 +19,7 @@ class Daemon:
         self.database = Database(os.path.join(home, DATABASE), SCHEMA)
         self.parser = SymbolParser()
         self.registry = Registry(self.database, self.parser, config)
+        self.meanings = Meanings(config.semantic_model) if config.semantic_model else None
         self.stopping = asyncio.Event()
 
     async def close(self) -> None:

@@ -45,6 +45,9 @@ async def status(daemon: Daemon, request: pb.StatusRequest) -> pb.StatusReply:
         ),
         problems=filter(None, [daemon.database.problem, watcher_problem(checkout)]),
     )
+    if meanings := daemon.meanings:
+        reply.semantic = meanings.state(checkout.workspace.ranking)
+        reply.problems.extend(filter(None, [meanings.problem]))
     reply.healthy = not reply.problems
     _add_held(checkout, reply, request.all)
     return reply

@@ -19,6 +19,7 @@ from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.states import Reading
+from learnd_daemon.model.symbols import Symbol, Unresolved
 
 # A write this soon after the last can leave the timestamps as they were.
 _RACY_NS = 2_000_000_000
@@ -51,6 +52,8 @@ class Tracker:
         """Files with evidence that their reading, if they have one, cannot judge."""
         self.rehashes = 0
         self._parser = parser
+        self._unsure: set[str] = set()
+        """Files whose parse failed for a reason that may pass, such as a deadline under load."""
         self._seen: dict[str, _Seen] = {}
         self._turns = itertools.count()
 
@@ -64,7 +67,7 @@ class Tracker:
                 self.incomplete.add(source.path)
 
     def is_suspect(self, path: str) -> bool:
-        seen = self._seen.get(path)
+        seen = None if path in self._unsure else self._seen.get(path)
         try:
             return not seen or seen.signature != _signature(os.stat(f"{self.root}/{path}"))
         except OSError:
@@ -86,10 +89,11 @@ class Tracker:
         checksum = xxh3_128_intdigest(data, _SEED)
         signature = _signature(status) if now - status.st_ctime_ns > _RACY_NS else ()
         if old and old.checksum == checksum:
-            if path not in self.incomplete:
+            if path not in self.incomplete and path not in self._unsure:
                 old.turn, old.signature = turn, signature
                 return None
             reading, since = self.index.readings[path], old.changed_ns
+            reading = reading._replace(symbols=_lasting(reading))
         else:
             self.rehashes += 1
             reading, since = Reading(files.fingerprint(data)), status.st_ctime_ns
@@ -109,6 +113,9 @@ class Tracker:
     def _apply(self, path: str, reading: Reading, seen: _Seen) -> None:
         self._seen[path] = seen
         self.incomplete.discard(path)
+        self._unsure.discard(path)
+        if len(_lasting(reading)) < len(reading.symbols):
+            self._unsure.add(path)
         self.index.update(path, reading)
 
 
@@ -120,6 +127,11 @@ async def with_symbols(
         symbols = await parser.resolve(path, files.with_lf(data), sorted(names))
         reading = reading._replace(symbols={**reading.symbols, **symbols})
     return reading
+
+
+def _lasting(reading: Reading) -> dict[str, Symbol | Unresolved]:
+    symbols = reading.symbols.items()
+    return {name: s for name, s in symbols if isinstance(s, Symbol) or not s.transient}
 
 
 def _lacking(ledger: Ledger, path: str, reading: Reading) -> set[str]:

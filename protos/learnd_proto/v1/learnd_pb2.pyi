@@ -855,9 +855,12 @@ class StatusReply(_message.Message):
     DELIVERIES_FIELD_NUMBER: _builtins.int
     HEALTHY_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
+    SEMANTIC_FIELD_NUMBER: _builtins.int
     notice: _builtins.str
     healthy: _builtins.bool
     """False if there are `problems`."""
+    semantic: _builtins.str
+    """Where ranking by meaning is switched on: loading, missing, indexing or ready."""
     @_builtins.property
     def checkout(self) -> Global___Checkout: ...
     @_builtins.property
@@ -895,10 +898,11 @@ class StatusReply(_message.Message):
         deliveries: Global___Deliveries | None = ...,
         healthy: _builtins.bool = ...,
         problems: _abc.Iterable[_builtins.str] | None = ...,
+        semantic: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "deliveries", b"deliveries", "sync", b"sync", "watcher", b"watcher"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "counts", b"counts", "deliveries", b"deliveries", "healthy", b"healthy", "held", b"held", "more_held", b"more_held", "notice", b"notice", "problems", b"problems", "sync", b"sync", "watcher", b"watcher"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "counts", b"counts", "deliveries", b"deliveries", "healthy", b"healthy", "held", b"held", "more_held", b"more_held", "notice", b"notice", "problems", b"problems", "semantic", b"semantic", "sync", b"sync", "watcher", b"watcher"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
