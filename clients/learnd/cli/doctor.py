@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from learnd import Client, Refusal, _launch, _service, setup, to_dict
 from learnd._start import DAEMON
-from learnd.cli import options, output, reviews
+from learnd.cli import options, output, reviews, team
 from learnd.cli.options import Args, Parser, Run
 from learnd_proto import __version__, home
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -42,7 +42,8 @@ def _gather(client: Client) -> list[pb.Check]:
         checkers |= {
             "hooks": _hook_socket,
             "database": lambda client: client.diagnose().checks,
-            "gh": reviews.checks,
+            "reviews": reviews.checks,
+            "team": team.checks,
         }
     for name, checker in (checkers | {"clients": _clients}).items():
         checks += _checked(name, checker, client)

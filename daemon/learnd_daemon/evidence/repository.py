@@ -9,7 +9,6 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from learnd_daemon.evidence import git
-from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean, quoted
 
@@ -59,7 +58,7 @@ async def root_commit(root: str) -> str:
 
 def normalise(url: str, root: str) -> str:
     """One spelling for a remote's SSH, scp-like and HTTPS addresses."""
-    url = _HELPER.sub("", url.strip()[: 4 * limits.PATH_CHARS])
+    url = _HELPER.sub("", url.strip())
     if not url:
         return ""
     if not url.startswith("file://") and (remote := _URL.fullmatch(url) or _SCP.fullmatch(url)):

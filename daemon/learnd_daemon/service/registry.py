@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import gc
 import secrets
 import time
 from collections.abc import Awaitable, Callable
@@ -46,7 +45,6 @@ class Registry:
         self._surveys: dict[str, Survey] = {}
         self._workspaces: dict[str, asyncio.Task[Workspace]] = {}
         self._used_at: dict[str, float] = {}
-        self._unloaded = False
         self._registering = asyncio.Lock()
 
     @property
@@ -132,9 +130,6 @@ class Registry:
 
     async def tidy(self) -> None:
         """Save what is kept in memory, and unload the workspaces that no checkout uses."""
-        if self._unloaded:
-            self._unloaded = False
-            gc.collect()  # A workspace has cycles, and full collections are otherwise very rare.
         for checkout in list(self.open.values()):
             if checkout.used_at - checkout.entry.used_at > 60:
                 await self._save(checkout.entry._replace(used_at=int(checkout.used_at)))
@@ -144,7 +139,6 @@ class Registry:
                 self._used_at[workspace.id] = time.monotonic()
             elif time.monotonic() - self._used_at[workspace.id] > _UNLOAD_AFTER:
                 del self._workspaces[workspace.id], self._used_at[workspace.id]
-                self._unloaded = True
         for entry in list((self._entries or {}).values()):
             old = time.time() - entry.used_at > _FORGET_AFTER
             if old and not repository.is_still(entry.root, entry.identity):

@@ -5,7 +5,6 @@ Each kind of upkeep runs on its own, so one that fails or waits holds up no othe
 
 import asyncio
 import contextlib
-import gc
 import os
 import signal
 from collections.abc import Awaitable, Callable
@@ -14,7 +13,7 @@ import structlog
 
 from learnd_daemon.model import secrets
 from learnd_daemon.model.errors import Refusal
-from learnd_daemon.service import config, handlers, logs, reviews
+from learnd_daemon.service import config, handlers, logs, memory, reviews
 from learnd_daemon.service.daemon import Daemon
 from learnd_daemon.service.listeners import Listeners
 from learnd_daemon.service.notify import Notifier
@@ -25,6 +24,7 @@ log = structlog.get_logger()
 
 _GRACE = 2.0
 _STOP_WITHIN = 15.0
+_CHECKPOINT_EVERY = 60.0
 
 
 async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], None]) -> None:
@@ -39,11 +39,9 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
     ready()
     notifier.send("READY=1")
     log.info("daemon_started", version=__version__, pid=os.getpid())
-    # The index is millions of objects without cycles, which a collection would only walk.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
     upkeep = _Upkeep(daemon, listeners, notifier, lock)
     jobs = [
+        memory.collect(),
         _warm_up(daemon),
         _guarded(teams.start()),
         notifier.keep_alive(),
@@ -52,7 +50,7 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
         _every(1, daemon.registry.tick),
         _every(2, daemon.database.recover),
         _every(10, daemon.registry.tidy),
-        _every(60, daemon.database.checkpoint),
+        _every(_CHECKPOINT_EVERY, daemon.database.checkpoint),
         _every(24 * 3600, daemon.database.verify),
     ]
     tasks = list(map(asyncio.create_task, jobs))

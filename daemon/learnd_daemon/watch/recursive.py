@@ -44,6 +44,6 @@ class Watches(FileSystemEventHandler):
         written = event.event_type == "modified" and not event.is_directory
         if isinstance(event, EventsLostEvent):
             self._hints.reconcile("overflow")
-        elif written or event.event_type in ("created", "deleted", "moved"):
+        elif written or event.event_type in ("created", "deleted", "moved", "attrib"):
             for path in filter(None, (event.src_path, event.dest_path)):
                 self._hints.touched(os.path.relpath(os.fsdecode(path), self._root))
