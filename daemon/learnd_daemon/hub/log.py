@@ -14,11 +14,14 @@ from learnd_daemon.hub.members import Member
 from learnd_daemon.hub.storage import Transaction
 from learnd_daemon.model import events, validation
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Event, Retracted
+from learnd_daemon.model.events import Event, Newer, Retracted
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.text import quoted
 from learnd_daemon.sync import protocol
 from learnd_proto.v1 import hub_pb2
+
+# Confirmations and verdicts have no text, and a finding may have any number of them.
+_ABOUT_TEXT = "FROM events WHERE statement_hash IS NOT NULL AND workspace = ?"
 
 
 class Offer(NamedTuple):
@@ -83,7 +86,7 @@ class Writer:
         return Outcome(self.append(accepted), rejected, self._head)
 
     def append(self, batch: Sequence[Event]) -> int:
-        """Add events and erase what they retract, by the daemon's own rules. Counts the new."""
+        """Add new events, and erase what they retract by the daemon's own rules. Counts them."""
         if not batch:
             return 0
         ledger = self._ledger(batch)
@@ -132,13 +135,15 @@ class Writer:
         return ledger
 
     def _where(self, column: str, values: Collection[str], wanted: str) -> list[Any]:
-        query = f"SELECT {wanted} FROM events WHERE workspace = ? AND {column}"
+        query = f"SELECT {wanted} {_ABOUT_TEXT} AND {column}"
         return [value for (value,) in self._tx.among(query, self._workspace, values)]
 
 
 def _statement_hash(event: Event) -> str | None:
     if isinstance(event, Retracted):
         return event.statement_hash
+    if isinstance(event, Newer):
+        return ""
     claim = events.claim_of(event)
     return claim.statement_hash if claim else None
 
@@ -152,11 +157,7 @@ def _unrevived(event: Event, ledger: Ledger, retracted: set[str]) -> Event:
 
 def claims(tx: Transaction, workspace: str, author: str) -> Ledger:
     """The author's findings, as far as whether each is live."""
-    rows = tx.query(
-        "SELECT body FROM events WHERE workspace = ? AND author = ? AND statement_hash IS NOT NULL",
-        workspace,
-        author,
-    )
+    rows = tx.query(f"SELECT body {_ABOUT_TEXT} AND author = ?", workspace, author)
     ledger = Ledger()
     ledger.load(events.decode(body) for (body,) in rows)
     return ledger

@@ -33,7 +33,7 @@ CREATE TABLE events (
   id TEXT NOT NULL,
   finding TEXT NOT NULL,
   author TEXT NOT NULL,
-  -- Set on a claim and on a retraction.
+  -- Set on a claim and on a retraction. Empty on an event of a newer version, which may be either.
   statement_hash TEXT,
   receipt {blob} NOT NULL,
   body {blob} NOT NULL,

@@ -33,7 +33,7 @@ from learnd_proto.v1 import learnd_pb2 as pb
 log = structlog.get_logger()
 
 _FIRST_PAUSE = 0.2
-_LONGEST_PAUSE = 30.0
+_LONGEST_PAUSE = 10.0
 _PUSH_PAUSE = 1.0
 
 
