@@ -84,8 +84,7 @@ def main() -> None:
     except Refusal as error:
         refusal = error
     except OSError as error:
-        what = error.filename or "An address"
-        refusal = Refusal(Code.UNAVAILABLE, f"{what} cannot be used: {error.strerror}.")
+        refusal = Refusal(Code.UNAVAILABLE, f"{error}. Check the path and its permissions.")
     if options["json"]:
         print(json.dumps({"code": refusal.code, "message": refusal.message}))
     sys.exit(f"learnd: {refusal}")

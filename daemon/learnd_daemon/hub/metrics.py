@@ -12,6 +12,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from prometheus_client import Counter, Gauge, Histogram, make_wsgi_app
 from prometheus_client.exposition import ThreadingWSGIServer
 
+from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.sync.protocol import Address
 
 STREAMS = Gauge("learnd_hub_streams", "Open streams")
@@ -44,7 +45,13 @@ def serve(address: Address, is_healthy: Callable[[], bool]) -> Address:
     class Server(ThreadingWSGIServer):
         address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
 
-    server = Server((address.host, address.port), _Quiet)
+    try:
+        server = Server((address.host, address.port), _Quiet)
+    except OSError as error:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            f"Metrics cannot be served on {address}: {error.strerror}. Give another address.",
+        ) from None
     server.set_app(app)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return address._replace(port=server.server_port)

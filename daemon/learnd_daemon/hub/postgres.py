@@ -58,7 +58,7 @@ class Postgres:
         """Connects, and makes the tables if they are missing."""
         settings = parse(url)
         self.name = f"postgresql://{settings.get('host', '')}/{settings.get('dbname', '')}"
-        defaults = {"connect_timeout": _WAIT_SECONDS, "application_name": "learnd hub"}
+        defaults = {"connect_timeout": str(_WAIT_SECONDS), "application_name": "learnd hub"}
         self._conninfo = make_conninfo("", **(defaults | settings))
         with self._faults(), psycopg.connect(self._conninfo) as db:
             _configure(db)

@@ -72,11 +72,11 @@ async def serve(storage: Storage, settings: Settings) -> None:
     server = grpc.aio.server(options=_OPTIONS)
     watch = _Health(storage, await rpc.install(server, [handlers.SERVICE], hub.caller))
     address = _bind(server, address, tls)
-    await server.start()
     details = {"listen": str(address), "tls": bool(tls), "database": storage.name}
     if settings.metrics:
         wanted = protocol.address(settings.metrics, _METRICS_PORT)
         details["metrics"] = str(metrics.serve(wanted, lambda: watch.healthy))
+    await server.start()
     tasks = [asyncio.create_task(job) for job in (watch.run(), _follow(hub))]
     log.info("hub_started", version=__version__, **details)
     await hub.stopping.wait()

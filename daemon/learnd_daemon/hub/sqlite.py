@@ -63,9 +63,13 @@ class Sqlite:
 
     async def back_up(self, path: str) -> None:
         """A whole copy appears at `path`, or nothing does."""
-        if os.path.lexists(path):
-            raise Refusal(Code.INVALID_ARGUMENT, f"{quoted(path)} exists. Name a new file.")
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(os.path.abspath(path))) as folder:
+        parent = os.path.dirname(os.path.abspath(path))
+        if os.path.lexists(path) or not os.access(parent, os.W_OK):
+            raise Refusal(
+                Code.INVALID_ARGUMENT,
+                f"{quoted(path)} cannot be made. Name a new file in a folder that you can write.",
+            )
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
             partial = os.path.join(folder, "backup")
 
             def copy(db: apsw.Connection) -> None:

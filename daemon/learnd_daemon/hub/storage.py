@@ -40,8 +40,8 @@ CREATE TABLE events (
   PRIMARY KEY (workspace, sequence),
   UNIQUE (workspace, id)
 ) {strict};
-CREATE INDEX events_by_finding ON events (workspace, finding);
-CREATE INDEX events_by_statement ON events (workspace, statement_hash);
+CREATE INDEX events_by_finding ON events (workspace, finding) WHERE statement_hash IS NOT NULL;
+CREATE INDEX events_by_statement ON events (statement_hash, workspace);
 """
 
 
