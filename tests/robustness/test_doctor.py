@@ -42,6 +42,8 @@ def test_a_broken_client_and_an_open_folder_have_fixes_that_work(user):
     user.run("setup", "claude")
     subprocess.run(shlex.split(found["permissions"]["fix"].removeprefix("Run: ")), check=True)
     user.run("doctor")
+    (user.folder / ".claude/settings.json").write_text("{")
+    assert set(faults(user)) == {"claude"}
 
 
 def test_it_goes_on_when_the_daemon_cannot_start(user):

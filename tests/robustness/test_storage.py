@@ -178,6 +178,20 @@ def test_a_corrupt_database_is_reported_and_never_replaced(own_home, repo, how):
         assert ids(client.context("cart tax")) == [id_]
 
 
+@pytest.mark.parametrize("how", ["pages", "emptied"])
+def test_damage_under_a_running_daemon_is_noticed_before_the_next_write(own_home, repo, how):
+    client, path = own_home.client(repo), own_home.path / "learnd.db"
+    id_ = client.record(*TAX, as_is=True).id
+    path.write_bytes(damaged := DAMAGE[how](path.read_bytes()))
+    with refused("unavailable", "is damaged"):
+        client.record(*LOCKOUT, as_is=True)
+    assert_unhealthy(client, "is damaged")
+    assert ids(client.context("cart tax")) == [id_]
+    own_home.stop()
+    assert path.read_bytes() == damaged
+    assert TAX[1].encode() in (own_home.path / "learnd.db-wal").read_bytes()
+
+
 def test_damage_that_no_call_meets_is_found_and_the_findings_can_be_exported(own_home, repo):
     client, path = own_home.client(repo), own_home.path / "learnd.db"
     id_ = client.record(*TAX, as_is=True).id

@@ -123,10 +123,9 @@ def _installed_service(client: Client) -> Iterator[pb.Check]:
 
 def _clients(_: Client) -> Iterator[pb.Check]:
     for wiring in setup.wiring():
-        # Leaving a client without learnd is a choice.
-        if not wiring.wired:
-            hint = "; ".join(f"{fault.problem}. {fault.fix}" for fault in wiring.faults)
-            yield pb.Check(name=wiring.client, detail=hint)
+        # Leaving a client without learnd is a choice. Settings that cannot be read are not.
+        if not wiring.wired and (hint := wiring.faults[0].fix).startswith("Run `learnd setup"):
+            yield pb.Check(name=wiring.client, detail=f"not wired. {hint}")
         elif not wiring.faults:
             yield pb.Check(name=wiring.client, detail=f"{wiring.title} is wired")
         else:

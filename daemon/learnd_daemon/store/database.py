@@ -51,6 +51,8 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "database")
         self._connection: apsw.Connection | None = None
         self._inode = 0
+        self._written = (0, 0)
+        """The file's size and time, as this process last left them."""
         self._failure = ""
         """The last one, until a write succeeds."""
         self._damage = ""
@@ -80,20 +82,14 @@ class Database:
 
     async def verify(self) -> None:
         """Read the whole file from disk, and refuse if it is damaged."""
-
-        def check(_: apsw.Connection) -> None:
-            # A connection of its own, since the other would answer from its cache.
-            fresh = apsw.Connection(self.path, flags=apsw.SQLITE_OPEN_READONLY)
-            with contextlib.closing(fresh):
-                if (verdict := fresh.execute("PRAGMA quick_check(1)").get) != "ok":
-                    raise self.damaged(clean(str(verdict).rpartition("***")[2]))
-
-        await self._call(check)
+        await self._call(lambda _: self._verify())
 
     async def recover(self) -> None:
-        """After a failure, try whether writes work again, without waiting for the next one."""
+        """Bring `problem` up to date, without waiting for the next write to tell."""
 
         def probe(db: apsw.Connection) -> None:
+            if self._damage or not self._failure:
+                return
             # One page may fit in the WAL where no finding would.
             with tempfile.TemporaryFile(dir=self._folder) as room:
                 room.write(os.urandom(_ROOM_TO_WRITE))
@@ -101,9 +97,8 @@ class Database:
                 db.pragma("user_version", db.pragma("user_version"))
             self._failure = ""
 
-        if self._failure and not self._damage:
-            with contextlib.suppress(Refusal):
-                await self._call(probe)
+        with contextlib.suppress(Refusal):
+            await self._call(probe)
 
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
@@ -119,13 +114,39 @@ class Database:
 
     def _attempt(self, work: Callable[[apsw.Connection], T]) -> T:
         try:
-            return work(self._open())
+            db = self._open()
+            # Were the file overwritten, SQLite would go on from its cache and notice nothing.
+            if self._written != (stamp := self._stamp()) and not self._damage:
+                self._verify()
+                self._written = stamp
+            try:
+                return work(db)
+            finally:
+                with contextlib.suppress(OSError):
+                    self._written = self._stamp()
         except (apsw.CorruptError, apsw.NotADBError) as error:
             raise self.damaged(str(error)) from error
         except (apsw.Error, OSError) as error:
             if isinstance(error, apsw.ReadOnlyError) and not self._damage:
                 self._disconnect()  # It would stay read-only after the file no longer is.
             raise self._fail(_explain(error)) from error
+
+    def _stamp(self) -> tuple[int, int]:
+        status = os.stat(self.path)
+        return status.st_size, status.st_mtime_ns
+
+    def _verify(self) -> None:
+        self._require_contents()
+        # A connection of its own, since the other would answer from its cache.
+        fresh = apsw.Connection(self.path, flags=apsw.SQLITE_OPEN_READONLY)
+        with contextlib.closing(fresh):
+            if (verdict := fresh.execute("PRAGMA quick_check(1)").get) != "ok":
+                raise self.damaged(clean(str(verdict).rpartition("***")[2]))
+
+    def _require_contents(self) -> None:
+        """SQLite takes an empty file for a new database, and deletes its WAL."""
+        if not os.path.getsize(self.path):
+            raise self.damaged("it is empty")
 
     def _transact(self, db: apsw.Connection, work: Callable[[apsw.Connection], T]) -> T:
         changes = db.total_changes()
@@ -181,8 +202,8 @@ class Database:
             return self._connection
         if not os.path.lexists(self.path):
             self._create()
-        if not (status := os.stat(self.path)).st_size:
-            raise self.damaged("it is empty")
+        self._require_contents()
+        inode = os.stat(self.path).st_ino
         db = apsw.Connection(self.path, flags=apsw.SQLITE_OPEN_READWRITE)
         try:
             self._prepare(db)
@@ -190,7 +211,7 @@ class Database:
             db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, True)
             db.close()
             raise
-        self._inode, self._connection = status.st_ino, db
+        self._inode, self._written, self._connection = inode, self._stamp(), db
         self._failure = f"is read-only. {_WRITABLE}" if db.readonly("main") else ""
         return db
 
