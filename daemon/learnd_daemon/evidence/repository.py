@@ -49,7 +49,9 @@ async def discover(folder: str) -> Repository | None:
     root, common_dir = (os.path.realpath(os.path.join(folder, path)) for path in fields[:2])
     # With no such remote, git answers with the name.
     url = await git.line(root, "ls-remote", "--get-url", "origin")
-    return Repository(root, common_dir, fields[2], "" if url == "origin" else normalise(url, root))
+    origin = "" if url == "origin" else normalise(url, root)
+    # A git from before SHA-256 repeats the option.
+    return Repository(root, common_dir, "sha1" if fields[2] == wanted[2] else fields[2], origin)
 
 
 async def root_commit(root: str) -> str:

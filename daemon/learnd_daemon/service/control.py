@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from learnd_proto.v1 import learnd_pb2 as pb
 
 _MIB = 1 << 20
 _LOW_ON_SPACE = 16 * _MIB
-_OLDEST_GIT = (2, 29)
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 
 
@@ -55,8 +53,7 @@ async def _git() -> pb.Check:
         version = await git.line("/", "version")
     except Refusal as refusal:
         return _fault("git", refusal.message)
-    recent = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_GIT
-    fix = "" if recent else "Install git {}.{} or later.".format(*_OLDEST_GIT)
+    fix = "" if version else "Repair git, then run `learnd daemon stop`."
     return pb.Check(name="git", detail=clean(version) or "`git version` fails", fix=fix)
 
 
