@@ -4,6 +4,7 @@ A finding is searchable as soon as it is added. Scores are in units of one match
 only one finding has, so the same thresholds serve a workspace of any size.
 """
 
+import functools
 import math
 from array import array
 from collections.abc import Iterable, Sequence
@@ -35,12 +36,13 @@ _BESIDE_CLEAR, _BESIDE_WEAK = 0.25, 0.95
 _UNASKED = 1.2  # One word in passing is not enough to speak up for.
 # In a small workspace, a word in every finding still says something.
 _IMAGINED_FINDINGS = 20
-# A query reads its rarest words first, and no further than this: the rest would add little.
-_MOST_POSTINGS = 4_000
+# A query's rarest words nominate findings, commoner ones only add to those, and the commonest are
+# not read. This is what keeps its cost flat; below a few thousand findings it cuts nothing.
+_MOST_NOMINATING, _MOST_POSTINGS = 2_000, 20_000
 
 
 class Ranked(NamedTuple):
-    """The findings that may be relevant, in no order."""
+    """The findings that may be relevant."""
 
     slots: Slots
     scores: Scores
@@ -48,6 +50,8 @@ class Ranked(NamedTuple):
     clear: float = 0.0
     beside_clear: float = 0.0
     beside_weak: float = 0.0
+    best_first: bool = False
+    """Whether they happen to be in order."""
 
     def floor(self, best: float) -> float:
         """The least score worth giving. A clear match brings its neighbours; a weak one, ties."""
@@ -79,7 +83,10 @@ class Ranking:
         self._scope_of = array("i")
         self._sums = np.zeros(0, np.float32)
         self._marks = np.zeros(0, np.intp)
-        self._brief: tuple[int, Scores] | None = None
+        self._nominated = np.zeros(0, np.bool_)
+        self._counted = 0
+        """How many deliveries `_briefs` knows of."""
+        self._briefs: dict[str, Ranked] = {}
 
     def add(self, findings: Sequence[Finding]) -> None:
         count = len(self._ledger.findings)
@@ -87,6 +94,7 @@ class Ranking:
         self.has_code += bytes(count - len(self.has_code))
         if count > len(self._sums):
             self._sums, self._marks = np.zeros(2 * count, np.float32), np.zeros(2 * count, np.intp)
+            self._nominated = np.zeros(2 * count, np.bool_)
         for start in range(0, len(findings), 10_000):
             batch = findings[start : start + 10_000]
             self._text.add([field for finding in batch for field in _fields(finding)])
@@ -98,7 +106,7 @@ class Ranking:
         self.added += findings
         self._terms.clear()
         self._overlaps.clear()
-        self._brief = None
+        self._briefs.clear()
 
     def add_code(self, code: Iterable[tuple[Finding, Sequence[str], Sequence[str]]]) -> None:
         """Each finding with the terms of its cited lines, and of files that it cites whole."""
@@ -122,9 +130,9 @@ class Ranking:
             ranked = self._by_words(intent, self._resting_on(in_hand), strict)
         elif in_hand:
             slots = self._resting_on(in_hand)
-            ranked = Ranked(slots, self._usefulness()[slots])
+            ranked = Ranked(slots, self._worth(slots))
         else:
-            ranked = Ranked(np.arange(len(self._scope_of)), self._usefulness())
+            return self._by_usefulness(scope)
         return self.within(ranked, scope)
 
     def within(self, ranked: Ranked, scope: str) -> Ranked:
@@ -166,20 +174,28 @@ class Ranking:
         )
 
     def _gather(self, asked: set[str], terms: list[_Term]) -> tuple[Slots, Scores]:
+        """The postings that count, as slots and what each adds to its finding's score."""
         lists = [entry for term in terms for entry in term.lists if entry[3] not in asked]
         lists.sort(key=itemgetter(0))
-        sizes: list[int] = []
-        room, factors, slots, weights = _MOST_POSTINGS, [], [], []
+        total, nominating, ends, factors, slots, weights = 0, 0, [], [], [], []
         for _, size, factor, _, posting in lists:
-            if size <= room or not sizes:
-                room -= size
-                sizes.append(size)
-                factors.append(factor)
-                slots.append(posting[0])
-                weights.append(posting[1])
-        scaled = np.array(factors, np.float32).repeat(sizes)
-        scaled *= np.frombuffer(b"".join(weights), np.uint8)
-        return np.frombuffer(b"".join(slots), np.int32).astype(np.intp), scaled
+            if total and total + size > _MOST_POSTINGS:
+                break
+            total += size
+            if total <= _MOST_NOMINATING or not nominating:
+                nominating = total
+            ends.append(total)
+            factors.append(factor)
+            slots.append(posting[0])
+            weights.append(posting[1])
+        every = np.frombuffer(b"".join(slots), np.int32).astype(np.intp)
+        nominees = every[:nominating]
+        self._nominated[nominees] = True
+        counted = self._nominated.take(every).nonzero()[0]
+        self._nominated[nominees] = False
+        scaled = np.array(factors, np.float32).take(np.searchsorted(ends, counted, "right"))
+        scaled *= np.frombuffer(b"".join(weights), np.uint8).take(counted)
+        return every.take(counted), scaled
 
     def _look_up(self, term: str) -> _Term:
         share = _GENERIC if term in GENERIC else 1.0
@@ -208,20 +224,25 @@ class Ranking:
         slots = np.frombuffer(b"".join(lists), np.intp)
         return np.unique(slots) if len(lists) > 1 else slots
 
-    def _usefulness(self) -> Scores:
-        """Each folder's best finding before any folder's second: the most reused, then newest."""
-        deliveries = self._deliveries
-        if self._brief is None or deliveries.total > 1.5 * self._brief[0]:
-            scopes = np.frombuffer(self._scope_of, np.int32)
-            worth = np.linspace(0, 1, len(scopes))
-            for id_, count in deliveries.counts.items():
-                if finding := self._ledger.by_id.get(id_):
-                    worth[finding.slot] += math.log1p(count)
+    def _by_usefulness(self, scope: str) -> Ranked:
+        """Each folder's best finding goes before any folder's second."""
+        if self._deliveries.total > 1.5 * self._counted:
+            self._counted, self._briefs = self._deliveries.total, {}
+        if scope not in self._briefs:
+            slots = np.arange(len(self._scope_of))
+            slots = slots[self.in_scope(slots, scope or "/")]
+            worth, scopes = self._worth(slots), np.frombuffer(self._scope_of, np.int32).take(slots)
             order = np.lexsort((-worth, scopes))
-            places = np.empty(len(order))
-            places[order] = np.arange(len(order)) - np.searchsorted(scopes[order], scopes[order])
-            self._brief = deliveries.total, (1 / (1 + places + 1 / (2 + worth))).astype(np.float32)
-        return self._brief[1]
+            places = np.arange(len(order)) - np.searchsorted(scopes[order], scopes[order])
+            slots = slots[order[np.lexsort((-worth[order], places))]]
+            scores = np.linspace(2, 1, len(slots), dtype=np.float32)
+            self._briefs = {scope: Ranked(slots, scores, best_first=True)}
+        return self._briefs[scope]
+
+    def _worth(self, slots: Slots) -> Scores:
+        """The most reused first, and then the newest."""
+        newness = (slots + 1) / (len(self._scope_of) + 1)
+        return (np.log1p(self._deliveries.of(slots)) + newness / 2).astype(np.float32)
 
 
 def _fields(finding: Finding) -> list[Field]:
@@ -230,6 +251,9 @@ def _fields(finding: Finding) -> list[Field]:
     return [
         (slot, statement, 2 / (1 + len(statement) / _TYPICAL_TERMS)),
         (slot, words.terms(claim.topic), _TOPIC),
-        (slot, words.terms(" ".join([source.symbol for source in finding.sources])), _SYMBOL),
-        (slot, words.terms(" ".join(finding.paths)), _PATH),
+        *[(slot, _name(path), _PATH) for path in finding.paths],
+        *[(slot, _name(source.symbol), _SYMBOL) for source in finding.sources if source.symbol],
     ]
+
+
+_name = functools.lru_cache(4_096)(words.terms)

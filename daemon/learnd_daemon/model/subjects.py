@@ -61,36 +61,40 @@ def _share_needed(one: Source, other: Source) -> float:
     return _CLOSE if overlap else math.inf
 
 
+def _at_least(count: int, digits: list[int], members: int) -> int:
+    """Those of `members` whose count in `digits` is `count` or more."""
+    enough = members
+    for digit in digits:
+        enough = enough & digit if count & 1 else enough | digit
+        count >>= 1
+    return 0 if count else enough & members
+
+
 class _Wordings:
     """An inverted index of one file's findings. A posting list is an integer, a bit a finding."""
 
     def __init__(self) -> None:
         self._members: list[Finding] = []
         self._by_term: dict[str, int] = {}
-        self._by_size: dict[int, int] = {}
+        self._by_needed: dict[int, int] = {}
 
     def add(self, finding: Finding) -> Iterator[Finding]:
         """Add `finding`, and give the earlier ones that share enough words to be compared."""
         wording = _wording(finding)
         bit = 1 << len(self._members)
-        # sharing[n] has the findings that share at least n of the terms seen so far.
-        sharing = [bit - 1]
-        most = _needed(_CLOSE, len(wording))
+        # Counts the shared terms of all members at once: digits[n] holds bit n of every count.
+        digits = [0] * len(wording).bit_length()
         for term in wording:
-            posting = self._by_term.get(term, 0)
-            self._by_term[term] = posting | bit
-            for count in range(min(len(sharing), most) if posting else 0, 0, -1):
-                if more := sharing[count - 1] & posting:
-                    if count == len(sharing):
-                        sharing.append(0)
-                    sharing[count] |= more
-        found = 0
-        if len(sharing) > _FEWEST_SHARED:
-            for size, members in self._by_size.items():
-                needed = min(most, _needed(_CLOSE, size))
-                if needed < len(sharing):
-                    found |= sharing[needed] & members
-        self._by_size[len(wording)] = self._by_size.get(len(wording), 0) | bit
+            carry = self._by_term.get(term, 0)
+            self._by_term[term] = carry | bit
+            place = 0
+            while carry:
+                digits[place], carry = digits[place] ^ carry, digits[place] & carry
+                place += 1
+        found, most = 0, _needed(_CLOSE, len(wording))
+        for needed, members in self._by_needed.items():
+            found |= _at_least(min(needed, most), digits, members)
+        self._by_needed[most] = self._by_needed.get(most, 0) | bit
         self._members.append(finding)
         return self._select(found)
 

@@ -22,7 +22,8 @@ Encode = Callable[[Sequence[str]], NDArray[np.float32]]
 
 # For all-MiniLM-L6-v2. A score is the cosine, less half the workspace's mean, plus words.
 _WORDS = 0.025
-_WEAK, _CLEAR, _BESIDE_CLEAR, _BESIDE_WEAK = 0.225, 0.36, 0.25, 0.9
+_WEAK, _CLEAR, _BESIDE_CLEAR, _BESIDE_WEAK = 0.225, 0.36, 0.25, 0.95
+_UNMISTAKABLE = 1.4
 _BATCH = 8
 _DEADLINE = 1.0
 
@@ -116,7 +117,7 @@ def _score(encode: Encode, vectors: _Vectors, count: int, intent: str, by_words:
     scores[: len(cosines)] = cosines - cosines.sum() / max(count, 10) / 2
     scores[by_words.slots] += _WORDS * by_words.scores
     # The model is poor at identifiers, and at languages it was not trained on.
-    if len(by_words.slots) and by_words.scores.max() >= by_words.clear:
+    if len(by_words.slots) and by_words.scores.max() >= _UNMISTAKABLE * by_words.clear:
         best = by_words.slots[by_words.scores >= by_words.scores.max() * _BESIDE_WEAK]
         scores[best] = np.maximum(scores[best], _WEAK)
     slots = np.flatnonzero(scores >= _CLEAR * _BESIDE_CLEAR)

@@ -55,6 +55,8 @@ class Checkout:
     def _follow(self, affected: set[Finding] | None, sources: Sequence[Source]) -> None:
         self.index.invalidate(affected)
         self.tracker.expect(sources)
+        if affected is None:
+            self.worker.rest()
         self.worker.wake(source.path for source in sources)
 
 

@@ -1,13 +1,12 @@
 """Chooses what an agent is given: the best current findings that fit, each through the gate."""
 
 from collections.abc import Container, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learnd_daemon.index.ranking import Ranked, Scores, Slots
+from learnd_daemon.index.ranking import Ranked, Slots
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.service import frame
@@ -39,87 +38,77 @@ async def select(
     """
     chosen = await checkout.gated(lambda gate: _choose(checkout, gate, ranked, budget, most, skip))
     for item in chosen.findings:
-        checkout.workspace.deliveries.count(item.finding.id, len(item.text))
+        checkout.workspace.deliveries.count(item.finding.slot, len(item.text))
     return chosen
 
 
 def _choose(
     checkout: Checkout, gate: Gate, ranked: Ranked, budget: int, most: int, skip: Container[str]
 ) -> Selection:
-    ledger, judge = checkout.ledger, checkout.judge
+    ledger, judge, known = checkout.ledger, checkout.judge, checkout.index.states
     room = budget - frame.OVERHEAD
     held_room = room // 4
     findings: list[Item] = []
     held: list[tuple[float, Item]] = []
     groups: set[str] = set()
-    floor, passed, misfits = 0.0, 0, 0
-    slots, scores, hopeful = _candidates(checkout, ranked)
-    for slot, score, was_hopeful in _best_first(slots, scores, hopeful):
-        if score < floor or len(findings) == most or misfits == _MOST_MISFITS:
+    floor, passed, misfits, rechecked, omitted = 0.0, 0, 0, 0, 0
+    for slot, score in _best_first(ranked, known):
+        if score < floor or (gate.waiting and passed > _HEAD):
             break
+        if len(findings) == most or misfits == _MOST_MISFITS:
+            hopeful = _hopeful(ranked.slots, known) & (ranked.scores >= floor)
+            omitted = max(0, int(np.count_nonzero(hopeful)) - passed)
+            break
+        if known[slot] > State.CURRENT:
+            # The best few that are held go through the gate too: to be named, or to hold again.
+            if known[slot] > State.CONFLICT or rechecked == _MOST_HELD:
+                continue
+            rechecked += 1
         finding = ledger.findings[slot]
         state = gate.state(finding)
-        passed += was_hopeful
-        if gate.waiting:
-            if passed > _HEAD:
-                break
-        elif state is State.CURRENT:
+        passed += known[slot] <= State.CURRENT
+        if state is State.CURRENT:
             # Measured from the best current finding, so that held ones crowd nothing out.
             floor = floor or ranked.floor(score)
-            if score < floor:
-                passed -= was_hopeful
-                break
             group = ledger.relations.group(finding)
-            if group in groups or finding.id in skip:
+            if finding.id in skip:
                 groups.add(group)
-                continue
-            item = frame.delivered(judge, finding, _agreeing(checkout, gate, finding))
-            if item.size <= room:
-                room -= item.size
-                findings.append(item)
-                groups.add(group)
-            else:
-                misfits += 1
+            elif score >= floor and group not in groups:
+                item = frame.delivered(judge, finding, _agreeing(checkout, gate, finding))
+                if item.size <= room:
+                    room -= item.size
+                    findings.append(item)
+                    groups.add(group)
+                else:
+                    misfits += 1
         elif state.held and len(held) < _MOST_HELD and finding.id not in skip:
             item = frame.held(judge, finding, state)
             if item.size <= min(room, held_room):
                 room, held_room = room - item.size, held_room - item.size
                 held.append((score, item))
-    relevant = int(np.count_nonzero(scores[hopeful] >= floor))
-    held_floor = max(floor, ranked.floor(held[0][0])) if held else 0
-    shown = [item for score, item in held if score >= held_floor]
-    return Selection(findings, shown, max(0, relevant - passed) + misfits)
+    floor = max(floor, ranked.floor(held[0][0])) if held else 0
+    return Selection(findings, [item for score, item in held if score >= floor], omitted + misfits)
 
 
-def _candidates(checkout: Checkout, ranked: Ranked) -> tuple[Slots, Scores, NDArray[np.bool_]]:
-    """All that may be current, and the best few held: those are named, or found to hold again."""
-    states = np.frombuffer(checkout.index.states, np.uint8)[ranked.slots]
-    hopeful = states <= State.CURRENT.value
-    if hopeful.all():
-        return ranked.slots, ranked.scores, hopeful
-    held = np.flatnonzero(~hopeful & (states <= State.CONFLICT.value))
-    if len(held) > _MOST_HELD:
-        held = held[np.argpartition(-ranked.scores[held], _MOST_HELD)[:_MOST_HELD]]
-    keep = np.concatenate([np.flatnonzero(hopeful), held])
-    return ranked.slots[keep], ranked.scores[keep], hopeful[keep]
+def _best_first(ranked: Ranked, known: bytearray) -> Iterator[tuple[int, float]]:
+    """Sorts only the head, unless the caller reads past it. The rest leaves out what is held."""
+    slots, scores = ranked.slots, ranked.scores
+    if not ranked.best_first and len(slots) > _HEAD:
+        order = (-scores).argpartition(_HEAD)
+        slots, scores = slots.take(order), scores.take(order)
+    head = zip(scores[:_HEAD].tolist(), slots[:_HEAD].tolist(), strict=True)
+    for score, slot in sorted(head, reverse=True):
+        yield slot, score
+    rest = _HEAD + _hopeful(slots[_HEAD:], known).nonzero()[0]
+    for at in rest if ranked.best_first else rest[np.argsort(-scores[rest], kind="stable")]:
+        yield int(slots[at]), float(scores[at])
 
 
-def _best_first(
-    slots: Slots, scores: Scores, flags: NDArray[np.bool_]
-) -> Iterator[tuple[int, float, bool]]:
-    """Sorts only the head, unless the caller reads past it."""
-    if len(slots) > _HEAD:
-        order = np.argpartition(-scores, _HEAD)
-        parts = [order[:_HEAD], order[_HEAD:]]
-    else:
-        parts = [np.arange(len(slots))]
-    for part in parts:
-        part = part[np.lexsort((-slots[part], -scores[part]))]
-        yield from zip(
-            slots[part].tolist(), scores[part].tolist(), flags[part].tolist(), strict=True
-        )
+def _hopeful(slots: Slots, known: bytearray) -> NDArray[np.bool_]:
+    """Which are current, or not judged yet."""
+    return np.frombuffer(known, np.uint8).take(slots) <= State.CURRENT.value
 
 
 def _agreeing(checkout: Checkout, gate: Gate, finding: Finding) -> list[str]:
-    others = islice(checkout.ledger.relations.agreeing(finding), _MOST_AGREEING)
+    others = checkout.ledger.relations.agreeing(finding)[:_MOST_AGREEING]
     return [other.id for other in others if gate.state(other) is State.CURRENT]

@@ -32,17 +32,14 @@ async def status(daemon: Daemon, request: pb.StatusRequest) -> pb.StatusReply:
     sharing, deliveries = checkout.workspace.sharing, checkout.workspace.deliveries
     sync = await sharing.status() if sharing else None
     await checkout.worker.sweep()
+    reused, characters = deliveries.findings_and_characters()
     reply = pb.StatusReply(
         notice=views.NOTICE,
         checkout=views.checkout(checkout.entry, is_open=True),
         counts={state.word: checkout.index.states.count(state) for state in SHOWN},
         watcher=watcher(checkout),
         sync=sync,
-        deliveries=pb.Deliveries(
-            count=deliveries.total,
-            findings=len(deliveries.counts),
-            characters=deliveries.characters.total(),
-        ),
+        deliveries=pb.Deliveries(count=deliveries.total, findings=reused, characters=characters),
         problems=filter(None, [daemon.database.problem, watcher_problem(checkout)]),
     )
     if meanings := daemon.meanings:

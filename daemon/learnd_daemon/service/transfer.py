@@ -36,7 +36,7 @@ async def import_(daemon: Daemon, request: pb.ImportRequest) -> pb.ImportReply:
             events.erased(event)
             if (claim := events.claim_of(event))
             and claim.statement_hash in ledger.retractions
-            and event.finding not in ledger.by_id
+            and not (event.finding in ledger.by_id and ledger.by_id[event.finding].record)
             else event
             for event in good
         ]

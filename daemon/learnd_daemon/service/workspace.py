@@ -46,7 +46,7 @@ class Workspace:
     def __init__(self, id_: str, database: Database) -> None:
         self.id = id_
         self.ledger = Ledger()
-        self.deliveries = Deliveries()
+        self.deliveries = Deliveries(self.ledger)
         self.ranking = Ranking(self.ledger, self.deliveries)
         self.sharing: Sharing | None = None
         self.followers: list[Follower] = []

@@ -27,6 +27,7 @@ else:
 log = structlog.get_logger()
 
 _SETTLE = 0.004  # An editor's truncate and write should count as one change.
+_REST = 1.0
 _RECONCILE_EVERY = 120.0
 _POLL_EVERY = 2.0
 
@@ -45,6 +46,7 @@ class Worker:
         """Why some cited folders are polled rather than watched."""
         self.reconciles: Counter[str] = Counter()
         self._working = False
+        self._resting_until = 0.0
         self._reconciled = time.monotonic()
         self._newly_cited: set[str] = set()
         self._without_code: set[str] = set(self._cited)
@@ -67,6 +69,10 @@ class Worker:
         """There are states to judge, and perhaps new evidence in these files."""
         self._newly_cited.update(cited)
         self._hints.ring()
+
+    def rest(self) -> None:
+        """Every state was just unjudged. More such batches may follow, and would undo the work."""
+        self._resting_until = time.monotonic() + _REST
 
     def tick(self) -> None:
         """Called about once a second."""
@@ -115,7 +121,7 @@ class Worker:
         for path in _drain(hints.dirty):
             await self._tracker.refresh(path)
             await pace()
-        await self.judge()
+        await self.judge(patient=True)
         code_terms = CodeTerms(self._tracker, self._ranking)
         while self._without_code and not hints.rung:
             await code_terms.index(self._without_code.pop(), pace)
@@ -130,12 +136,14 @@ class Worker:
             return str(error.strerror)
         return ""
 
-    async def judge(self) -> None:
-        """Return with every finding judged."""
+    async def judge(self, patient: bool = False) -> None:
+        """Return with every finding judged. `patient` is for when nobody waits."""
         incomplete, pace = self._tracker.incomplete, Pace()
         while incomplete or UNJUDGED in self._index.states:
             if incomplete:
                 await self._tracker.refresh(next(iter(incomplete)))
+            elif patient and (rest := self._resting_until - time.monotonic()) > 0:
+                await asyncio.sleep(rest)
             else:
                 self._index.judge_some(20)
             await pace()
