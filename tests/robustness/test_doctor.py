@@ -66,7 +66,7 @@ def test_a_newer_daemon_without_git_and_with_a_damaged_database(user, repo):
         file.write(b"\xff" * 4096)
     with daemon(user.home, version("99.0.0"), env={"PATH": "/nowhere"}):
         found = faults(user)
-    assert {"versions", "database", "git"} <= set(found)
+    assert {"versions", "database", "git"} <= set(found) and "team" not in found
     assert "damaged" in found["database"]["detail"] and "backup" in found["database"]["fix"]
 
 

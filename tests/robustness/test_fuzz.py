@@ -252,7 +252,7 @@ def test_pulled_events(home, client, repo, own_home, tmp_path, chance):
         tokens = hub.database.invite("shop", "alice", "bob")
         author = own_home.client(repo)
         author.join_team(hub.address, tokens[0])
-        every_kind(author, repo)
+        made = every_kind(author, repo)
         author.sync_team()
         lines = mutated_events(chance, author.export_events().lines, 600)
         # Straight into the hub's database, past its own checks. A newer event can hold any bytes.
@@ -268,6 +268,6 @@ def test_pulled_events(home, client, repo, own_home, tmp_path, chance):
             assert sync.state == "connected" and sync.set_aside
             assert all(map(is_clear, sync.set_aside))
             assert_all_can_be_shown(client)
-            assert client.inspect().total >= 6
+            assert set(made.values()) <= set(ids(client.inspect(state="all", page_size=1_000)))
         finally:
             client.leave_team(force=True)

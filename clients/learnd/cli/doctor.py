@@ -46,7 +46,9 @@ def _gather(client: Client) -> list[pb.Check]:
             "team": team.checks,
         }
     for name, checker in (checkers | {"clients": _clients}).items():
-        checks += _checked(name, checker, client)
+        # A damaged database fails every check that reads it, and is still one fault.
+        known = {check.detail for check in checks if check.fix}
+        checks += [check for check in _checked(name, checker, client) if check.detail not in known]
     return checks
 
 
