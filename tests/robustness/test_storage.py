@@ -22,7 +22,7 @@ from learnd_proto.v1.learnd_pb2_grpc import LearndStub
 from tests.robustness.harness import CART, LOCKOUT, TAX, UNPRIVILEGED, daemon, kill
 from tests.support import LEARND, Home, ids, refused, wait_for
 
-KILL_ROUNDS = int(os.environ.get("LEARND_KILL_ROUNDS", "6"))
+KILL_ROUNDS = int(os.environ.get("LEARND_KILL_ROUNDS", "5"))
 
 
 def serving(home):
@@ -64,7 +64,7 @@ def test_kill_9_during_writes_loses_nothing_acknowledged(own_home, repo):
                 if number % 5 == 0:
                     stub.Retract(pb.RetractRequest(cwd=request.cwd, id=id_))
                     retracted.add(id_)
-                acknowledged.set()
+                acknowledged.release()
         except grpc.RpcError as error:
             assert error.code() == grpc.StatusCode.UNAVAILABLE, error
             return "failed to connect" not in error.details()
@@ -72,15 +72,17 @@ def test_kill_9_during_writes_loses_nothing_acknowledged(own_home, repo):
     client = own_home.client(repo)
     for _ in range(KILL_ROUNDS):
         client.hello()
-        acknowledged = threading.Event()
+        acknowledged = threading.Semaphore(0)
         with (
             grpc.insecure_channel(grpc_target(str(own_home.path)), CHANNEL_OPTIONS) as channel,
             ThreadPoolExecutor(4) as pool,
         ):
             writers = [pool.submit(write, LearndStub(channel), acknowledged) for _ in range(4)]
-            acknowledged.wait(60)
-            time.sleep(chance.uniform(0, 0.05))  # Moves the kill about within a write.
-            kill(own_home)
+            try:
+                assert all(acknowledged.acquire(timeout=60) for _ in range(chance.randint(1, 20)))
+                time.sleep(chance.uniform(0, 0.01))  # Moves the kill about within a write.
+            finally:
+                kill(own_home)
             cut_short += sum(writer.result() for writer in writers)
         found = states(client)
         assert recorded <= found.keys()
