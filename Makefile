@@ -1,8 +1,10 @@
 PYTHON ?= python3
+PEER_PYTHON ?= 3.12
 BIN := .venv/bin
+NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
 PROTOS := $(wildcard protos/learnd_proto/v1/*.proto)
 
-.PHONY: demo test test-clients bench lint protos github-schema
+.PHONY: demo test test-clients bench peers lint protos github-schema
 
 demo: .venv/product
 	$(BIN)/learnd demo
@@ -12,6 +14,23 @@ test: .venv/dev
 
 test-clients: .venv/dev .cache/clients/installed
 	$(BIN)/pytest -m clients tests/clients
+
+# Timed as users have it: installed from a wheel, with bytecode.
+bench: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .cache/bench
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .cache/bench \
+		--reinstall-package learnd '.[postgres]' psutil pytest
+	.cache/bench/bin/python -m tests.bench $(ONLY)
+
+# legendary-mcp needs Python 3.12.
+peers: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(PEER_PYTHON) .cache/peers/legendary
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .cache/peers/legendary \
+		legendary-mcp==0.2.1 'tree-sitter-language-pack<1'
+	$(BIN)/uv venv --quiet --allow-existing --python $(PEER_PYTHON) .cache/peers/bettermemory
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .cache/peers/bettermemory \
+		bettermemory==8.0.0
+	$(NPM_INSTALL) --prefix .cache/peers/server-memory @modelcontextprotocol/server-memory@2026.8.31
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -34,7 +53,7 @@ github-schema: .cache/github-schema/schema.graphql
 .cache/clients/installed: tests/clients/package.json
 	mkdir -p $(@D)
 	cp $< $(@D)
-	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
+	$(NPM_INSTALL) --prefix $(@D)
 	touch $@
 
 $(BIN)/uv:

@@ -135,9 +135,9 @@ class Home:
 class Adapter:
     """An MCP server on stdio, spoken to line by line with nothing in between."""
 
-    def __init__(self, command, cwd, env):
+    def __init__(self, command, cwd, env, stderr=None):
         self.process = subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            command, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
         )
         self._id = 0
         client = {"name": "tests", "version": "1"}

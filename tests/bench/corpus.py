@@ -105,9 +105,12 @@ def lines(repo, findings, author="local:bench"):
 
 def load(client, repo, count, seed=1):
     """Import `count` findings, wait for the index, and return them."""
-    findings = list(generate(count, seed))
+    return send(client, repo, list(generate(count, seed)))
+
+
+def send(client, repo, findings):
     exported = list(lines(repo, findings))
-    for start in range(0, count, 2_000):
+    for start in range(0, len(exported), 2_000):
         reply = client.import_events(exported[start : start + 2_000])
         assert not reply.bad_lines, reply.bad_lines[0]
     settle(client)

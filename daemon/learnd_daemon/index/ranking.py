@@ -38,7 +38,7 @@ _UNASKED = 1.2  # One word in passing is not enough to speak up for.
 _IMAGINED_FINDINGS = 20
 # A query's rarest words nominate findings, commoner ones only add to those, and the commonest are
 # not read. This is what keeps its cost flat; below a few thousand findings it cuts nothing.
-_MOST_NOMINATING, _MOST_POSTINGS = 2_000, 20_000
+_MOST_NOMINATING, _MOST_POSTINGS = 2_500, 20_000
 
 
 class Ranked(NamedTuple):
@@ -206,7 +206,7 @@ class Ranking:
             for postings, priority in ((self._text, 1), (self._code, 4)):
                 if posting := postings.get(word):
                     size = len(posting[1])
-                    cost = size * priority / weight**4
+                    cost = size * priority / weight**6
                     lists.append((cost, size, weight * self._rarity(size) / UNIT, name, posting))
         found = _Term(share * self._rarity(len(self._text.get(term, (b"", b"1"))[1])), lists)
         if len(self._terms) > 10_000:
