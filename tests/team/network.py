@@ -9,7 +9,7 @@ import threading
 class Network:
     def __init__(self, *hubs):
         self.traffic = bytearray()
-        self.connections = 0
+        self.lost = bytearray()
         self.is_up = True
         self.loses_replies = False
         """Requests still reach the hub."""
@@ -36,15 +36,14 @@ class Network:
 
     def come_up(self):
         if self.loses_replies:
+            self.go_down()
             self.loses_replies = False
-            self.drop_connections()
         self.is_up = True
 
     def _accept(self):
         with self._listener, contextlib.suppress(OSError):
             while True:
                 near = self._listener.accept()[0]
-                self.connections += 1
                 threading.Thread(target=self._connect, args=(near,), daemon=True).start()
 
     def _connect(self, near):
@@ -62,7 +61,9 @@ class Network:
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(1 << 16):
                 self.traffic += data
-                if not (is_reply and self.loses_replies):
+                if is_reply and self.loses_replies:
+                    self.lost += data
+                else:
                     target.sendall(data)
         _end(source)
         _end(target)

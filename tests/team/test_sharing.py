@@ -89,6 +89,8 @@ def test_neither_code_nor_a_machines_paths_leave(hub, people, tmp_path):
         id_ = alice.client.record("Rate", f"The rate is {rate}", [source], replaces_id=id_).id
         bob.wait_for(id_, "current")
         bob.client.confirm(id_, [{"path": str(bob.repo.root / CART), "quote": marker}])
+        for person in (bob, alice):  # A correction leaves evidence that it has not seen.
+            person.sync()
     bob.client.record("Rate", "The rate is unused", [CART], as_is=True, replaces_id=id_)
     bob.sync()
     seen = alice.network.traffic + bob.network.traffic + hub.database.stored()
@@ -247,3 +249,13 @@ def test_a_newer_event_is_kept_and_holds_its_finding(hub, people, peer):
     alice.wait_for(id_, "stale")
     assert alice.given() == []
     assert any('"novel":"field"' in line for line in alice.lines())
+
+
+def test_a_page_that_a_proxy_drops_is_pulled_again(hub, people):
+    alice, bob = people([hub], "alice", "bob")
+    bob.network.loses_replies = True
+    lost = alice.record("Dropped on the way")
+    wait_for(lambda: b"Dropped on the way" in bob.network.lost)
+    bob.network.loses_replies = False  # The connection goes on as if nothing had happened.
+    bob.wait_for(alice.record("Follows it", "README.md"), "current")
+    assert bob.given() == [lost]

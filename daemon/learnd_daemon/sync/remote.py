@@ -74,7 +74,7 @@ class Remote:
         await self._channel.close(None)
 
     async def identify(self) -> Membership:
-        with self._refusals():
+        with self._refusals(may_want_tls=not self._access.tls):
             who = await self._hub.Identify(
                 hub_pb2.IdentifyRequest(), metadata=self._metadata, timeout=_CONNECT_SECONDS
             )
@@ -87,10 +87,10 @@ class Remote:
             return await self._hub.Push(request, metadata=self._metadata, timeout=_SILENCE_SECONDS)
 
     async def pull(self, after: Cursor) -> AsyncGenerator[hub_pb2.Page, None]:
-        """Pages until the connection fails. A hub that falls silent has failed."""
+        """Pages, without a gap, until the connection fails. A hub that falls silent has failed."""
         request = hub_pb2.PullRequest(after=after._asdict())  # type: ignore[arg-type]
         stream = self._hub.Pull(request, metadata=self._metadata)
-        patience = _CONNECT_SECONDS + protocol.HEARTBEAT
+        patience, reached = _CONNECT_SECONDS + protocol.HEARTBEAT, after.sequence
         try:
             while True:
                 with self._refusals():
@@ -98,13 +98,16 @@ class Remote:
                         page = await stream.read()
                 if not isinstance(page, hub_pb2.Page):
                     raise self._unreachable("it closed the connection")
+                reached += len(page.entries)
+                if page.cursor.sequence != reached and not page.restored:
+                    raise self._unreachable("some of its events were lost on the way")
                 yield page
                 patience = _SILENCE_SECONDS
         finally:
             stream.cancel()
 
     @contextlib.contextmanager
-    def _refusals(self) -> Iterator[None]:
+    def _refusals(self, may_want_tls: bool = False) -> Iterator[None]:
         try:
             yield
         except TimeoutError:
@@ -114,29 +117,30 @@ class Remote:
             code, _, message = details.partition(": ")
             if code in (Code.NOT_AUTHOR, Code.LIMIT_EXCEEDED, Code.UNAVAILABLE):
                 raise Refusal(Code(code), said(message)) from None
-            raise self._unreachable(self._cause(error.code(), details)) from None
-
-    def _cause(self, code: grpc.StatusCode, details: str) -> str:
-        """gRPC tells causes apart only in its text."""
-        text = details.lower()
-        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
-            return "it does not answer"
-        if code is grpc.StatusCode.UNIMPLEMENTED:
-            return "what answers there is not a learnd hub"
-        if "connection refused" in text:
-            return "nothing listens there"
-        if "certificate_verify_failed" in text:
-            return "its certificate has expired or is not trusted (a private CA needs --ca)"
-        if "peer name" in text or "hostname verification" in text:
-            return "its certificate is for another name"
-        if "wrong_version_number" in text:
-            return "it does not use TLS"
-        if "socket closed" in text and not self._access.tls:
-            return "it closed the connection (a hub with TLS needs --tls or --ca)"
-        return said(details.rpartition("last error: ")[2])
+            raise self._unreachable(_cause(error.code(), details, may_want_tls)) from None
 
     def _unreachable(self, cause: str) -> Refusal:
         return Refusal(
             Code.UNAVAILABLE,
             f"The hub at {self._access.hub} cannot be reached: {cause}. Check it and the network.",
         )
+
+
+def _cause(code: grpc.StatusCode, details: str, may_want_tls: bool) -> str:
+    """gRPC tells causes apart only in its text."""
+    text = details.lower()
+    if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+        return "it does not answer"
+    if code is grpc.StatusCode.UNIMPLEMENTED:
+        return "what answers there is not a learnd hub"
+    if "connection refused" in text:
+        return "nothing listens there"
+    if "certificate_verify_failed" in text:
+        return "its certificate has expired or is not trusted (a private CA needs --ca)"
+    if "peer name" in text or "hostname verification" in text:
+        return "its certificate is for another name"
+    if "wrong_version_number" in text:
+        return "it does not use TLS"
+    if "socket closed" in text or "connection reset" in text:
+        return "it closed the connection" + may_want_tls * " (a hub with TLS needs --tls or --ca)"
+    return said(details.rpartition("last error: ")[2])

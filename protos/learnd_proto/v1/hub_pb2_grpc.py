@@ -69,8 +69,8 @@ class HubServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Pull(self, request, context):
-        """The events after a cursor, in order, and then each new one. The first page comes at once, and
-        an empty one at least every 15 seconds.
+        """The events after a cursor, in order, and then each new one. Sequence numbers have no gaps. The
+        first page comes at once, and then one, if only an empty one, at least every 15 seconds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -41,8 +41,8 @@ class HubStub:
     Push: _grpc.UnaryUnaryMultiCallable[_hub_pb2.PushRequest, _hub_pb2.PushReply]
     """Adds events. They are on disk when this returns, and sending one again changes nothing."""
     Pull: _grpc.UnaryStreamMultiCallable[_hub_pb2.PullRequest, _hub_pb2.Page]
-    """The events after a cursor, in order, and then each new one. The first page comes at once, and
-    an empty one at least every 15 seconds.
+    """The events after a cursor, in order, and then each new one. Sequence numbers have no gaps. The
+    first page comes at once, and then one, if only an empty one, at least every 15 seconds.
     """
 
 @_typing.type_check_only
@@ -53,8 +53,8 @@ class HubAsyncStub(HubStub):
     Push: _aio.UnaryUnaryMultiCallable[_hub_pb2.PushRequest, _hub_pb2.PushReply]  # type: ignore[assignment]
     """Adds events. They are on disk when this returns, and sending one again changes nothing."""
     Pull: _aio.UnaryStreamMultiCallable[_hub_pb2.PullRequest, _hub_pb2.Page]  # type: ignore[assignment]
-    """The events after a cursor, in order, and then each new one. The first page comes at once, and
-    an empty one at least every 15 seconds.
+    """The events after a cursor, in order, and then each new one. Sequence numbers have no gaps. The
+    first page comes at once, and then one, if only an empty one, at least every 15 seconds.
     """
 
 class HubServicer(metaclass=_abc_1.ABCMeta):
@@ -80,8 +80,8 @@ class HubServicer(metaclass=_abc_1.ABCMeta):
         request: _hub_pb2.PullRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_hub_pb2.Page], _abc.AsyncIterator[_hub_pb2.Page]]:
-        """The events after a cursor, in order, and then each new one. The first page comes at once, and
-        an empty one at least every 15 seconds.
+        """The events after a cursor, in order, and then each new one. Sequence numbers have no gaps. The
+        first page comes at once, and then one, if only an empty one, at least every 15 seconds.
         """
 
 def add_HubServicer_to_server(servicer: HubServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
