@@ -29,7 +29,7 @@ def measure(count):
                 assert adapter.call("get_context", user_intent=findings[0].intent)["findings"]
 
         whole = {
-            "import grpc": run(sys.executable, "-c", "import grpc"),
+            "import grpc": run(sys.executable, "-P", "-c", "import grpc"),
             "learnd status": run(LEARND, "status"),
             "learnd context": run(LEARND, "context", findings[0].intent),
             "learnd list": run(LEARND, "list"),
