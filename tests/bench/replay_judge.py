@@ -91,6 +91,8 @@ def _python_closure(source, name):
 
 def _block(lines, start):
     """A line, all that is indented under it, and the lines that open or close that."""
+    if re.match(r"[^{]*\);", lines[start]):  # A prototype has no body.
+        return lines[start]
     depth = _indent(lines[start])
     end = start + 1
     for number in range(start + 1, len(lines)):
