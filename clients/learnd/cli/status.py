@@ -1,5 +1,6 @@
 """`learnd status`: how the checkout's findings stand, once or live."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -59,7 +60,9 @@ def _change(change: pb.StateChange) -> list[str]:
 
 def _lines(status: pb.StatusReply) -> Iterator[str]:
     if status.HasField("checkout"):
-        yield f"{bold(status.checkout.root)}  {dim(status.checkout.origin)}".rstrip()
+        root, user = status.checkout.root, os.path.expanduser("~/")
+        root = f"~/{root.removeprefix(user)}" if root.startswith(user) and user != "/" else root
+        yield f"{bold(root)}  {dim(status.checkout.origin)}".rstrip()
         yield ""
         yield "  " + _counts(status)
         yield from _held(status)
