@@ -33,7 +33,9 @@ def span(styled):
 
 def svg(text):
     lines = [re.sub(r"\x1b\[(\d+)m(.*?)\x1b\[0m", span, html.escape(t)) for t in text.splitlines()]
-    rows = "\n".join(f'<text x="20" y="{32 + 19 * n}">{line}</text>' for n, line in enumerate(lines))
+    rows = "\n".join(
+        f'<text x="20" y="{32 + 19 * n}">{line}</text>' for n, line in enumerate(lines)
+    )
     size = f'width="760" height="{19 * len(lines) + 32}"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} xml:space="preserve" font-size="14" '
