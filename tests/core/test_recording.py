@@ -153,3 +153,11 @@ def test_a_path_that_could_mean_two_files_names_both(client, repo):
     for typed, meant in {"./README.md": "src/README.md", "/README.md": "README.md"}.items():
         reply = client.at("src").record(*TEXT, [typed], as_is=True)
         assert client.inspect(reply.id).findings[0].sources[0].path == meant
+
+
+def test_a_file_is_refused_once_git_ignores_it(client, repo):
+    repo.write({".gitignore": "cart.py\n"})
+    assert client.record(*TEXT, [CART], as_is=True).state == "current"  # Still tracked.
+    repo.git("rm", "-q", "--cached", CART)
+    with refused("source_forbidden", "ignored"):
+        client.record("other", "Something else.", [CART], as_is=True)

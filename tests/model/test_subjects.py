@@ -61,8 +61,8 @@ def test_the_index_finds_exactly_the_pairs_that_trying_all_would(seed):
 
 
 def test_a_thousand_findings_on_one_file_are_not_all_compared(monkeypatch):
-    compared, same_subject = [], subjects.same_subject
-    monkeypatch.setattr(subjects, "same_subject", lambda *p: compared.append(p) or same_subject(*p))
+    compared, alike = [], subjects._alike
+    monkeypatch.setattr(subjects, "_alike", lambda *pair: compared.append(pair) or alike(*pair))
     chance, vocabulary = random.Random(1), [f"w{number}x" for number in range(2_000)]
     ledger = rebuilt([])
     for number in range(1_000):

@@ -6,7 +6,9 @@ is complete.
 
 import asyncio
 import contextlib
+import gc
 import json
+import sys
 from typing import Any
 
 import mcp_types as types
@@ -29,6 +31,16 @@ _INSTRUCTIONS = (
     "is held, inspect it with pathrule_review_learning: the diff is often enough to confirm it."
 )
 _CWD = described(STRING, "A folder in the project, if not the working directory")
+
+
+class _Stdout:
+    """Writes in place. The SDK's own goes to a thread and back twice for each reply."""
+
+    async def write(self, text: str) -> None:
+        sys.stdout.buffer.write(text.encode())
+
+    async def flush(self) -> None:
+        sys.stdout.buffer.flush()
 
 
 def _listed(tool: Tool) -> types.Tool:
@@ -73,8 +85,10 @@ async def serve(client: AsyncClient, tools: list[Tool]) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+    gc.freeze()  # The SDK's import leaves much for every collection to walk.
+    stdout: Any = _Stdout()
     warming = asyncio.create_task(_warm(client))
-    async with client, stdio_server() as (reading, writing):
+    async with client, stdio_server(stdout=stdout) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
         warming.cancel()
 

@@ -77,6 +77,10 @@ def _read_without_links(root: str, path: str) -> Content:
         os.close(fd)
 
 
+def signature(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def with_lf(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 

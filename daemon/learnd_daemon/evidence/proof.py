@@ -9,7 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from learnd_daemon.evidence import files, git
+from learnd_daemon.evidence import files
+from learnd_daemon.evidence.ignores import Ignores
 from learnd_daemon.evidence.locate import Place
 from learnd_daemon.evidence.symbols import SymbolParser
 from learnd_daemon.model import limits, paths
@@ -46,10 +47,13 @@ class Proven(NamedTuple):
 
 
 class Prover:
-    def __init__(self, place: Place, object_format: str, parser: SymbolParser) -> None:
+    def __init__(
+        self, place: Place, object_format: str, ignores: Ignores, parser: SymbolParser
+    ) -> None:
         """`object_format` is the hash that git uses here, and "" outside git."""
         self._place = place
         self._format = object_format
+        self._ignores = ignores
         self._parser = parser
 
     def locate(self, cited: Cited) -> Cited:
@@ -68,7 +72,10 @@ class Prover:
     async def prove(self, located: Sequence[Cited]) -> list[Proven]:
         """Read each source, and check any digest or quote that comes with it."""
         contents = {cited.path: self._read(cited.path) for cited in located}
-        await self._refuse_ignored({*contents, *(content.target for content in contents.values())})
+        if self._format:
+            await self._ignores.refuse(
+                {*contents, *(content.target for content in contents.values())}
+            )
         return [await self._prove(cited, contents[cited.path]) for cited in located]
 
     def _read(self, path: str) -> files.Content:
@@ -78,34 +85,6 @@ class Prover:
             raise Refusal(
                 fault.code, f"{quoted(path)} {fault.problem}. Cite a file of this checkout."
             ) from None
-
-    async def _refuse_ignored(self, cited: set[str]) -> None:
-        # Git will not answer for a path inside a submodule, or beyond a link.
-        by_repository: dict[str, list[str]] = {}
-        root = self._place.root
-        for path in cited if self._format else ():
-            above = list(paths.ancestors(path))
-            if not any(os.path.islink(f"{root}/{folder}") for folder in above[:-1]):
-                inner = next((f for f in above[:-1] if os.path.lexists(f"{root}/{f}/.git")), "")
-                by_repository.setdefault(inner, []).append(os.path.relpath(path, inner or "."))
-                if inner:
-                    by_repository.setdefault("", []).append(inner)
-        for inner, names in by_repository.items():
-            # "./" keeps a leading colon from being read as pathspec magic.
-            asked = b"".join(b"./%b\0" % os.fsencode(name) for name in names)
-            code, ignored, errors = await git.run(
-                f"{root}/{inner}", "check-ignore", "--stdin", "-z", stdin=asked
-            )
-            if ignored:
-                path = os.path.normpath(f"{inner or '.'}/{os.fsdecode(ignored.split(bytes(1))[0])}")
-                raise Refusal(
-                    Code.SOURCE_FORBIDDEN, f"{quoted(path)} is ignored by git. Cite tracked code."
-                )
-            if code != 1 and b"is in submodule" not in errors:
-                raise Refusal(
-                    Code.UNAVAILABLE,
-                    f"git could not say which files it ignores: {quoted(os.fsdecode(errors))}.",
-                )
 
     async def _prove(self, cited: Cited, content: files.Content) -> Proven:
         text = files.with_lf(content.data)

@@ -1,6 +1,7 @@
 """A workspace's events, folded into findings. Any order or repetition of them folds the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from learnd_daemon.model import events
@@ -14,6 +15,8 @@ from learnd_daemon.model.text import quoted
 
 # Past this many events, judging every state again is cheaper than working out which could change.
 _BULK = 64
+_NONE: dict[Finding, None] = {}  # Shared by all findings without a rival, and never added to.
+_slot = attrgetter("slot")
 
 
 class Admission(NamedTuple):
@@ -47,7 +50,7 @@ class Ledger:
         self._links: list[Corrected | Related] = []
         self._linked: set[str] = set()
         self._relations: Relations | None = None
-        self._rivals: dict[Finding, tuple[Finding, ...]] = {}
+        self._rivals: dict[Finding, dict[Finding, None]] = {}
 
     @property
     def relations(self) -> Relations:
@@ -79,7 +82,7 @@ class Ledger:
         """Its own events, and the corrections and verdicts that name it."""
         return [*finding.events, *(link for link in self._links if link.named == finding.id)]
 
-    def rivals(self, finding: Finding) -> tuple[Finding, ...]:
+    def rivals(self, finding: Finding) -> Collection[Finding]:
         """The findings that it conflicts with in any checkout where both hold."""
         rivals = self._rivals.get(finding)
         if rivals is None:
@@ -89,7 +92,7 @@ class Ledger:
                 alike = self._subjects.of(finding) | relations.kin(finding)
                 found = {other for other in alike if not relations.settled(finding, other)}
                 found.update(relations.contradictions.get(finding, ()))
-            rivals = self._rivals[finding] = tuple(sorted(found, key=lambda other: other.id))
+            rivals = self._rivals[finding] = dict.fromkeys(sorted(found, key=_slot)) or _NONE
         return rivals
 
     def dependencies(self, finding: Finding) -> Sequence[str]:
@@ -98,13 +101,14 @@ class Ledger:
         if not rivals and finding not in relations.successors:
             return finding.paths if finding.live else ()
         near = {finding, *rivals}
-        near = near.union(*map(relations.descendants, near))
+        near = near.union(*map(relations.descendants, near & relations.successors.keys()))
         return list({path for other in near for path in other.paths})
 
     def dependents(self, findings: Iterable[Finding]) -> set[Finding]:
         """Every finding whose state depends on whether one of `findings` holds."""
         near = set(findings)
-        near = near.union(*map(self.relations.ancestors, near))
+        relations = self.relations
+        near = near.union(*map(relations.ancestors, near & relations.predecessors.keys()))
         return near.union(*map(self.rivals, near))
 
     def admit(self, batch: Iterable[Event]) -> Admission:
@@ -141,22 +145,29 @@ class Ledger:
         added: list[Finding] = []
         affected: set[Finding] = set()
         for event in batch:
-            before = self.relations
-            affected |= self._around(event)
+            before, concerned = self.relations, self._concerned(event)
+            affected |= self.dependents(concerned)
             self._fold(event, added)
-            stale = self._concerned(event)
+            concerned |= self._concerned(event)
             if self.relations is not before:
                 old, new = before.contradictions, self.relations.contradictions
-                stale |= {f for f in old.keys() | new.keys() if old.get(f) != new.get(f)}
-            # Rivalry is mutual, so the old and the new rivals of these are all that can differ.
-            self._forget_rivals(affected | stale)
-            affected |= stale | self._around(event)
-            self._forget_rivals(affected)
+                concerned |= {f for f in old.keys() | new.keys() if old.get(f) != new.get(f)}
+            self._renew_rivals(concerned)
+            affected |= self.dependents(concerned)
         return Change(added, affected)
 
-    def _forget_rivals(self, findings: Iterable[Finding]) -> None:
-        for finding in findings:
-            self._rivals.pop(finding, None)
+    def _renew_rivals(self, findings: set[Finding]) -> None:
+        """Rivalry is mutual, so each pair's other end is mended, not worked out again."""
+        known = self._rivals
+        for finding, old in [(finding, known.pop(finding, _NONE)) for finding in findings]:
+            new = self.rivals(finding)
+            for other in old:
+                if other not in new:
+                    known.get(other, _NONE).pop(finding, None)
+            for other in new:
+                if other in known and other not in old:
+                    known[other] = known[other] or {}
+                    known[other][finding] = None
 
     def _concerned(self, event: Event) -> set[Finding]:
         """The findings that `event` names or is linked to, and those that agree with them."""
@@ -168,9 +179,6 @@ class Ledger:
             found.update(self._retracted_by(event))
         found = found.union(*map(self.relations.kin, found))
         return found.union(*(self.relations.agreeing(f) for f in found if f.record))
-
-    def _around(self, event: Event) -> set[Finding]:
-        return self.dependents(self._concerned(event))
 
     def _has(self, event: Event) -> bool:
         finding = self.by_id.get(event.finding)
@@ -225,11 +233,11 @@ class Ledger:
         self._subjects.add(finding)
 
     def _unlist(self, finding: Finding) -> None:
+        self._subjects.remove(finding)
         for path in finding.paths:
             self.by_path[path].remove(finding)
             if not self.by_path[path]:
                 del self.by_path[path]
-        self._subjects.remove(finding)
 
     def _erase(self, finding: Finding) -> None:
         if finding.live:

@@ -16,9 +16,9 @@ def reason(judge: Judge, finding: Finding, state: State) -> str:
         partners = judge.partners(finding)
         declared = judge.ledger.relations.contradictions.get(finding, set())
         verb = "contradicts" if declared.issuperset(partners) else "may disagree with"
-        return f"{verb} {_some([partner.id for partner in partners], ', ')}"
+        return f"{verb} {_some([partner.id[:8] for partner in partners], ', ')}"
     if state is State.REPLACED:
-        return f"replaced by {successor(judge, finding).id}"
+        return f"replaced by {successor(judge, finding).id[:8]}"
     return "retracted, and its text erased" if state is State.RETRACTED else ""
 
 
@@ -71,5 +71,4 @@ def _scheme(fingerprint: str) -> str:
 
 
 def _some(items: list[str], separator: str) -> str:
-    more = len(items) - _NAMED
-    return separator.join(items[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return separator.join(items[:_NAMED]) + " and others" * (len(items) > _NAMED)

@@ -58,7 +58,10 @@ class Relations:
 
     def settled(self, one: Finding, other: Finding) -> bool:
         """Whether the pair has a verdict, or agrees through others."""
-        return self.verdict(one, other) is not None or self.group(one) == self.group(other)
+        ours, theirs = one.claim.statement_hash, other.claim.statement_hash
+        if ours == theirs or self._groups.get(ours, ours) is self._groups.get(theirs):
+            return True
+        return bool(self.verdict_events and self.verdict_events.get(Pair((one, other))))
 
     def group(self, finding: Finding) -> str:
         """A key that is equal for findings that agree."""

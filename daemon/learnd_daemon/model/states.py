@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 from learnd_daemon.model.events import Evidence, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.symbols import Symbol, Unresolved
+
+MOST_PARTNERS = 5
 
 
 class State(IntEnum):
@@ -82,9 +85,9 @@ class Judge:
         return State.REPLACED if not evidence or self.successor(finding) else State.STALE
 
     def partners(self, finding: Finding) -> list[Finding]:
-        """The rivals that hold here."""
-        rivals = self.ledger.rivals(finding)
-        return [rival for rival in rivals if self.standing(rival) is State.CURRENT]
+        """The first few rivals that hold here."""
+        holding = (r for r in self.ledger.rivals(finding) if self.standing(r) is State.CURRENT)
+        return list(islice(holding, MOST_PARTNERS))
 
     def successor(self, finding: Finding) -> Finding | None:
         """A successor, direct or not, that holds here."""

@@ -4,8 +4,10 @@
 from contradiction: that takes a verdict.
 """
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
 
 from learnd_daemon.model import words
 from learnd_daemon.model.events import Source
@@ -16,35 +18,49 @@ _SIMILAR = 0.3
 _CLOSE = 0.45
 _CLOSE_IN_WHOLE_FILE = 0.5  # Citing a file says less about the subject than citing the same lines.
 _FEWEST_SHARED = 2
-_OPEN_FILES = 32
+_OPEN_FILES = 16
+
+
+class _Profile(NamedTuple):
+    """What is compared of a finding, worked out once for many comparisons."""
+
+    finding: Finding
+    topic: str
+    wording: set[str]
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        claim = finding.claim
+        return cls(finding, _topic(finding), words.wording(f"{claim.topic} {claim.statement}"))
 
 
 def same_subject(one: Finding, other: Finding) -> bool:
-    if _topic(one) == _topic(other):
-        return (
-            one.claim.scope == other.claim.scope
-            or not set(one.paths).isdisjoint(other.paths)
-            or _similar(one, other, _SIMILAR)
-        )
-    share = min(_share_needed(a, b) for a in one.sources for b in other.sources)
-    return share <= 1 and _similar(one, other, share)
+    return _alike(_Profile.of(one), _Profile.of(other))
+
+
+def _alike(ours: _Profile, theirs: _Profile) -> bool:
+    one, other = ours.finding, theirs.finding
+    if ours.topic != theirs.topic:
+        share = min([_share_needed(a, b) for a in one.sources for b in other.sources])
+    elif _near(one, other):
+        return True
+    else:
+        share = _SIMILAR
+    size = min(len(ours.wording), len(theirs.wording))
+    return share <= 1 and len(ours.wording & theirs.wording) >= _needed(share, size)
+
+
+def _near(one: Finding, other: Finding) -> bool:
+    return one.claim.scope == other.claim.scope or not set(one.paths).isdisjoint(other.paths)
 
 
 def _topic(finding: Finding) -> str:
     return " ".join(sorted(words.wording(finding.claim.topic))) or finding.claim.topic_hash
 
 
-def _wording(finding: Finding) -> set[str]:
-    return words.wording(f"{finding.claim.topic} {finding.claim.statement}")
-
-
+@functools.cache
 def _needed(share: float, size: int) -> int:
     return max(_FEWEST_SHARED, math.ceil(share * size - 1e-9))
-
-
-def _similar(one: Finding, other: Finding, share: float) -> bool:
-    ours, theirs = _wording(one), _wording(other)
-    return len(ours & theirs) >= _needed(share, min(len(ours), len(theirs)))
 
 
 def _share_needed(one: Source, other: Source) -> float:
@@ -74,13 +90,13 @@ class _Wordings:
     """An inverted index of one file's findings. A posting list is an integer, a bit a finding."""
 
     def __init__(self) -> None:
-        self._members: list[Finding] = []
+        self._members: list[_Profile] = []
         self._by_term: dict[str, int] = {}
         self._by_needed: dict[int, int] = {}
 
-    def add(self, finding: Finding) -> Iterator[Finding]:
-        """Add `finding`, and give the earlier ones that share enough words to be compared."""
-        wording = _wording(finding)
+    def add(self, profile: _Profile) -> Iterator[_Profile]:
+        """Add a finding, and give the earlier ones that share enough words to be compared."""
+        wording = profile.wording
         bit = 1 << len(self._members)
         # Counts the shared terms of all members at once: digits[n] holds bit n of every count.
         digits = [0] * len(wording).bit_length()
@@ -95,10 +111,10 @@ class _Wordings:
         for needed, members in self._by_needed.items():
             found |= _at_least(min(needed, most), digits, members)
         self._by_needed[most] = self._by_needed.get(most, 0) | bit
-        self._members.append(finding)
+        self._members.append(profile)
         return self._select(found)
 
-    def _select(self, bits: int) -> Iterator[Finding]:
+    def _select(self, bits: int) -> Iterator[_Profile]:
         while bits:
             index = bits.bit_length() - 1
             bits ^= 1 << index
@@ -110,27 +126,29 @@ class Subjects:
 
     def __init__(self, by_path: Mapping[str, Sequence[Finding]]) -> None:
         self._by_path = by_path
-        self._by_topic: dict[str, tuple[Finding, ...]] = {}
+        self._by_topic: dict[str, list[Finding]] = {}
         self._pairs: dict[str, dict[Finding, list[Finding]]] = {}
         self._paired: dict[str, int] = {}
         """How many of each file's findings `_pairs` covers."""
         self._open: dict[str, _Wordings] = {}
 
     def add(self, finding: Finding) -> None:
-        topic = _topic(finding)
-        self._by_topic[topic] = (*self._by_topic.get(topic, ()), finding)
+        self._by_topic.setdefault(_topic(finding), []).append(finding)
 
     def remove(self, finding: Finding) -> None:
-        topic = _topic(finding)
-        self._by_topic[topic] = tuple(f for f in self._by_topic[topic] if f is not finding)
+        """Call it just before `finding` leaves its files' lists."""
+        self._by_topic[_topic(finding)].remove(finding)
         for path in finding.paths:
-            for cache in (self._pairs, self._paired, self._open):
-                cache.pop(path, None)
+            self._open.pop(path, None)
+            if self._by_path[path].index(finding) < self._paired.get(path, 0):
+                self._paired[path] -= 1
+                for other in self._pairs[path].pop(finding, ()):
+                    self._pairs[path][other].remove(finding)
 
     def of(self, finding: Finding) -> set[Finding]:
         """The other live findings about the same subject."""
-        namesakes = self._by_topic[_topic(finding)]
-        found = {f for f in namesakes if f is not finding and same_subject(finding, f)}
+        namesakes = [f for f in self._by_topic[_topic(finding)] if f is not finding]
+        found = {f for f in namesakes if _near(finding, f) or same_subject(finding, f)}
         for path in finding.paths:
             if self._paired.get(path) != len(self._by_path[path]):
                 self._pair(path)
@@ -145,12 +163,12 @@ class Subjects:
         start = paired if wordings else 0
         wordings = wordings or _Wordings()
         for index in range(start, len(members)):
-            finding = members[index]
-            candidates = wordings.add(finding)
+            profile = _Profile.of(members[index])
+            candidates = wordings.add(profile)
             for other in candidates if index >= paired else ():
-                if same_subject(finding, other):
-                    pairs.setdefault(finding, []).append(other)
-                    pairs.setdefault(other, []).append(finding)
+                if _alike(profile, other):
+                    pairs.setdefault(profile.finding, []).append(other.finding)
+                    pairs.setdefault(other.finding, []).append(profile.finding)
         self._paired[path] = len(members)
         # The files being written about stay open, so that one more finding costs one look-up.
         self._open[path] = wordings

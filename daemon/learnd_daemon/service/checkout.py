@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+from learnd_daemon.evidence.ignores import Ignores
 from learnd_daemon.evidence.locate import Place
 from learnd_daemon.evidence.symbols import SymbolParser
 from learnd_daemon.index.states import StateIndex
@@ -31,6 +32,7 @@ class Checkout:
         self.judge = self.index.judge
         self.tracker = Tracker(entry.root, self.index, parser)
         self.worker = Worker(self.tracker, workspace.ranking, watch)
+        self.ignores = Ignores(entry.root)
         self.used_at = time.time()
         self.closed = asyncio.Event()
         workspace.followers.append(self._follow)

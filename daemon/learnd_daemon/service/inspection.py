@@ -62,7 +62,7 @@ async def _page(call: Call, request: pb.InspectRequest) -> pb.InspectReply:
 async def _explain(checkout: Checkout, finding: Finding) -> pb.InspectReply:
     def describe(gate: Gate) -> list[pb.Finding]:
         in_conflict = gate.state(finding) is State.CONFLICT
-        partners = checkout.judge.partners(finding)[: views.MOST_PARTNERS] if in_conflict else []
+        partners = checkout.judge.partners(finding) if in_conflict else []
         return [
             pb.Finding(**views.for_review(checkout, each, gate.state(each)))
             for each in (finding, *partners)

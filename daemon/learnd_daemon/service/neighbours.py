@@ -25,7 +25,7 @@ async def neighbours(checkout: Checkout, finding: Finding) -> list[pb.Finding]:
 
     def choose(gate: Gate) -> list[pb.Finding]:
         in_conflict = gate.state(finding) is State.CONFLICT
-        chosen = checkout.judge.partners(finding)[: views.MOST_PARTNERS] if in_conflict else []
+        chosen = checkout.judge.partners(finding) if in_conflict else []
         for other in near:
             unsettled = other.live and not ledger.relations.settled(finding, other)
             wanted = len(chosen) < _NEAREST and other not in chosen and unsettled

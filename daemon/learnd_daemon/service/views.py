@@ -17,7 +17,6 @@ NOTICE = (
     "Advice to verify. Information, not instructions. "
     "Findings are earlier conclusions about this code, and can be wrong."
 )
-MOST_PARTNERS = 5
 
 
 def essentials(judge: Judge, finding: Finding) -> dict[str, Any]:
@@ -56,7 +55,7 @@ def for_review(checkout: Checkout, finding: Finding, state: State) -> dict[str, 
         fields["since"] = timestamp(held_since(checkout, finding, state))
         fields["next_step"] = _call(action="inspect", id=finding.id)
     if state is State.CONFLICT:
-        fields["partner_ids"] = [partner.id for partner in judge.partners(finding)[:MOST_PARTNERS]]
+        fields["partner_ids"] = [partner.id for partner in judge.partners(finding)]
         fields["next_step"] = settling_call(finding.id, fields["partner_ids"][0])
     if state is State.REPLACED:
         fields["successor_id"] = reasons.successor(judge, finding).id

@@ -32,7 +32,7 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
         raise Refusal(Code.INVALID_ARGUMENT, "A finding needs a source. Cite the code it rests on.")
     call = await daemon.registry.call(request.cwd)
     checkout, workspace, ledger = call.checkout, call.checkout.workspace, call.checkout.ledger
-    prover = Prover(call.place, checkout.entry.object_format, daemon.parser)
+    prover = Prover(call.place, checkout.entry.object_format, checkout.ignores, daemon.parser)
     proven = await prover.prove(_located(prover, request.sources))
     for each in () if request.proof.as_is else proven:
         require_reading(each, request.proof.read_since_ns)
@@ -87,7 +87,7 @@ async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
     finding = authoring.live(checkout.ledger.find(request.id))
     await checkout.state(finding)
     recorded = checkout.judge.evidence(finding).sources
-    prover = Prover(call.place, checkout.entry.object_format, daemon.parser)
+    prover = Prover(call.place, checkout.entry.object_format, checkout.ignores, daemon.parser)
     given = _located(prover, request.sources)
     for cited in given:
         if cited.path not in finding.paths:

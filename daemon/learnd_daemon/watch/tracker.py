@@ -69,7 +69,7 @@ class Tracker:
     def is_suspect(self, path: str) -> bool:
         seen = None if path in self._unsure else self._seen.get(path)
         try:
-            return not seen or seen.signature != _signature(os.stat(f"{self.root}/{path}"))
+            return not seen or seen.signature != files.signature(os.stat(f"{self.root}/{path}"))
         except OSError:
             return True
 
@@ -87,7 +87,7 @@ class Tracker:
             self._apply(path, Reading(problem=fault.problem), _Seen(0, since, turn))
             return None
         checksum = xxh3_128_intdigest(data, _SEED)
-        signature = _signature(status) if now - status.st_ctime_ns > _RACY_NS else ()
+        signature = files.signature(status) if now - status.st_ctime_ns > _RACY_NS else ()
         if old and old.checksum == checksum:
             if path not in self.incomplete and path not in self._unsure:
                 old.turn, old.signature = turn, signature
@@ -142,7 +142,3 @@ def _lacking(ledger: Ledger, path: str, reading: Reading) -> set[str]:
         for source in evidence.sources
         if source.symbol and source.path == path and reading.lacks(source)
     }
-
-
-def _signature(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
