@@ -1,7 +1,8 @@
 """For each term, the findings that have it and its BM25 weight in each, at five bytes a posting."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
@@ -10,7 +11,7 @@ UNIT = 100
 _SATURATION = 1.2
 
 Field = tuple[int, Sequence[str], float]
-"""A finding's slot, some of its terms, and what one occurrence counts for."""
+"""A finding's slot, some of its terms, and what one occurrence counts for, up to 2.55."""
 Posting = tuple[bytearray, bytearray]
 """Slots as int32, and weights as uint8."""
 
@@ -18,15 +19,17 @@ Posting = tuple[bytearray, bytearray]
 class Postings(dict[str, Posting]):
     def add(self, fields: Sequence[Field]) -> None:
         """All the fields of one finding come in one call."""
-        every = list(chain.from_iterable([terms for _, terms, _ in fields]))
-        if not every:
-            return
-        numbers = {term: number for number, term in enumerate(dict.fromkeys(every))}
         sizes = [len(terms) for _, terms, _ in fields]
-        keys = np.fromiter(map(numbers.__getitem__, every), np.int64, len(every)) << 32
-        keys |= np.repeat([slot for slot, _, _ in fields], sizes)
-        keys, which = np.unique(keys, return_inverse=True)
-        counts = np.bincount(which, np.repeat([weight for _, _, weight in fields], sizes))
+        if not any(sizes):
+            return
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        every = chain.from_iterable([terms for _, terms, _ in fields])
+        # One sort of term, slot and weight, packed in that order, brings each posting together.
+        packed = np.fromiter(map(numbers.__getitem__, every), np.int64, sum(sizes)) << 40
+        packed |= np.repeat([slot << 8 | round(w * UNIT) for slot, _, w in fields], sizes)
+        packed.sort()
+        starts = np.flatnonzero(np.diff(packed >> 8, prepend=-1))
+        keys, counts = packed[starts] >> 8, np.add.reduceat(packed & 255, starts) / UNIT
         weights = (UNIT * counts * (_SATURATION + 1) / (counts + _SATURATION)).astype(np.uint8)
         slots, values = keys.astype(np.int32).tobytes(), weights.tobytes()
         ends = np.cumsum(np.bincount(keys >> 32)).tolist()

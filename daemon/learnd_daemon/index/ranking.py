@@ -37,8 +37,8 @@ _UNASKED = 1.2  # One word in passing is not enough to speak up for.
 # In a small workspace, a word in every finding still says something.
 _IMAGINED_FINDINGS = 20
 # A query's rarest words nominate findings, commoner ones only add to those, and the commonest are
-# not read. This is what keeps its cost flat; below a few thousand findings it cuts nothing.
-_MOST_NOMINATING, _MOST_POSTINGS = 2_500, 20_000
+# not read. This is what keeps its cost flat; in a small workspace it cuts nothing.
+_MOST_NOMINATING, _MOST_COST = 2_000, 30_000
 
 
 class Ranked(NamedTuple):
@@ -95,8 +95,8 @@ class Ranking:
         if count > len(self._sums):
             self._sums, self._marks = np.zeros(2 * count, np.float32), np.zeros(2 * count, np.intp)
             self._nominated = np.zeros(2 * count, np.bool_)
-        for start in range(0, len(findings), 10_000):
-            batch = findings[start : start + 10_000]
+        for start in range(0, len(findings), 4_000):
+            batch = findings[start : start + 4_000]
             self._text.add([field for finding in batch for field in _fields(finding)])
         for finding in findings:
             scope = self._scopes.setdefault(finding.claim.scope, len(self._scopes))
@@ -178,12 +178,13 @@ class Ranking:
         lists = [entry for term in terms for entry in term.lists if entry[3] not in asked]
         lists.sort(key=itemgetter(0))
         total, nominating, ends, factors, slots, weights = 0, 0, [], [], [], []
-        for _, size, factor, _, posting in lists:
-            if total and total + size > _MOST_POSTINGS:
-                break
-            total += size
+        spent = 0.0
+        for cost, size, factor, _, posting in lists:
+            total, spent = total + size, spent + cost
             if total <= _MOST_NOMINATING or not nominating:
                 nominating = total
+            elif spent > _MOST_COST:
+                break
             ends.append(total)
             factors.append(factor)
             slots.append(posting[0])
@@ -206,6 +207,7 @@ class Ranking:
             for postings, priority in ((self._text, 1), (self._code, 4)):
                 if posting := postings.get(word):
                     size = len(posting[1])
+                    # Reading a posting is dearer the less it can add.
                     cost = size * priority / weight**6
                     lists.append((cost, size, weight * self._rarity(size) / UNIT, name, posting))
         found = _Term(share * self._rarity(len(self._text.get(term, (b"", b"1"))[1])), lists)

@@ -161,7 +161,7 @@ def decode(body: bytes) -> Event:
 
 
 def claim_of(event: Event) -> Claim | None:
-    return event.claim if isinstance(event, Recorded | Corrected) else None
+    return event.claim if isinstance(event, (Recorded, Corrected)) else None
 
 
 def erased(event: _E) -> _E:

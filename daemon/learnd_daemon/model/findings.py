@@ -52,7 +52,7 @@ class Finding:
         self.events += (event,)
         if isinstance(event, Newer):
             self.unreadable = True
-        elif not isinstance(event, Related | Retracted):
+        elif not isinstance(event, (Related, Retracted)):
             claim = events.claim_of(event)
             if claim and (self.record is None or _order(event) < _order(self.record)):
                 self._adopt(event, claim)

@@ -172,7 +172,7 @@ class Ledger:
     def _concerned(self, event: Event) -> set[Finding]:
         """The findings that `event` names or is linked to, and those that agree with them."""
         ids = {event.finding}
-        if isinstance(event, Related | Corrected):
+        if isinstance(event, (Related, Corrected)):
             ids.add(event.named)
         found = {self.by_id[id_] for id_ in ids if id_ in self.by_id}
         if isinstance(event, Retracted):
@@ -216,7 +216,7 @@ class Ledger:
             added.append(finding)
             if len(alike) > 1 or finding.id in self._linked:
                 self._relations = None
-        if isinstance(event, Related | Corrected):
+        if isinstance(event, (Related, Corrected)):
             self._links.append(event)
             self._linked |= {finding.id, event.named}
             self._relations = None

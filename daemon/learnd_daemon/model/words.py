@@ -58,6 +58,9 @@ def wording(text: str) -> set[str]:
 
 
 def _split(chunk: str, whole_names: bool) -> list[str]:
+    word = chunk.strip(".,:;()")
+    if word.isascii() and word.isalpha() and word[1:].islower() and len(word) <= _LONGEST_WORD:
+        return _stems([word.lower()])  # Most of any text, and the same as the long way.
     if not chunk.isascii():
         bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk.translate(_STROKES)))
         chunk = unicodedata.normalize("NFC", bare)
@@ -68,9 +71,10 @@ def _split(chunk: str, whole_names: bool) -> list[str]:
             found += [char for char in unspaced if "\u3400" <= char <= "\u9fff"]
         elif len(token) <= _LONGEST_WORD:
             parts = [part.casefold() for part in _BOUNDARY.split(token) if part]
-            words = [part for part in parts if part not in _STOP_WORDS]
-            if whole_names and len(parts) > 1:
-                words.append("".join(parts))
-            with _stemming:
-                found += _stemmer.stemWords(words)
+            found += _stems([*parts, "".join(parts)] if whole_names and parts[1:] else parts)
     return found
+
+
+def _stems(words: list[str]) -> list[str]:
+    with _stemming:
+        return [_stemmer.stemWord(word) for word in words if word not in _STOP_WORDS]
