@@ -92,7 +92,7 @@ class Writer:
         ledger = self._ledger(batch)
         retracted = {e.statement_hash for e in batch if isinstance(e, Retracted)}
         retracted.update(ledger.retractions)
-        admission = ledger.admit(_unrevived(event, ledger, retracted) for event in batch)
+        admission = ledger.admit(ledger.unrevived(event, retracted) for event in batch)
         stamp = secrets.token_bytes(8)
         self._tx.each(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -146,13 +146,6 @@ def _statement_hash(event: Event) -> str | None:
         return ""
     claim = events.claim_of(event)
     return claim.statement_hash if claim else None
-
-
-def _unrevived(event: Event, ledger: Ledger, retracted: set[str]) -> Event:
-    """A statement that anyone has retracted makes no new finding."""
-    claim, finding = events.claim_of(event), ledger.by_id.get(event.finding)
-    is_new = finding is None or finding.record is None
-    return events.erased(event) if claim and is_new and claim.statement_hash in retracted else event
 
 
 def claims(tx: Transaction, workspace: str, author: str) -> Ledger:

@@ -1,6 +1,6 @@
 """A workspace's events, folded into findings. Any order or repetition of them folds the same."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -110,6 +110,12 @@ class Ledger:
         relations = self.relations
         near = near.union(*map(relations.ancestors, near & relations.predecessors.keys()))
         return near.union(*map(self.rivals, near))
+
+    def unrevived(self, event: Event, retracted: Container[str]) -> Event:
+        """`event`, without its text if it would make a new finding of a `retracted` statement."""
+        claim, finding = events.claim_of(event), self.by_id.get(event.finding)
+        revives = claim and claim.statement_hash in retracted and not (finding and finding.record)
+        return events.erased(event) if revives else event
 
     def admit(self, batch: Iterable[Event]) -> Admission:
         """Plan the storing of `batch`. Changes nothing."""

@@ -31,15 +31,7 @@ async def import_(daemon: Daemon, request: pb.ImportRequest) -> pb.ImportReply:
 
     async def decide() -> Sequence[Event]:
         ledger = workspace.ledger
-        # As with recording: a statement that anyone has retracted here does not come in anew.
-        return [
-            events.erased(event)
-            if (claim := events.claim_of(event))
-            and claim.statement_hash in ledger.retractions
-            and not (event.finding in ledger.by_id and ledger.by_id[event.finding].record)
-            else event
-            for event in good
-        ]
+        return [ledger.unrevived(event, ledger.retractions) for event in good]
 
     reply.imported = len(await workspace.commit(decide))
     reply.known = len(good) - reply.imported
