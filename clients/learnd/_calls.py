@@ -18,9 +18,20 @@ def _paths(paths: Path | Iterable[Path]) -> list[str]:
     return [os.fspath(path) for path in given]
 
 
-def _sources(sources: Iterable[Source]) -> list[Any]:
+def _sources(sources: Iterable[Source]) -> list[pb.Source]:
     given = [sources] if isinstance(sources, str | Mapping) else sources
-    return [{"path": os.fspath(s)} if isinstance(s, str | os.PathLike) else s for s in given]
+    return [_source(source) for source in given]
+
+
+def _source(source: Source) -> pb.Source:
+    if isinstance(source, str | os.PathLike):
+        return pb.Source(path=os.fspath(source))
+    try:
+        return source if isinstance(source, pb.Source) else pb.Source(**source)
+    except TypeError:
+        raise ValueError(
+            "a source's `lines` are two numbers, and its other fields strings"
+        ) from None
 
 
 class Calls(Base):

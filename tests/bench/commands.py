@@ -54,7 +54,7 @@ def measure(count):
         made = []
 
         def record(number):
-            topic, statement, sources, _ = findings[number]
+            topic, statement, sources, *_ = findings[number]
             reply = client.record(
                 f"again {topic}"[:120], statement[::-1], [sources[0][0]], as_is=True
             )

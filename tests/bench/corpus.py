@@ -27,6 +27,7 @@ class Function(NamedTuple):
     name: str
     lines: tuple[int, int]
     identifiers: list[str]
+    symbol: str
 
 
 class Generated(NamedTuple):
@@ -35,6 +36,8 @@ class Generated(NamedTuple):
     sources: list[tuple[str, tuple[int, int] | None]]
     intent: str
     """A query that it should answer: some of its words, among others."""
+    symbol: str
+    """The dotted name of its function."""
 
 
 @functools.cache
@@ -47,13 +50,19 @@ def _library():
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(file.read_bytes())
         cited.append(str(path))
+        owners = {}
         for node in ast.walk(tree):
+            named = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+            owner = (*owners.get(node, ()), node.name) if named else owners.get(node, ())
+            owners.update(dict.fromkeys(ast.iter_child_nodes(node), owner))
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 prose += re.findall(r"[A-Za-z]{2,}", ast.get_docstring(node) or "")
             if isinstance(node, ast.FunctionDef):
                 names = {n.id for n in ast.walk(node) if isinstance(n, ast.Name)} | {node.name}
                 lines = node.lineno, node.end_lineno
-                functions.append(Function(str(path), node.name, lines, sorted(names)))
+                functions.append(
+                    Function(str(path), node.name, lines, sorted(names), ".".join(owner))
+                )
     return cited, functions, prose
 
 
@@ -84,6 +93,7 @@ def generate(count, seed=1):
             f"{function.name} uses {', '.join(own)}: {' '.join(body)}.",
             sources,
             " ".join([function.name, *subject[:2], *chance.sample(body, 4), *run(3)]),
+            function.symbol,
         )
 
 

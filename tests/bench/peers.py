@@ -54,20 +54,29 @@ def search(learnd):
     return lambda finding: learnd.call("get_context", user_intent=finding.intent)
 
 
-def legendary():
+def legendary(by_symbol):
     with arena() as (home, repo, learnd, theirs, env):
         subprocess.run([LEGENDARY, "init"], cwd=theirs, env=env, check=True, capture_output=True)
-        findings = list(corpus.generate(1_000))
+        findings, form = list(corpus.generate(1_000)), "symbols" if by_symbol else "lines"
+        print(f"legendary, with functions cited by {form}")
+
+        def narrowing(finding, lines):
+            if lines and by_symbol:
+                return {"symbol": finding.symbol}
+            return {"lines": lines} if lines else {}
+
         with serve([LEGENDARY, "mcp"], theirs, env) as peer:
 
             def record(number):
-                topic, statement, sources, _ = findings[number]
-                cited = [{"path": path, "lines": lines} for path, lines in sources]
+                topic, statement, sources, *_ = findings[number]
+                cited = [
+                    {"path": path} | narrowing(findings[number], lines) for path, lines in sources
+                ]
                 learnd.call("record_learning", topic=topic, statement=statement, sources=cited)
 
             def remember(number):
-                title, body, sources, _ = findings[number]
-                anchors = [{"file": p} | ({"lines": span} if span else {}) for p, span in sources]
+                title, body, sources, *_ = findings[number]
+                anchors = [{"file": p} | narrowing(findings[number], span) for p, span in sources]
                 reply = peer.result(
                     "remember", type="decision", title=title, body=body, anchors=anchors
                 )
@@ -178,15 +187,13 @@ def server_memory():
 
 
 def main():
-    for program, measure in {
-        LEGENDARY: legendary,
-        BETTERMEMORY: bettermemory,
-        SERVER_MEMORY: server_memory,
-    }.items():
-        if program.exists():
-            measure()
-        else:
-            print(f"{program.name} is not installed: run `make peers`")
+    if not all(program.exists() for program in (LEGENDARY, BETTERMEMORY, SERVER_MEMORY)):
+        print("The peers are not installed: run `make peers`.")
+        return
+    legendary(by_symbol=False)
+    legendary(by_symbol=True)
+    bettermemory()
+    server_memory()
 
 
 if __name__ == "__main__":

@@ -72,7 +72,8 @@ def test_scope_and_paths(client, shop):
     assert set(ids(client.context(scope="/src/auth"))) == {shop["lock"], everywhere}
     assert set(ids(client.context(scope=REFUND))) == {shop["tax"], shop["fee"], everywhere}
     assert ids(client.context(paths=[REFUND])) == [shop["fee"]]
-    assert ids(client.context(paths=["src/uncited.py"])) == []
+    assert ids(client.context(paths=["src/uncited.py", "/etc/passwd"])) == []
+    assert ids(client.context(f"look at {LOGIN} and add TOML support")) == [shop["lock"]]
     assert ids(client.context("fee or tax", paths=[REFUND]))[0] == shop["fee"]
     assert ids(client.context("fee or tax", paths=[CART]))[0] == shop["tax"]
 

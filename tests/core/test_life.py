@@ -56,6 +56,50 @@ def test_a_diff_is_bounded(client, repo):
     [source] = client.inspect(finding).findings[0].sources
     assert 0 < len(source.diff) < 8_000
     assert "cut short" in source.note
+    assert not source.digest
+
+
+def test_an_excerpt_of_a_long_file_is_no_proof_of_reading(client, repo):
+    text = "".join(f"v{number} = 1\n" for number in range(200))
+    repo.write({CART: text})
+    finding = record(client, source=f"{CART}:10-12").id
+    repo.write({CART: text + "v10 = 99\n"})
+    [source] = client.inspect(finding).findings[0].sources
+    assert ("11: v10 = 1" in source.code, source.digest) == (True, "")
+
+
+def test_a_symbols_diff_shows_what_it_lost_and_nothing_unrelated(client, repo):
+    gap = "\n" * 10
+    code = gap.join(
+        ["LIMIT = 1", "def f():\n    return LIMIT", "LIMIT += 5", "def other():\n    pass\n"]
+    )
+    repo.write({CART: code})
+    repo.commit()
+    finding = record(client, source=f"{CART}::f").id
+    repo.write(
+        {CART: code.replace("LIMIT += 5", "").replace("n LIMIT", "n +LIMIT").replace("pass", "f")}
+    )
+    diff = client.inspect(finding).findings[0].sources[0].diff
+    assert ("-LIMIT += 5" in diff, "+LIMIT" in diff, "pass" in diff) == (True, True, False)
+
+
+def test_only_the_last_of_a_chain_of_corrections_is_named_as_held(client, repo):
+    last = ""
+    for number in range(5):
+        repo.write({CART: f"TAX = {number}"})
+        last = record(client, ("tax", f"It is {number}."), replaces_id=last).id
+    repo.write({CART: ""})
+    assert client.status().held[0].id == last
+    assert [held.id for held in client.context("tax").held] == [last]
+
+
+def test_what_agrees_with_a_corrected_finding_is_held(client):
+    first = record(client).id
+    twin = record(client, ("levies", "Twenty percent goes on top."), REFUND, agrees_id=first).id
+    fixed = record(client, NONE, replaces_id=first)
+    assert (fixed.state, state(client, twin)) == ("conflict", "conflict")
+    client.retract(twin)
+    assert state(client, fixed.id) == "current"
 
 
 @pytest.mark.parametrize("how", ["untracked", "staged", "edited and committed"])
@@ -71,6 +115,9 @@ def test_the_new_path_of_a_moved_source(client, repo, how):
     moved = record(client, source="src/basket.py", replaces_id=finding).id
     assert ids(client.context("tax")) == [moved]
     assert client.inspect(finding).findings[0].successor_id == moved
+    with refused("invalid_argument", moved):
+        client.retract(finding)
+    assert finding in client.retract(moved).notes[0]
 
 
 def test_a_conflict_holds_both_and_never_shows_their_text(client):
@@ -183,7 +230,11 @@ def test_impact(client, repo):
     refund = record(client, ("fees", "Refunds keep the fee."), REFUND).id
     assert set(ids(client.impact([CART]))) == {whole, narrow}
     assert set(ids(client.impact(["src"]))) == {whole, narrow, refund}
-    repo.git("checkout", "-qb", "feature")
+    with refused("not_found"):
+        client.impact(["HEAD~1"])
+    repo.git("rm", "-qr", "src/pay")
+    assert len(client.impact(["src/pay"]).findings) == 3
+    repo.git("checkout", "-qfb", "feature")
     repo.write({CART: FILES[CART].replace("// 100", "/ 100")})
     assert ids(client.impact(diff="main")) == [whole]
     repo.commit()

@@ -161,3 +161,25 @@ def test_a_file_is_refused_once_git_ignores_it(client, repo):
     repo.git("rm", "-q", "--cached", CART)
     with refused("source_forbidden", "ignored"):
         client.record("other", "Something else.", [CART], as_is=True)
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "symbol", "lines"),
+    [
+        ("::total:4-5", "total", [4, 5]),
+        (":total", "total", [4, 5]),
+        (":5:12", "", [5, 5]),
+        ("#L1-L2", "", [1, 2]),
+    ],
+)
+def test_sources_as_tools_print_them(client, narrowing, symbol, lines):
+    client.record(*TEXT, [CART + narrowing], as_is=True)
+    [source] = client.context().findings[0].sources
+    assert (source.path, source.symbol, list(source.lines)) == (CART, symbol, lines)
+
+
+def test_topics_that_differ_in_a_small_word_are_different_subjects(client):
+    client.record("sign in", "It uses OAuth.", [CART], as_is=True)
+    assert (
+        client.record("sign up", "An invitation is needed.", [CART], as_is=True).state == "current"
+    )

@@ -27,6 +27,21 @@ def test_two_worktrees_get_different_answers_from_one_workspace(home, client, re
     assert other.status().checkout.workspace == client.status().checkout.workspace
 
 
+def test_a_path_in_a_nested_worktree_is_about_that_worktree(home, client, repo):
+    old, nested = record(client), Repo(repo.root / ".agent/worktrees/next")
+    repo.git("worktree", "add", "-q", str(nested.root))
+    nested.write({CART: "TAX = 25\n"})
+    new = client.record("tax", "It is a quarter.", [nested.root / CART], as_is=True).id
+    assert (
+        ids(client.context(paths=[nested.root / CART]))
+        == ids(home.client(nested).context())
+        == [new]
+    )
+    assert ids(client.context()) == [old]
+    with refused("source_forbidden", "another checkout"):
+        client.record("tax", "It is more.", [f".agent/worktrees/next/{CART}"], as_is=True)
+
+
 def test_clones_meet_through_a_local_origin_whichever_is_used_first(home, repo, tmp_path):
     first = repo.clone(tmp_path / "first")
     finding = record(home.client(first.clone(tmp_path / "second")))

@@ -48,6 +48,8 @@ def test_real_writing_is_left_alone(text):
         f"postgres://app:{generated(12)}@db.internal/shop",
         f"Authorization: Bearer {generated(40)}",
         'password = "hunter2horse9"',
+        "DB_PASSWORD=Tr0ub4dor&3",
+        f"Authorization: Basic {generated(28)}",
         f"the api key is {generated(32)}",
         f"aws_secret_access_key={generated(40)}",
         f"eyJ{generated(20)}.eyJ{generated(30)}.{generated(30)}",
@@ -70,6 +72,8 @@ def test_secrets_are_refused_without_being_repeated(text):
         "postgres://user:password@localhost/db or redis://:${REDIS_PASSWORD}@cache",
         "The task-runner-configuration-for-the-nightly-build uses Bearer authentication",
         "token: OAuth2AuthorizationCodeBearer and secret is base64UrlEncodedSigningKey",
+        "The token is HMAC-SHA256/base64 signed, and the secret is base64url-encoded-JSON-v2",
+        "token=oauth2Token and password=sha256(raw)",
         "keyJsonValue.parse and monkeyJump.start are helpers",
     ],
 )

@@ -22,8 +22,7 @@ def daemon_command(parser: Parser) -> Run:
         if args.action == "run":
             os.execv(DAEMON[0], DAEMON)
         client = Client("/")
-        if args.action == "stop":
-            client.stop_daemon()
+        stopped = args.action == "stop" and client.stop_daemon()
         found = client.hello() if args.action == "start" else client.running()
         if args.json:
             about = {"pid": found.pid, "version": found.version} if found else {"pid": None}
@@ -31,7 +30,7 @@ def daemon_command(parser: Parser) -> Run:
         elif found:
             print(f"Running: version {found.version}, pid {found.pid}, in {client.home}")
         else:
-            print("Not running. Any command starts it.")
+            print(f"{'Stopped' if stopped else 'Not running'}. Any command starts it.")
         return int(args.action == "status" and not found)
 
     return run

@@ -1,5 +1,6 @@
 """`learnd context`, `list`, `show` and `impact`."""
 
+import shlex
 from collections.abc import Iterator
 
 from learnd import Refusal
@@ -104,7 +105,11 @@ def _show(reply: pb.InspectReply) -> Iterator[str]:
     for event in finding.history:
         yield f"  {dim(event.at)}  {event.kind} by {event.author}  {dim(event.detail)}".rstrip()
     short = output.short(finding.id)
-    if finding.state == "stale":
+    if any(source.moved_to for source in finding.sources):
+        moved = [f"{s.moved_to or s.path}{s.symbol and '::'}{s.symbol}" for s in finding.sources]
+        text = ["--topic", finding.topic, "--statement", finding.statement]
+        yield f"\nStill true?  learnd record --replaces {short} {shlex.join(text + moved)}"
+    elif "confirm" in finding.next_step:
         yield f"\nStill true?  learnd confirm {short}"
     for partner in partners:
         yield f"\nSettle it:   {output.settling(finding.id, partner.id)}"

@@ -5,7 +5,7 @@ import difflib
 import itertools
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
 
 from learnd_daemon.evidence import files, git
@@ -20,6 +20,8 @@ _MOST_COMPARED = 5_000  # difflib is quadratic in the worst case.
 _MOST_UNTRACKED = 200
 
 Span = tuple[int, int]
+Focus = Callable[[bytes | None], Awaitable[tuple[list[Span], list[Span]]]]
+"""Given the recorded text, if any: where to look in it, and in today's. Empty for everywhere."""
 
 
 class Change(NamedTuple):
@@ -31,28 +33,30 @@ class Change(NamedTuple):
     moved_to: str = ""
 
 
-async def describe(root: str, in_git: bool, source: Source, focus: Sequence[Span]) -> Change:
-    """`focus` is where to look in today's file; empty for everywhere."""
+async def describe(root: str, in_git: bool, source: Source, focus: Focus) -> Change:
+    """A digest comes only with all of the change: it would vouch for what was left out."""
     try:
         data = files.read(root, source.path).data
     except files.Unreadable as fault:
         gone = in_git and fault.problem == files.MISSING
         return Change(moved_to=await _new_path(root, source) if gone else "")
     old = await _recorded_text(root, source) if in_git else None
-    new = _split(data)
+    new, (before, after) = _split(data), await focus(old)
     if old is not None:
-        diff, note = _bounded(await asyncio.to_thread(_diff, _split(old), new, focus))
-        return Change(diff=diff, digest=files.digest(data), note=note)
-    spans = focus or [source.lines or (1, len(new))]
-    code, note = _bounded(
-        [
-            f"{number}: {new[number - 1]}"
-            for first, last in spans
-            for number in range(max(1, first - _CONTEXT), min(len(new), last + _CONTEXT) + 1)
-        ]
-    )
-    note = f"Git never had the recorded text, so this is the present code. {note}".strip()
-    return Change(code=code, digest=files.digest(data), note=note)
+        diff, whole = _bounded(await asyncio.to_thread(_diff, _split(old), new, before, after))
+        change = Change(diff=diff)
+    else:
+        short = len(new) <= _LINES or not source.lines
+        spans = after or [source.lines if source.lines and not short else (1, len(new))]
+        numbers = {n for first, last in spans for n in range(first - _CONTEXT, last + _CONTEXT + 1)}
+        code, whole = _bounded([f"{n}: {line}" for n, line in enumerate(new, 1) if n in numbers])
+        whole = whole and bool(after or short)
+        change = Change(
+            code=code, note="Git never had the recorded text, so this is today's code. "
+        )
+    if whole:
+        return change._replace(digest=files.digest(data), note=change.note.strip())
+    return change._replace(note=change.note + "It is cut short: read the file before you confirm.")
 
 
 async def follow(root: str, source: Source) -> Span | None:
@@ -83,24 +87,24 @@ def _split(data: bytes) -> list[str]:
     return files.with_lf(data).decode(errors="replace").removesuffix("\n").split("\n")
 
 
-def _bounded(lines: list[str]) -> tuple[str, str]:
+def _bounded(lines: list[str]) -> tuple[str, bool]:
+    """The text to show, and whether that is all of it."""
     shown = [line[:_LINE_CHARS] + "…" * (len(line) > _LINE_CHARS) for line in lines[:_LINES]]
-    cut = shown != lines
-    return visible("\n".join(shown)), "It is cut short: read the file before you confirm." * cut
+    return visible("\n".join(shown).rstrip("\n")), shown == lines
 
 
-def _diff(old: list[str], new: list[str], focus: Sequence[Span]) -> list[str]:
+def _diff(old: list[str], new: list[str], before: list[Span], after: list[Span]) -> list[str]:
     hunks = list(_hunks(old, new))
-    near = [
-        (span, lines)
-        for span, lines in hunks
-        if any(first <= span[1] and span[0] <= last for first, last in focus)
-    ]
-    shown = [line for _, lines in near or hunks for line in lines]
+    near = [lines for was, now, lines in hunks if _meets(was, before) or _meets(now, after)]
+    shown = [line for lines in near or [lines for _, _, lines in hunks] for line in lines]
     return shown or ["\\ Only the newline at the end of the file differs."]
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[Span, list[str]]]:
+def _meets(span: Span, others: list[Span]) -> bool:
+    return any(first <= span[1] and span[0] <= last for first, last in others)
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[Span, Span, list[str]]]:
     head = max(0, _alike(old, new) - _CONTEXT)
     tail = max(0, _alike(old[head:][::-1], new[head:][::-1]) - 2 * _CONTEXT)
     old, new = (side[head : len(side) - tail] for side in (old, new))
@@ -111,9 +115,10 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[Span, list[str]]]:
         for tag, i, j, k, m in group:
             lines += [(" " if tag == "equal" else "-") + line for line in old[i:j]]
             lines += ["+" + line for line in new[k:m] if tag != "equal"]
-        yield (head + c + 1, head + d), lines
+        yield (head + a + 1, head + b), (head + c + 1, head + d), lines
     if max(len(old), len(new)) > _MOST_COMPARED:
-        yield (1, head + len(new)), [f"\\ More changes follow line {head + _MOST_COMPARED}."]
+        more = [f"\\ More changes follow line {head + _MOST_COMPARED}."]
+        yield (1, head + len(old)), (1, head + len(new)), more + [""] * _LINES  # So it is cut.
 
 
 def _alike(old: list[str], new: list[str]) -> int:

@@ -26,10 +26,15 @@ class Ignores:
             # Git will not answer for a path beyond a link, or inside a submodule.
             above = list(paths.ancestors(path))[:-1]
             if not any(os.path.islink(f"{self._root}/{folder}") for folder in above):
-                inner = next((f for f in above if os.path.lexists(f"{self._root}/{f}/.git")), "")
+                nested = [f for f in above if os.path.lexists(f"{self._root}/{f}/.git")]
+                inner = nested[0] if nested else ""
+                if inner and b"\0%b\0" % os.fsencode(nested[-1]) not in tracked:
+                    raise Refusal(
+                        Code.SOURCE_FORBIDDEN,
+                        f"{quoted(path)} is in another checkout. Record it there: give "
+                        f"{quoted(f'{self._root}/{inner}', 400)} as cwd.",
+                    )
                 by_repository.setdefault(inner, []).append(os.path.relpath(path, inner or "."))
-                if inner:
-                    by_repository.setdefault("", []).append(inner)
         for inner, names in by_repository.items():
             await self._ask(inner, names)
 
@@ -43,7 +48,7 @@ class Ignores:
             raise Refusal(
                 Code.SOURCE_FORBIDDEN, f"{quoted(path)} is ignored by git. Cite tracked code."
             )
-        if code != 1 and b"is in submodule" not in errors:
+        if code != 1:
             raise Refusal(
                 Code.UNAVAILABLE,
                 f"git could not say which files it ignores: {quoted(os.fsdecode(errors))}.",

@@ -1,16 +1,21 @@
 """Turns a path as someone typed it into the one path in the checkout that it means."""
 
+import contextlib
 import os
 import posixpath
 import re
 import unicodedata
 from typing import NamedTuple
 
+from learnd_daemon.evidence import files
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
-_NARROWED = re.compile(r"(.+?)(?:::(.+)|(?::L?|#L)(\d{1,9})(?:\s*[-–:,]\s*L?(\d{1,9}))?)", re.S)
+# A path, then perhaps a symbol, then perhaps lines, or a line and its column.
+_NARROWED = re.compile(
+    r"(.+?)(?:::?(?!L?\d)([^/\\]+?))?(?:(?::L?|#L)(\d{1,9})(?:\s*[-–,]\s*L?(\d{1,9})|:\d+)?)?", re.S
+)
 
 
 class Place(NamedTuple):
@@ -55,14 +60,27 @@ class Place(NamedTuple):
 
     def narrowed(self, typed: str) -> tuple[str, str, tuple[int, int] | None]:
         """Split `path::symbol` or `path:10-40`, unless a file has that very name."""
-        match = _NARROWED.fullmatch(typed.strip()) if len(typed) < 4 * limits.PATH_CHARS else None
+        marked = (":" in typed or "#" in typed) and len(typed) < 2 * limits.PATH_CHARS
+        match = _NARROWED.fullmatch(typed.strip()) if marked else None
         if match is None or self._exists(self.path(typed)):
             return typed, "", None
         path, symbol, first, last = match.groups()
         return path, symbol or "", (int(first), int(last or first)) if first else None
 
-    def is_folder(self, path: str) -> bool:
-        return os.path.isdir(f"{self.root}/{path}")
+    def worktree_of(self, typed: str) -> str:
+        """The linked worktree under the root that this absolute path is in, or ""."""
+        inside = typed.startswith(self.root + "/") and paths.is_relative(typed[1:])
+        for folder in list(paths.ancestors(typed[len(self.root) + 1 :]))[:-1] if inside else ():
+            with contextlib.suppress(files.Unreadable):
+                if os.path.isfile(f"{self.root}/{folder}/.git"):
+                    # A submodule has such a file too, which points elsewhere.
+                    pointer = files.read(self.root, f"{folder}/.git").data
+                    return (
+                        f"{self.root}/{folder}"
+                        if pointer.split(b"/")[-2:-1] == [b"worktrees"]
+                        else ""
+                    )
+        return ""
 
     def _meanings(self, text: str) -> list[str]:
         if text.startswith("~/"):

@@ -253,7 +253,7 @@ def _fields(finding: Finding) -> list[Field]:
     return [
         (slot, statement, 2 / (1 + len(statement) / _TYPICAL_TERMS)),
         (slot, words.terms(claim.topic), _TOPIC),
-        *[(slot, _name(path), _PATH) for path in finding.paths],
+        *[(slot, _name(path.rpartition(".")[0] or path), _PATH) for path in finding.paths],
         *[(slot, _name(source.symbol), _SYMBOL) for source in finding.sources if source.symbol],
     ]
 

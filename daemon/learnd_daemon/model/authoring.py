@@ -199,6 +199,18 @@ def retract(ledger: Ledger, finding: Finding, names: set[str], at: int) -> list[
             "Anyone can correct or contradict it.",
         )
     copies = ledger.by_statement.get(finding.claim.statement_hash, ())
+    for heir in ledger.relations.descendants(finding).intersection(copies):
+        moved_back = finding in ledger.relations.descendants(heir)
+        if (
+            not moved_back
+            and heir.author in names
+            and events.locations(heir.sources) != events.locations(finding.sources)
+        ):
+            raise Refusal(
+                Code.INVALID_ARGUMENT,
+                f"{finding.id} has moved to {heir.id}, with the same statement, which a retraction "
+                f"would erase too. Leave it as it is, or retract {heir.id} to erase both.",
+            )
     return [
         retraction(copy.record, copy.claim, at)
         for copy in copies

@@ -78,6 +78,9 @@ class Ledger:
             )
         return found[0]
 
+    def citing(self, paths: Iterable[str]) -> list[Finding]:
+        return list(dict.fromkeys(f for path in paths for f in self.by_path.get(path, ())))
+
     def history(self, finding: Finding) -> list[Event]:
         """Its own events, and the corrections and verdicts that name it."""
         return [*finding.events, *(link for link in self._links if link.named == finding.id)]

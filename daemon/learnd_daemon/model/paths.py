@@ -15,8 +15,8 @@ _CREDENTIALS = re.compile(
       | id_(?:rsa|dsa|ecdsa|ed25519)(?:_[a-z0-9]+)?
       | [^/]+\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
       | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials
-      | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|properties))?
-      | (?:client_secret|service[-_]account)[^/]*\.json
+      | \.?(?:credentials|secrets?)(?:(?:\.[a-z]+)?\.(?:json|ya?ml|toml|ini|txt|properties))?
+      | (?:client_secret|service[-_]?account)[^/]*\.json
       | \.(?:ssh|aws|gnupg|kube)/.+ | \.docker/config\.json
     )$""",
     re.VERBOSE | re.IGNORECASE,

@@ -14,8 +14,8 @@ def reason(judge: Judge, finding: Finding, state: State) -> str:
         return _some(_causes(judge, finding), "; ")
     if state is State.CONFLICT:
         partners = judge.partners(finding)
-        declared = judge.ledger.relations.contradictions.get(finding, set())
-        verb = "contradicts" if declared.issuperset(partners) else "may disagree with"
+        verdicts = {judge.ledger.relations.verdict(finding, partner) for partner in partners}
+        verb = "contradicts" if verdicts == {"contradicts"} else "may disagree with"
         return f"{verb} {_some([partner.id[:8] for partner in partners], ', ')}"
     if state is State.REPLACED:
         return f"replaced by {successor(judge, finding).id[:8]}"
@@ -40,6 +40,8 @@ def _causes(judge: Judge, finding: Finding) -> list[str]:
     evidence, lapses = judge.evidence(finding), judge.ledger.lapses
     causes = [_cause(source, judge.reading(source.path)) for source in judge.changed(evidence)]
     causes += [f"{c.link} was {lapses[c].reason}" for c in evidence.citations if c in lapses]
+    if finding in judge.ledger.relations.successors:
+        causes.append(f"it was since corrected by {successor(judge, finding).id[:8]}")
     if finding.unreadable:
         causes.append("a newer learnd wrote an event about it, so upgrade")
     return list(dict.fromkeys(causes))

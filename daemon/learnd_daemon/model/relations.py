@@ -47,7 +47,16 @@ class Relations:
         for pair in self.verdict_events:
             if self.verdict(*pair) == "agrees":
                 self._join(*pair)
-        self._spread([pair for pair in self.verdict_events if self.verdict(*pair) == "contradicts"])
+        declared = [pair for pair in self.verdict_events if self.verdict(*pair) == "contradicts"]
+        # What agrees with a corrected finding is put in doubt by the correction.
+        implied = [
+            Pair((heir, twin))
+            for old, heirs in self.successors.items()
+            for twin in self.agreeing(old)
+            for heir in heirs
+            if not self.settled(heir, twin)
+        ]
+        self._spread(declared + implied)
 
     def verdict(self, one: Finding, other: Finding) -> Verdict | None:
         """The verdict on this very pair. Concurrent ones that differ mean `contradicts`."""

@@ -42,11 +42,13 @@ _MORE = {
     r"[^\s/@]{4,}@",
     "JSON web token": r"\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
 }
-# A value given for something secret: in quotes, or bare and long.
+# A value given for something secret: in quotes, straight after `=`, or bare and long.
 _ASSIGNED = re.compile(
-    r"""(?:(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)[_ -]?key)
-           ['"]?(?:\ ?[:=]{1,2}\ ?|\ is\ ) | bearer\ )
-        (?: ['"]([\w+/=!@\#%^&*-]{8,})['"] | ([\w+/=!@\#%^&*-]{16,}) )""",
+    r"""(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)[_ -]?key)['"]?
+        (?: (?:\ ?[:=]{1,2}\ ?|\ is\ ) ['"]([\w+/=!@\#%^&*-]{8,})['"]
+          | =([\w+/=!@\#%^&*-]{8,})(?![\w(]|\.\w)
+          | (?:\ ?[:=]{1,2}\ ?|\ is\ ) \S{0,12}?([A-Za-z0-9+]{16,}) )
+      | \b(?:bearer|basic)\ \S{0,12}?([A-Za-z0-9+]{16,})""",
     re.IGNORECASE | re.VERBOSE,
 )
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
@@ -73,9 +75,9 @@ def refuse_secrets(text: str, name: str) -> None:
         )
 
 
-def _is_value(in_quotes: str, bare: str) -> bool:
+def _is_value(in_quotes: str, *bare: str) -> bool:
     """Whether it is a secret itself, rather than the name of one."""
-    runs = _RUN.findall(in_quotes or bare)
+    runs = _RUN.findall(in_quotes or "".join(bare))
     if not any(map(str.isdigit, runs)):
         return False
     # A name is made of words. What was generated changes case or kind every two or three.

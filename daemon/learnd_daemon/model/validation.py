@@ -30,7 +30,10 @@ def parse(body: bytes) -> Event:
     try:
         event = events.decode(body)
     except (msgspec.MsgspecError, ValueError, OverflowError, RecursionError) as error:
-        raise Refusal(Code.INVALID_ARGUMENT, f"Not an event: {quoted(str(error))}.") from None
+        cause = quoted(str(error))
+        if b"\0" in body or body.startswith(b"["):
+            cause = "an export is UTF-8, with one JSON object a line"
+        raise Refusal(Code.INVALID_ARGUMENT, f"Not an event: {cause}.") from None
     validate(event)
     return event
 

@@ -13,7 +13,7 @@ _STOP_WORDS = frozenset(
     could did do does doing each else for from had has have he her here his how i if in into is it
     its itself just me my no nor not of on once only onto or other our own s same she should so
     some still such t than that the their them then there therefore these they this those though
-    through to too under until up us very was we were what when where whether which while who whose
+    through to too under until us very was we were what when where whether which while who whose
     why will with would yet you your""".split()  # noqa: SIM905
 )
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han. Hangul glues its particles.

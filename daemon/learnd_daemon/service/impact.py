@@ -1,7 +1,7 @@
 """Answers `Impact`: which findings rest on some files, or hold on only one side of a diff."""
 
+import os
 import re
-from collections.abc import Iterable
 from itertools import islice
 
 from learnd_daemon.evidence import files, git
@@ -11,8 +11,8 @@ from learnd_daemon.model.states import Judge, Reading, State
 from learnd_daemon.model.text import is_plain, quoted
 from learnd_daemon.service import views
 from learnd_daemon.service.checkout import Checkout
-from learnd_daemon.service.context import in_hand
 from learnd_daemon.service.daemon import Daemon
+from learnd_daemon.service.in_hand import call_about, in_hand
 from learnd_daemon.watch.tracker import with_symbols
 from learnd_proto.v1 import learnd_pb2 as pb
 
@@ -22,17 +22,23 @@ _BLOBS_AT_ONCE = 200
 async def impact(daemon: Daemon, request: pb.ImpactRequest) -> pb.ImpactReply:
     if bool(request.paths) == bool(request.diff):
         raise Refusal(Code.INVALID_ARGUMENT, "Give either paths or a diff.")
-    call = await daemon.registry.call(request.cwd)
+    call = await call_about(daemon, request.cwd, request.paths)
     checkout = call.checkout
     await checkout.worker.sweep()
     restored: list[Finding] = []
     if request.paths:
-        touched = _citing(checkout, in_hand(call, request.paths))
+        touched = checkout.ledger.citing(in_hand(call, request.paths))
+        for typed in () if touched else request.paths:
+            # A typing mistake must not read as an all-clear.
+            if not os.path.lexists(f"{call.place.root}/{call.place.path(typed)}"):
+                raise Refusal(
+                    Code.NOT_FOUND, f"There is no {quoted(typed)}. For a commit, give it as a diff."
+                )
     else:
         old, new = await _commits(checkout.entry.root, request.diff.strip())
         before = await _readings(daemon, checkout, old)
         after = await _readings(daemon, checkout, new) if new else {}
-        candidates = _citing(checkout, sorted(before.keys() | after.keys()))
+        candidates = checkout.ledger.citing(sorted(before.keys() | after.keys()))
         held_before, held_after = (_holding(checkout, side, candidates) for side in (before, after))
         touched = [f for f in candidates if f in held_before and f not in held_after]
         restored = [f for f in candidates if f in held_after and f not in held_before]
@@ -44,10 +50,6 @@ async def impact(daemon: Daemon, request: pb.ImpactRequest) -> pb.ImpactReply:
             if request.diff or state is not State.REPLACED:
                 field.add(**views.for_review(checkout, finding, state))
     return reply
-
-
-def _citing(checkout: Checkout, cited: Iterable[str]) -> list[Finding]:
-    return list(dict.fromkeys(f for path in cited for f in checkout.ledger.by_path.get(path, ())))
 
 
 def _holding(checkout: Checkout, side: dict[str, Reading], among: list[Finding]) -> set[Finding]:

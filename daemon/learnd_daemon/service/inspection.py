@@ -1,13 +1,16 @@
 """Answers `Inspect`: a page of the whole layer, or one finding with its history and diffs."""
 
+import functools
+
 import numpy as np
 
-from learnd_daemon.evidence import changes
+from learnd_daemon.evidence import changes, files
 from learnd_daemon.model import reasons
 from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import SHOWN, State
-from learnd_daemon.model.symbols import Symbol
+from learnd_daemon.model.states import SHOWN, Reading, State
+from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import quoted
 from learnd_daemon.service import views
 from learnd_daemon.service.checkout import Call, Checkout
@@ -29,7 +32,7 @@ _FILTERS = {
 async def inspect(daemon: Daemon, request: pb.InspectRequest) -> pb.InspectReply:
     call = await daemon.registry.call(request.cwd)
     if request.id:
-        return await _explain(call.checkout, call.checkout.ledger.find(request.id))
+        return await _explain(daemon, call.checkout, call.checkout.ledger.find(request.id))
     return await _page(call, request)
 
 
@@ -59,7 +62,7 @@ async def _page(call: Call, request: pb.InspectRequest) -> pb.InspectReply:
     return reply
 
 
-async def _explain(checkout: Checkout, finding: Finding) -> pb.InspectReply:
+async def _explain(daemon: Daemon, checkout: Checkout, finding: Finding) -> pb.InspectReply:
     def describe(gate: Gate) -> list[pb.Finding]:
         in_conflict = gate.state(finding) is State.CONFLICT
         partners = checkout.judge.partners(finding) if in_conflict else []
@@ -73,37 +76,67 @@ async def _explain(checkout: Checkout, finding: Finding) -> pb.InspectReply:
     del history[1:-_MOST_HISTORY]
     shown.history.extend(views.happening(event, finding) for event in history)
     if shown.state == State.STALE.word:
-        await _add_changes(checkout, finding, shown)
+        await _add_changes(daemon, checkout, finding, shown)
     return pb.InspectReply(
         notice=views.NOTICE, findings=[shown, *partners], total=1 + len(partners)
     )
 
 
-async def _add_changes(checkout: Checkout, finding: Finding, shown: pb.Finding) -> None:
+async def _add_changes(
+    daemon: Daemon, checkout: Checkout, finding: Finding, shown: pb.Finding
+) -> None:
     judge, entry = checkout.judge, checkout.entry
+    evidence = judge.evidence(finding)
     digests: dict[str, str] = {}
     diffs: set[str] = set()
     complete = True
-    for source, view in zip(judge.evidence(finding).sources, shown.sources, strict=True):
+    for source, view in zip(evidence.sources, shown.sources, strict=True):
         reading = judge.reading(source.path)
         if reading.matches(source):
             continue
         if len(diffs) == _MOST_DIFFS:
             view.note, complete = "Changed too. Read it before you confirm.", False
             continue
-        symbol = reading.symbols.get(source.symbol)
-        parts = reasons.changed_parts(source, reading)
-        focus = [part.lines for part in parts]
-        if not focus and isinstance(symbol, Symbol) and not entry.object_format:
-            focus = [symbol.lines]
+        focus = functools.partial(_focus, daemon, source, reading)
         change = await changes.describe(entry.root, bool(entry.object_format), source, focus)
         if change.diff in diffs:
             change = change._replace(diff="", note="The same diff as above.")
         diffs.add(change.diff or change.code or source.path)
         view.MergeFrom(pb.Source(**change._asdict()))
         digests[source.path] = change.digest
-    if complete and all(digests.values()):
-        shown.next_step = f"If it is still true: {views.confirming_call(finding.id, digests)} "
+    gone = any(_is_gone(source, judge.reading(source.path)) for source in evidence.sources)
+    if gone:
+        confirm = ""
+    elif complete and all(digests.values()):
+        confirm = f"If it is still true: {views.confirming_call(finding.id, digests)} "
     else:
-        shown.next_step = ""
-    shown.next_step += f"To correct or move it: pathrule_record_learning, replaces_id {finding.id}."
+        confirm = "If it is still true, confirm it with a quote from each changed source. "
+    correct = f"To correct or move it: pathrule_record_learning, replaces_id {finding.id}."
+    shown.next_step = confirm + correct
+
+
+def _is_gone(source: Source, reading: Reading) -> bool:
+    symbol = reading.symbols.get(source.symbol)
+    return bool(reading.problem) or (isinstance(symbol, Unresolved) and symbol.kind == "unknown")
+
+
+async def _focus(
+    daemon: Daemon, source: Source, reading: Reading, old: bytes | None
+) -> tuple[list[changes.Span], list[changes.Span]]:
+    """The parts of a symbol that it has lost, and those that it has gained."""
+    today = reading.symbols.get(source.symbol)
+    if not isinstance(today, Symbol):
+        return [], []
+    gained = [part.lines for part in reasons.changed_parts(source, reading)]
+    if old is None:
+        return [], gained or [part.lines for part in today.parts]
+    then = (await daemon.parser.resolve(source.path, files.with_lf(old), [source.symbol]))[
+        source.symbol
+    ]
+    kept = {part.tag for part in today.parts}
+    lost = (
+        [part.lines for part in then.parts if part.tag not in kept]
+        if isinstance(then, Symbol)
+        else []
+    )
+    return lost, gained

@@ -81,6 +81,8 @@ def _choose(
                     groups.add(group)
                 else:
                     misfits += 1
+        elif state is State.STALE and finding in ledger.relations.successors:
+            rechecked -= rechecked > 0  # Its successor is the one to confirm.
         elif state.held and len(held) < _MOST_HELD and finding.id not in skip:
             item = frame.held(judge, finding, state)
             if item.size <= min(room, held_room):

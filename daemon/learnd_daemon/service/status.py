@@ -75,7 +75,12 @@ def _add_held(checkout: Checkout, reply: pb.StatusReply, everything: bool) -> No
     slots = np.flatnonzero(np.isin(states, (State.STALE, State.CONFLICT))).tolist()
     held = {f: checkout.index.state(f) for f in map(checkout.ledger.findings.__getitem__, slots)}
     count = len(held) if everything else _LISTED
-    for finding in heapq.nlargest(count, held, lambda f: views.held_since(checkout, f, held[f])):
+    corrected = checkout.ledger.relations.successors
+
+    def urgency(finding: Finding) -> tuple[bool, int]:
+        return finding not in corrected, views.held_since(checkout, finding, held[finding])
+
+    for finding in heapq.nlargest(count, held, urgency):
         fields = views.for_review(checkout, finding, held.pop(finding))
         del fields["statement"]
         reply.held.add(**fields)

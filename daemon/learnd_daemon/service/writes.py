@@ -1,5 +1,6 @@
 """Answers `Record`, `Confirm`, `Resolve` and `Retract`. A refusal stores nothing."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from learnd_daemon.model.text import quoted
 from learnd_daemon.service import reviews, views
 from learnd_daemon.service.checkout import Call, Checkout
 from learnd_daemon.service.daemon import Daemon
+from learnd_daemon.service.in_hand import call_about
 from learnd_daemon.service.neighbours import neighbours
 from learnd_proto.v1 import learnd_pb2 as pb
 
@@ -30,7 +32,7 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
     limits.at_most(len(request.citations), limits.CITATIONS, "review citations")
     if not request.sources:
         raise Refusal(Code.INVALID_ARGUMENT, "A finding needs a source. Cite the code it rests on.")
-    call = await daemon.registry.call(request.cwd)
+    call = await call_about(daemon, request.cwd, [source.path for source in request.sources])
     checkout, workspace, ledger = call.checkout, call.checkout.workspace, call.checkout.ledger
     prover = Prover(call.place, checkout.entry.object_format, checkout.ignores, daemon.parser)
     proven = await prover.prove(_located(prover, request.sources))
@@ -47,6 +49,9 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
     }
     reply = pb.WriteReply(notes=dict.fromkeys(each.note for each in proven if each.note))
 
+    if not any(paths.scopes_overlap(scope, f"/{source.path}") for source in sources):
+        reply.notes.append(f"No source is in its scope, {scope}, so queries near them miss it.")
+
     async def decide() -> list[Event]:
         hand, made = workspace.hand(), list[Event]()
         twin = authoring.known(ledger, claim, sources, any_scope=not given_scope)
@@ -59,6 +64,11 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
             cites = citations or _present_citations(checkout, twin)
             made += authoring.confirm(hand, checkout.judge, twin, sources, cites)
             reply.id, reply.kind = twin.id, "confirmed"
+            if (twin.claim.statement, twin.claim.category) != (statement, category):
+                reply.notes.append(
+                    "It keeps its first spelling and category: case, spacing and category do not "
+                    "make another finding. To change them, reword the statement and correct it."
+                )
         elif old:
             made.append(
                 authoring.correct(hand, checkout.judge, old, twin or claim, sources, citations)
@@ -82,7 +92,7 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
 
 
 async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
-    call = await daemon.registry.call(request.cwd)
+    call = await call_about(daemon, request.cwd, [source.path for source in request.sources])
     checkout = call.checkout
     finding = authoring.live(checkout.ledger.find(request.id))
     await checkout.state(finding)
@@ -138,8 +148,11 @@ async def retract(daemon: Daemon, request: pb.RetractRequest) -> pb.WriteReply:
     async def decide() -> list[Event]:
         return authoring.retract(workspace.ledger, finding, workspace.names, workspace.hand().at)
 
-    await workspace.commit(decide)
-    return await _finish(checkout, finding, pb.WriteReply(kind="retracted"))
+    copies = [
+        event.finding for event in await workspace.commit(decide) if event.finding != finding.id
+    ]
+    notes = [f"Your {id_} had the same statement, and is retracted too." for id_ in copies]
+    return await _finish(checkout, finding, pb.WriteReply(kind="retracted", notes=notes))
 
 
 def _located(prover: Prover, sources: Sequence[pb.Source]) -> list[Cited]:
@@ -168,7 +181,7 @@ async def _again(
     """How to cite `source` today, with the caller's proof for it."""
     offers = [cited for cited in given if cited.path == source.path]
     name = source.symbol.rpartition(".")[2]
-    named = [cited for cited in offers if name and cited.symbol.endswith(name)]
+    named = [cited for cited in offers if name and name in re.findall(r"[\w$]+", cited.symbol)]
     offer = (named or [c for c in offers if c.digest or not c.symbol] or [Cited(source.path)])[0]
     shared = sum(other.path == source.path for other in recorded) > 1
     lines = None if shared else offer.lines

@@ -97,7 +97,7 @@ class Answer:
     async def _note_held(self, visit: Visit) -> None:
         """What was held before the agent edited a file is not its to review."""
         checkout = visit.checkout
-        read = _citing(checkout, [path for path in visit.files if path not in visit.edited])
+        read = checkout.ledger.citing([path for path in visit.files if path not in visit.edited])
         for finding, state in await checkout.gated(lambda gate: _states(gate, read)):
             if state.held and visit.edited.isdisjoint(finding.paths):
                 self._told(checkout).held.add(finding.id)
@@ -107,7 +107,7 @@ class Answer:
         given = _maybe_changed(checkout, told)
         others = [
             finding
-            for finding in _citing(checkout, sorted(visit.edited))
+            for finding in checkout.ledger.citing(sorted(visit.edited))
             if finding.id not in told.states and finding.id not in told.held
         ]
         states = await checkout.gated(lambda gate: _states(gate, given + others))
@@ -187,11 +187,6 @@ def _maybe_changed(checkout: Checkout, told: Told) -> list[Finding]:
             or any(map(is_suspect, ledger.dependencies(finding)))
         )
     ]
-
-
-def _citing(checkout: Checkout, files: Sequence[str]) -> list[Finding]:
-    by_path = checkout.ledger.by_path
-    return list(dict.fromkeys(finding for path in files for finding in by_path.get(path, ())))
 
 
 def _relevant(checkout: Checkout, prompt: str, given: set[str]) -> list[str]:
