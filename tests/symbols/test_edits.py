@@ -5,7 +5,7 @@ A script has `@@ file PATH SYMBOL` and the file's text, then edits to it. An edi
 that occurs once, and the `+` lines after them replace it; `+` lines alone are appended.
 
 related.edits holds small files, each under `@@ PATH SYMBOL`, with one edit as «before|after» that
-reaches the symbol by some less obvious way.
+reaches the symbol by some less obvious way. In unrelated.edits the edit only seems to.
 """
 
 import re
@@ -84,10 +84,25 @@ def test_every_language_has_the_whole_matrix(language):
     assert {case.title for case in cases} - held >= set(MUST_SURVIVE.split(", "))
 
 
-@pytest.mark.parametrize("entry", FOLDER.joinpath("related.edits").read_text().split("@@ ")[1:])
-def test_a_related_edit_holds(entry):
+def entries(name):
+    return FOLDER.joinpath(name).read_text().split("@@ ")[1:]
+
+
+def fingerprints(entry):
     head, text = entry.split("\n", 1)
     path, name = head.split()
     versions = (re.sub(r"(?s)«(.*?)\|(.*?)»", side, text) for side in (r"\1", r"\2"))
     [before], [after] = (resolve(path, version.encode(), [name]) for version in versions)
-    assert before.fingerprint != after.fingerprint
+    return before.fingerprint, after.fingerprint
+
+
+@pytest.mark.parametrize("entry", entries("related.edits"))
+def test_a_related_edit_holds(entry):
+    before, after = fingerprints(entry)
+    assert before != after
+
+
+@pytest.mark.parametrize("entry", entries("unrelated.edits"))
+def test_an_unrelated_edit_stays_current(entry):
+    before, after = fingerprints(entry)
+    assert before == after

@@ -188,6 +188,24 @@ a.rb | Cart.build | Shop.Cart.build | 5-5
 a.rb | Cart#[] | Shop.Cart.[] | 6-6
 a.rb | Cart#<=> | Shop.Cart.<=> | 7-7
 a.rb | Cart.load | Shop.Cart.load | 9-9
+a.rb | class Cart < Base | Shop.Cart | 2-11
+a.py | Cart:total | Cart.total | 5-10
+a.py | def total(self) -> int: | Cart.total | 5-10
+a.py | RATE: int = 1 | RATE | 1-1
+a.js | export const add = async (a) => a | add | 1-1
+a.js | <Box /> | Box | 7-7
+a.ts | Mode.Net | Mode.Net | 3-3
+a.ts | abstract area(): number | Shape.area | 4-4
+a.go | func (c *Cart[T]) Total() int { | Cart.Total | 3-3
+a.go | type Cart[T any] struct { | Cart | 2-2
+a.rs | Self::total | Cart.total | 2-2
+a.rs | pub fn total(&self) -> u32 | Cart.total | 2-2
+A.java | public Map<K, V> total(int places) throws E | Cart.total | 3-4
+A.java | Cart$Line | Cart.Line | 5-5
+a.c | static int *total(void) | total | 6-9
+a.c | #define MAX(a, b) a | MAX | 1-1
+a.cpp | int Cart<T>::total() const | shop.Cart.total | 3-3
+A.cs | public int Count { get; } | Shop.Pay.Cart.Count | 3-3
 """
 
 
@@ -217,6 +235,10 @@ def test_an_ambiguous_name_lists_its_meanings():
 def test_an_unknown_name_lists_the_nearest(typed):
     answer = one("a.py", typed)
     assert (answer.kind, answer.nearest[0]) == ("unknown", "Cart.total")
+
+
+def test_a_function_is_not_offered_as_a_part_of_itself():
+    assert one("a.c", "totl", "int total(void) { return 0; }").nearest == ("total",)
 
 
 @pytest.mark.parametrize("typed", ["", " ", "::", "()", "<", "\0", "a" * 1000])

@@ -44,6 +44,8 @@ class Links:
         self.reads: dict[Unit, set[str]] = {}
         self.inherits: set[Unit] = set()
         """Code that uses a member of its own object which no type in this file has."""
+        self.calls_inherited: set[Unit] = set()
+        """The part of that code which calls such a member."""
         self._owned: set[str] = set()
         self._bases: defaultdict[str, set[str]] = defaultdict(set)
         self._heirs: defaultdict[str, set[str]] = defaultdict(set)
@@ -92,8 +94,10 @@ class Links:
             self.names[unit] |= self.keys(unit, own[-len(unit.paths) :])
         if self.language.bare_members:
             own += [key for key in usage.calls if key[:1] != "." and key not in self.binders]
-        if any(not self._having(unit.owner, key) for key in own):
+        if inherited := {key for key in own if not self._having(unit.owner, key)}:
             self.inherits.add(unit)
+            if inherited & usage.calls:
+                self.calls_inherited.add(unit)
 
     def keys(self, unit: Unit, spelled: Iterable[str], writing: bool = False) -> set[str]:
         """The keys that those mentions in this unit may refer to."""

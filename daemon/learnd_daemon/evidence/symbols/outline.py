@@ -59,6 +59,7 @@ class Unit:
     joined: bool = False
     implicit: bool = False
     protocol: bool = False
+    serves: Sequence[str] = ()
     constructor: bool = False
     opaque: bool = False
     """It may define things that the grammar cannot see."""
@@ -219,6 +220,7 @@ class Outline:
         unit = self._add(Unit(shape.kind, parent, nodes[0].start_byte, nodes[-1].end_byte, b""))
         unit.paths = [parent.prefix + path for path in shape.paths if path]
         unit.joined, unit.implicit, unit.protocol = shape.joined, shape.implicit, shape.protocol
+        unit.serves = shape.serves
         unit.opaque = shape.kind is Kind.DIRECTIVE and bool(node.named_child_count)
         unit.prefix = (
             unit.paths[0] if unit.paths and unit.kind is not Kind.BRANCH else parent.prefix

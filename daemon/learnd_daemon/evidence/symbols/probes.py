@@ -35,9 +35,20 @@ def reuses_names(loop: Node) -> bool:
     return loop.type == "range_clause" and any(child.type == "=" for child in loop.children)
 
 
+def is_left_shift(operation: Node) -> bool:
+    return text(operation.child_by_field_name("operator")) == "<<"
+
+
 def is_const(node: Node) -> bool:
     declaration = node.parent if node.type == "init_declarator" and node.parent else node
     return any(child.type == "type_qualifier" for child in declaration.children)
+
+
+def printed_to(callee: str, arguments: list[Node]) -> list[Node]:
+    """The stream that a call prints to, which is the one argument that it changes."""
+    if callee == "print":
+        return [argument for argument in arguments if re.match(r"file *=", short(argument))]
+    return arguments[:1] if callee.startswith(("Fprint", "fprint")) else []
 
 
 def in_foreign_literal(node: Node) -> bool:

@@ -25,6 +25,7 @@ _ROUTES = words(".route .get .post .put .patch .delete .head .options .websocket
 # Calls by which a method builds another of its own kind.
 _OWN_KIND = words("cls new this @__class__ @constructor @class @new")
 _OVERRIDES = re.compile(r"\A[^{]*\b[oO]verride\b|\bsuper\b|\A\s*fn deref")
+_HOOK_NAME = re.compile(r"_[a-z]|(?:visit|on|do|handle|before|after|pre|post)[_A-Z]")
 _ORDERED = re.compile("Enum|Flag|Tuple|Struct")
 # Reflection that writes, rather than only reads.
 _STORES = re.compile(
@@ -47,9 +48,14 @@ class Graph:
         """Code that computes names, and whether those may be any in the file."""
         self.seal: dict[Unit, Unit] = {}
         self.overrides: Index = defaultdict(list)
+        self.unmarked: Index = defaultdict(list)
+        """By type: methods that seem to be there for its base to call."""
+        self._mentioned = {key.lstrip(".@^") for unit in links.units for key in unit.usage.names}
         self.hooks: Index = defaultdict(list)
         self.shape: Index = defaultdict(list)
         """By type: its fields and operators."""
+        self.serving: Index = defaultdict(list)
+        """By type: the specialisations for it."""
         self._last_include = max(
             (u.index for u in links.units if u.imported and u.text[:1] == b"#"), default=0
         )
@@ -86,11 +92,16 @@ class Graph:
                 self.imposed[scope] += [b for b in named if b.kind is Kind.CONSTANT]
         if parent.joined and unit.kind not in (Kind.FUNCTION, Kind.TYPE, Kind.DOC):
             self.imposed[parent].append(unit)
-        if unit.kind is Kind.FUNCTION and not unit.constructor and _OVERRIDES.search(code):
-            self.overrides[unit.owner].append(unit)
+        if unit.kind is Kind.FUNCTION and unit.owner and not unit.constructor:
+            if _OVERRIDES.search(code):
+                self.overrides[unit.owner].append(unit)
+            elif not language.nominal and any(self._is_hook(path[-1]) for path in unit.paths):
+                self.unmarked[unit.owner].append(unit)
         # A macro that is defined before an include may steer that header.
         if unit.kind is Kind.MACRO and language.macros and unit.index < self._last_include:
             self.imposed[scope].append(unit)
+        for name in unit.serves:
+            self.serving[name].append(unit)
         protocol = unit.protocol or scope.protocol
         if not unit.owner:
             self.imposed[scope] += [unit] if unit.implicit or protocol else []
@@ -98,6 +109,9 @@ class Graph:
             self.hooks[unit.owner].append(unit)
         elif protocol or unit.kind in (Kind.VARIABLE, Kind.CONSTANT):
             self.shape[unit.owner].append(unit)
+
+    def _is_hook(self, name: str) -> bool:
+        return bool(_HOOK_NAME.match(name)) and name not in self._mentioned
 
 
 def _indexes_owner(unit: Unit, code: str) -> bool:
@@ -209,6 +223,8 @@ class Reach:
             if inherits and self._first("inherit", unit.owner):
                 # An inherited method, in a file that this cannot see, may call what overrides it.
                 self._take(self._graph.overrides.get(unit.owner, ()))
+            if inherits and unit in self._links.calls_inherited:
+                self._take(self._graph.unmarked.get(unit.owner, ()))
             if (handed or inherits) and self._links.language.shared_fields:
                 self._hold(unit.owner, operators=False)
                 self._take(self._graph.hooks.get(unit.owner, ()))
@@ -270,6 +286,8 @@ class Reach:
             binders = lookup(links.binders, key)
             self._take(binders)
             name = key.rpartition(".")[2]
+            if name in self._graph.serving:
+                self._take_whole(self._graph.serving[name])
             if name in links.members and (binders or name == key):
                 self._enter(name)
                 if name not in self._own_types:

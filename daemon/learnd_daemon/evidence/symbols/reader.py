@@ -28,6 +28,8 @@ _NO_SIGNATURE = syntax.TYPES | {"object", "type_parameters"}
 # A name in a format, or a whole string that is a path, as in `#[serde(default = "zero")]`.
 _QUOTED_NAME = r'(?<={)\w+|(?<=\A")[\w:]+(?="\Z)'
 _QUOTED = re.compile(r"""'\\?"'|"(?:\\.|[^"\\])*+\"""", re.S)
+# Outside its class, Python spells `self.__rate` as `cart._Cart__rate`.
+_MANGLED = re.compile(r"[.@^]_[^\W_]\w*?(__\w*[^\W_]_?)\Z")
 
 _Keys = tuple[str, ...]
 
@@ -107,6 +109,10 @@ class Reader:
             if not probes.in_foreign_literal(node):
                 self._note("." + probes.short((names or [value])[0]).lstrip("."), ASSIGN)
             self._push([*names, value], READ, into)
+        elif kind == "binary_expression" and probes.is_left_shift(node):
+            # `out << x` changes the stream alone.
+            self._push(node.named_children[:1], TOUCH)
+            self._push(node.named_children[1:], READ)
         elif mode is DECLARE and kind not in syntax.TYPES:
             self._declare(node)
         elif kind != "expression_statement" or not probes.is_docstring(node):
@@ -153,6 +159,8 @@ class Reader:
             self.usage.calls.update(names)
             if names and children(node.child_by_field_name("body"), "literal_element"):
                 self.usage.assigns.add(f"{names[0]}.{WHOLE}")
+            if kind == "new_expression":  # Using the new object leaves its class as it was.
+                mode = min(mode, READ)
         elif kind == "attribute":  # C#'s `[Pure]` is a PureAttribute.
             self._unparsed(probes.short(node.named_children[0]) + "Attribute", READ)
         elif kind in syntax.TRAITS:
@@ -160,6 +168,9 @@ class Reader:
         elif kind in syntax.DEFINITIONS:
             name = node.child_by_field_name("name") or node.child_by_field_name("declarator")
             self._nested(name, node)
+        elif kind == "enum_body":
+            for name in children(node, "property_identifier"):
+                self._nested(name, name)
         elif kind == "keyword_argument":
             self._skip.add(node.named_children[0].id)
         return mode, into
@@ -205,6 +216,8 @@ class Reader:
             name = (WORD.findall(name) or [""])[0]
         if mode is DECLARE:
             mode, holder_mode = ASSIGN, MUTATE
+        elif not call and name in syntax.BOUND_MUTATORS:
+            holder_mode = max(holder_mode, TOUCH)
         spelled = probes.short(holder)
         if spelled in self._language.globals:
             self._words(name, mode, into)
@@ -255,7 +268,9 @@ class Reader:
             if self._language.nominal and node.type == "call_expression" and name[:1].isupper():
                 self.usage.assigns.add(f"@{WHOLE}" if name == "Self" else f"{name}.{WHOLE}")
             self._push([callee] if callee is not node else [], min(result, MUTATE), into)
-        passed = READ if syntax.PURE.match(name) else TOUCH
+        # Python's `set(x)` copies, but `Reflect.set(x, ...)` does not.
+        pure = syntax.PURE.match(name) and not (name == "set" and fields)
+        passed = READ if pure else TOUCH
         for child in node.named_children:
             if child.type in syntax.ARGUMENT_LISTS:
                 self._arguments(child, name, passed, into)
@@ -268,16 +283,22 @@ class Reader:
         arguments = node.named_children
         if syntax.WRITE_FIRST.match(callee):
             self._push(arguments[:1], MUTATE)
+        if callee in syntax.WRITE_LAST:
+            self._push(arguments[-1:], MUTATE)
         if syntax.LOOKUPS.match(callee):
             self._looked_up(arguments, MUTATE if syntax.WRITE_FIRST.match(callee) else READ)
         if callee in syntax.MIXINS and all(a.type == "constant" for a in arguments):
             self.usage.traits.update(map(text, arguments))
             mode = TYPE
-        self._push(arguments, mode, into if syntax.PASS_THROUGH.match(callee) else ())
-        # A callback's parameters are elements of the receiver.
+        self._push(probes.printed_to(callee, arguments), TOUCH)
+        into = into if syntax.PASS_THROUGH.match(callee) else ()
         for argument in arguments:
-            if argument.type in ("arrow_function", "lambda_expression", "function_expression"):
+            callback = argument.type in syntax.CALLBACKS
+            if callback:  # Its parameters are elements of the receiver.
                 self._elements(node.prev_named_sibling, argument.named_children[0])
+            # `items.map(i => i.name)` changes only what the callback itself does.
+            reads = callback and probes.holder_mode(callee) is READ
+            self._push([argument], READ if reads else mode, into)
 
     def _block(self, call: Node, block: Node) -> None:
         self._elements(
@@ -333,6 +354,8 @@ class Reader:
         if scope in ("", "crate", "super", "self", "global"):
             self._note(last, mode, into)
         own = scope in ("Self", "this")
+        if node.type == "method_reference" and not own and probes.holder_mode(last) is MUTATE:
+            self._push(node.named_children[:1], MUTATE)
         for key in [last, last + "()"] if self._language.distinct_calls else [last]:
             self._note(("@" if own else ".") + key, mode, into, scope)
         if mode is not TYPE and node.id not in self._holders:
@@ -384,6 +407,8 @@ class Reader:
     def _note(self, key: str, mode: Mode, into: _Keys = (), holder: str = "") -> None:
         usage = self.usage
         usage.names.add(key)
+        if "__" in key and (mangled := _MANGLED.match(key)):
+            self._note("." + mangled[1], mode, into)
         if key[:1] == ".":
             usage.holders[key].add(holder)
         if mode is DECLARE:

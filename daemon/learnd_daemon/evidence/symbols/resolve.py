@@ -21,7 +21,7 @@ from learnd_daemon.evidence.symbols.languages import MODULES, suffix_of
 from learnd_daemon.evidence.symbols.links import Links
 from learnd_daemon.evidence.symbols.outline import Outline, TooDeepError, Unit
 from learnd_daemon.evidence.symbols.reach import Graph, Reach
-from learnd_daemon.evidence.symbols.table import Kind, Language, Path, split_name
+from learnd_daemon.evidence.symbols.table import Kind, Language, Path, split_name, without_arguments
 from learnd_daemon.evidence.symbols.wire import Answer
 from learnd_daemon.model.symbols import Part, Symbol, Unresolved
 
@@ -35,6 +35,9 @@ _KEYWORDS = re.compile(
 )
 _RECEIVER = re.compile(r"\A\((?:\w+\s+)?\*?([^()]+)\)[\s.]*")
 _PARAMETERS = re.compile(r"(?<!operator)\s*\([^()]*\)\s*[:;]?\Z")
+_AFTER_NAME = re.compile(
+    r"[({=;]|:(?:\s|\Z)|\s(?:extends|implements|<)\s|\s(?:struct|interface)\s*(?:\{|\Z)"
+)
 
 
 def resolve(path: str, content: bytes, names: Sequence[str]) -> Iterator[Answer]:
@@ -95,7 +98,8 @@ class File:
         self._inner: dict[Path, tuple[int, int]] = {}
         for unit in outline.units:
             for name, node in reversed(unit.usage.nested) if unit.paths else ():
-                if (path := (*unit.paths[0], name)) not in self._units:
+                itself = name in unit.paths[0] and unit.node and node.end_byte == unit.node.end_byte
+                if not itself and (path := (*unit.paths[0], name)) not in self._units:
                     self._units[path] = links.namesakes[unit.paths[0]]
                     self._inner[path] = self._lines(*node.byte_range)
         self._by_name = {".".join(path): path for path in self._units}
@@ -135,13 +139,9 @@ class File:
         if typed in self._by_name:
             return self._by_name[typed]
         wanted = _typed_path(typed)
-        found = self._ending(wanted) or self._ending((*wanted[:-1], wanted[-1].rstrip("!")))
-        # People also write the module or package, which is no part of a name in its own file.
-        while (
-            not found and wanted[1:] and not wanted[0][0].isupper() and not self._ending(wanted[:1])
-        ):
-            wanted = wanted[1:]
-            found = self._ending(wanted)
+        if not (found := self._matching(wanted)):
+            wanted = _typed_path(_declared_name(typed))
+            found = self._matching(wanted)
         if len(found) == 1:
             return found[0]
         if found:
@@ -149,6 +149,16 @@ class File:
             detail = f"{len(names)} symbols have that name"
             return Unresolved("ambiguous", detail, names[: 2 * NEAREST])
         return self._unknown(wanted[-1], ".".join(wanted))
+
+    def _matching(self, wanted: Path) -> list[Path]:
+        found = self._ending(wanted) or self._ending((*wanted[:-1], wanted[-1].rstrip("!")))
+        # People also write the module or package, which is no part of a name in its own file.
+        while not found and wanted[1:] and not self._ending(wanted[:1]):
+            if wanted[0][0].isupper() and wanted[0] != "Self":
+                break
+            wanted = wanted[1:]
+            found = self._ending(wanted)
+        return found
 
     def _ending(self, wanted: Path) -> list[Path]:
         if wanted in self._units:
@@ -187,6 +197,21 @@ def _typed_path(typed: str) -> Path:
     spelled = re.sub(r"\A<(\S+) as .*>(?=::)", r"\1", spelled)
     *scopes, last = split_name(spelled.removeprefix("module.")) or ("",)
     return (*scopes, re.sub(r"\A#|(?<=\w)=\Z", "", last) if "operator" not in last else last)
+
+
+def _declared_name(typed: str) -> str:
+    """The name in a pasted first line, such as `public int total() {`, or in a JSX tag."""
+    spelled = _RECEIVER.sub(r"\1.", _KEYWORDS.sub("", typed.strip().strip("`")))
+    if tag := re.fullmatch(r"<([\w.]+) */?>", spelled):
+        return tag[1]
+    if "operator" in spelled:
+        return typed
+    # An annotation's arguments, and Go's `pkg.(*Cart).Total`, are no parameter list.
+    spelled = re.sub(r"@[\w.]+\([^()]*\)\s|(?<=\.)\(\*?(\w+)\)", r"\1", spelled)
+    head = _AFTER_NAME.split(without_arguments(spelled), maxsplit=1)[0].split() or [typed]
+    name = head[1] if head[0] == "#define" and head[1:] else head[-1]
+    # Java's `Cart$Line`, and `Cart:total`.
+    return re.sub(r"(?<=\w)[$:](?=\w)", ".", name)
 
 
 def _label(unit: Unit) -> str:

@@ -76,6 +76,7 @@ PICKING_OPERATORS = words("|| && ?? or and")
 RETURNS = words("""return_statement return_expression return yield yield_expression
     arrow_expression_clause""")
 FUNCTION_VALUES = words("arrow_function function_expression generator_function func_literal")
+CALLBACKS = words("arrow_function lambda_expression function_expression")
 DEFINITIONS = words("""function_definition function_declaration function_item class_definition
     local_function_statement method_definition class_declaration enumerator enum_variant
     field_declaration enum_assignment enum_member_declaration method_elem property_signature
@@ -86,7 +87,8 @@ MUTATORS = re.compile(
     r"(?i:append|extend|insert|add|push|pop|put|set|update|remove|delete|discard|clear|reset|sort"
     r"|reverse|shift|unshift|splice|store|swap|emplace|erase|register|unregister|retain|fill|merge"
     r"|truncate|drain|increment|decrement|enqueue|dequeue|offer|poll|assign|resize|configure"
-    r"|compute|fetch_|get_?(?:and|or_?(?:add|insert|create|init)))(?![a-z])"
+    r"|reconfigure|reload|refresh|(?:copy|clone)_?(?:from|within)|split_off"
+    r"|compute|fetch_|(?:get|find)_?(?:and|or_?(?:add|insert|create|init)))(?![a-z])"
     r"|fetch_|setdefault|popitem|popleft|appendleft|\w+(?:!|_mut)\Z"
 )
 READERS = re.compile(
@@ -95,6 +97,7 @@ READERS = re.compile(
     r"|compare|includes|test|debug|info|warn|warning|error|exception|trace|log|string|encode|decode"
     r"|slice|iter|stream|filter|map|any|all|some|every|first|last|at|fetch|sub|unwrap|expect"
     r"|(?:starts|ends)_?with|fullmatch|findall|finditer)(?![a-z])|(?:call|bind)\Z|\w+\?\Z"
+    r"|R?(?:Lock|Unlock)\Z"
 )
 # Functions that leave their arguments alone, and those that change the first.
 PURE = one_of(r"""len cap str repr int float bool isinstance issubclass hasattr type min max sum
@@ -103,7 +106,10 @@ PURE = one_of(r"""len cap str repr int float bool isinstance issubclass hasattr 
     warn warning error equals stringify e?println panic (?:debug_)?assert\w* matches nameof
     enumerate zip reversed list tuple dict set frozenset keys values entries Some Ok""")
 WRITE_FIRST = one_of("""setattr delattr assign defineProperty defineProperties setPrototypeOf
-    delete clear copy mem(?:set|cpy|move) strn?(?:cpy|cat) heappush heappop shuffle""")
+    delete clear copy mem(?:set|cpy|move) strn?(?:cpy|cat) heappush heappop shuffle reload""")
+WRITE_LAST = words("Unmarshal Decode")
+# Methods that are taken to be called later, as in `add = items.append`.
+BOUND_MUTATORS = words("append appendleft extend add push insert remove discard pop clear update")
 # Their result holds what they were given.
 PASS_THROUGH = one_of("""enumerate zip sorted reversed list tuple iter next cast getattr min max
     filter values entries Some Ok""")

@@ -64,6 +64,8 @@ class Shape:
     """It shapes every object of its type, as a constructor does."""
     protocol: bool = False
     """Operators and libraries call it, unnamed, on an object that they are handed."""
+    serves: Sequence[str] = ()
+    """Types for which libraries pick it unnamed, as they pick `std::hash<Cart>`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,13 +179,21 @@ _ARGUMENTS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 _OPERATOR = re.compile(r"\boperator\b(?!_).*|(?<![\w>\]])(?:\[\]=?|[-+*/%<=>!~^&|]+@?)$", re.S)
 
 
+def without_arguments(spelled: str) -> str:
+    """`Cart<T>` and `Cart[T]` as `Cart`."""
+    for _ in range(8):
+        spelled, count = _ARGUMENTS.subn("", spelled)
+        if not count:
+            break
+    return spelled
+
+
 def split_name(spelled: str) -> Path:
     """`Cart<T>::total`, `(*Cart).total` and `Cart.prototype.total` are all Cart, total."""
     last: Path = ()
     if operator := _OPERATOR.search(spelled):
         spelled, last = spelled[: operator.start()], ("".join(operator[0].split()),)
-    for _ in range(8):
-        spelled = _ARGUMENTS.sub("", spelled)
+    spelled = without_arguments(spelled)
     parts = (p.strip("()*&@'\"` \t\n") for p in re.split(r"\.|::|->|/|(?<=[\w>)])#", spelled))
     return (*(p for p in parts if p and p != "prototype"), *last)
 

@@ -1,6 +1,7 @@
 """C. The C++ table extends this one."""
 
 import re
+from dataclasses import replace
 
 import tree_sitter_c
 from tree_sitter import Node
@@ -48,6 +49,13 @@ _C_LIBRARY = {
     "unistd": r"""read write close fork exec\w+ pipe dup2? u?sleep access unlink lseek get\w+ chdir
         fsync isatty STD\w+_FILENO""",
 }
+_POSIX_LIBRARY = {
+    "dirent": r"\w*dir(?:_r|fd)? DIR dirent DT_\w+ alphasort",
+    "fcntl": r"open(?:at)? creat fcntl flock posix_f\w+ (?:O|F|FD|AT|S|SEEK|POSIX_FADV)_\w+",
+    "pthread": r"pthread_\w+ PTHREAD_\w+ sched_\w+ SCHED_\w+",
+    "sys/stat": r"""[fl]?stat\w* \w*chmod\w* mk(?:dir|fifo|nod)\w* umask f?utimens\w*
+        (?:S|UTIME)_\w+""",
+}
 _CPP_LIBRARY = {
     "algorithm": r"""\w*sort find\w* count\w* copy\w* min\w* max\w* clamp transform \w+_of remove\w*
         reverse fill\w* unique \w+_bound for_each""",
@@ -71,6 +79,7 @@ _CPP_LIBRARY = {
 _STANDARD = {
     **{f"<{name}.h>": names for name, names in _C_LIBRARY.items()},
     **{f"<c{name}>": names for name, names in _C_LIBRARY.items()},
+    **{f"<{name}.h>": names for name, names in _POSIX_LIBRARY.items()},
     **{f"<{name}>": names for name, names in _CPP_LIBRARY.items()},
 }
 _NAMES = words("""identifier field_identifier type_identifier qualified_identifier destructor_name
@@ -136,6 +145,17 @@ def _definition(node: Node) -> Shape:
     runs = re.search(r"\b(?:con|de)structor\b", text(node)[:200].partition("{")[0])
     operator = bool(re.match(r"operator(?!_)", paths[0][-1]))
     return Shape(Kind.FUNCTION, paths, targets=names, implicit=bool(runs), protocol=operator)
+
+
+def _template(node: Node) -> Shape | Node | None:
+    """A class's specialisation serves the types that it is for."""
+    record = inner(node)
+    name = record.child_by_field_name("name") if record and record.type in _RECORDS else None
+    if not record or not name:
+        return record
+    served = {text(found) for found in descendants(name, "type_identifier")[1:]}
+    own = re.findall(r"(\w+)\s*[,>=]", text(node.child_by_field_name("parameters")))
+    return replace(_definition(record), serves=sorted(served.difference(own)))
 
 
 def _has_methods(body: Node) -> bool:
@@ -204,7 +224,7 @@ FORMS: dict[str, Form] = {
     "linkage_specification": _linkage,
     # C++
     "namespace_definition": _namespace,
-    "template_declaration": inner,
+    "template_declaration": _template,
     "alias_declaration": _alias,
     "concept_definition": _alias,
     "namespace_alias_definition": _alias,

@@ -64,15 +64,16 @@ def _bound(paths: list[Path], targets: list[Node], value: Node | None) -> Shape:
     return Shape(Kind.VARIABLE, paths, targets=targets)
 
 
+def _names(patterns: list[Node]) -> list[Node]:
+    kinds = ("identifier", "shorthand_property_identifier_pattern")
+    return [name for pattern in patterns for name in descendants(pattern, *kinds)]
+
+
 def _declaration(node: Node) -> Shape | list[Import]:
     declarators = children(node, "variable_declarator")
     patterns = [name for d in declarators for name in d.children_by_field_name("name")]
     value = declarators[0].child_by_field_name("value") if len(declarators) == 1 else None
-    names = [
-        name
-        for pattern in patterns
-        for name in descendants(pattern, "identifier", "shorthand_property_identifier_pattern")
-    ]
+    names = _names(patterns)
     if re.fullmatch(r"""require\((["'])[^"']+\1\)[\w.]*""", source := text(value)):
         items = children(patterns[0]) if patterns[0].type == "object_pattern" else patterns
         if len(items) == len(names) and "=" not in text(patterns[0]):
@@ -146,18 +147,41 @@ def _imports(node: Node) -> list[Import]:
     return found
 
 
-def _blocks(node: Node) -> Shape | None:
+def _hoisting(node: Node) -> Shape:
+    """A statement that is not opened still binds each `var` and function inside it."""
+    patterns, stack = [], [node]
+    while stack:
+        top = stack.pop()
+        if top.type == "variable_declaration":
+            patterns += [name for d in children(top) for name in d.children_by_field_name("name")]
+        elif top.type.endswith("function_declaration"):
+            patterns += top.children_by_field_name("name")
+        elif top.type not in _FUNCTIONS and top.type != "method_definition":
+            if top.type == "for_in_statement" and text(top.child_by_field_name("kind")) == "var":
+                patterns += top.children_by_field_name("left")
+            stack += reversed(top.named_children)
+    return Shape(Kind.STATEMENT, [(text(name),) for name in _names(patterns)])
+
+
+def _ambient(node: Node) -> Shape | Node | None:
+    """`declare global` retypes what code reaches without naming it, such as `Window`."""
+    return Shape(Kind.DIRECTIVE) if children(node, "statement_block") else inner(node)
+
+
+def _blocks(node: Node) -> Shape:
     """A condition is opened only if it defines something."""
-    arms, rest = [], [node]
+    arms, rest, loose = [], [node], False
     while rest:
         for child in children(rest.pop()):
             if child.type == "statement_block":
                 arms.append(child)
             elif child.type.endswith("_clause") or child.type == "if_statement":
                 rest.append(child)
+            else:
+                loose |= child.type.endswith(("_statement", "_declaration"))
     guarded = descendants(node, "statement_block", "expression_statement", "throw_statement")
-    if not set(guarded) <= set(arms):
-        return None
+    if loose or not set(guarded) <= set(arms):
+        return _hoisting(node)
     arms.sort(key=lambda arm: arm.start_byte)
     return Shape(Kind.BRANCH, bodies=arms, joined=node.type == "try_statement")
 
@@ -180,6 +204,11 @@ FORMS: dict[str, Form] = {
     "return_statement": plain(Kind.STATEMENT),
     "if_statement": _blocks,
     "try_statement": _blocks,
+    **dict.fromkeys(
+        words("""switch_statement for_statement for_in_statement while_statement do_statement
+            labeled_statement with_statement"""),
+        _hoisting,
+    ),
     "statement_block": branch("statement_block"),
     # TypeScript
     "public_field_definition": _member("name"),
@@ -192,7 +221,7 @@ FORMS: dict[str, Form] = {
     "enum_declaration": named(Kind.TYPE),
     "internal_module": named(Kind.NAMESPACE, body="body"),
     "module": named(Kind.NAMESPACE, body="body"),
-    "ambient_declaration": inner,
+    "ambient_declaration": _ambient,
     "import_alias": lambda node: Shape(Kind.VARIABLE, [(text(children(node)[0]),)]),
 }
 

@@ -9,8 +9,8 @@ from learnd_daemon.evidence.symbols.table import (
     Import,
     Kind,
     Language,
+    Path,
     Shape,
-    branch,
     children,
     descendants,
     inner,
@@ -22,7 +22,21 @@ from learnd_daemon.evidence.symbols.table import (
 )
 
 _TARGETS = ("identifier", "attribute", "subscript")
+_COMPOUND = words("""block function_definition class_definition decorated_definition if_statement
+    for_statement while_statement try_statement with_statement match_statement elif_clause
+    else_clause except_clause finally_clause case_clause""")
 _LITERAL = r"""(?:-?\d[\w.]*|True|False|[rb]?"[^"\n]*"|[rb]?'[^'\n]*')"""
+
+
+def _assigned_inline(node: Node) -> list[Path]:
+    """The names that `:=` binds in a statement, outside its blocks."""
+    found: list[Path] = []
+    stack = [node] if ":=" in text(node) else []
+    while stack:
+        if (top := stack.pop()).type == "named_expression":
+            found.append((text(top.child_by_field_name("name")),))
+        stack += (child for child in top.named_children if child.type not in ("block", "lambda"))
+    return found
 
 
 def _expression(node: Node) -> Shape | None:
@@ -35,13 +49,13 @@ def _expression(node: Node) -> Shape | None:
         targets += descendants(found.named_children[0], *_TARGETS)
         found = found.child_by_field_name("right")
     if not targets or any(target.type != "identifier" for target in targets):
-        return None
+        return Shape(Kind.STATEMENT, _assigned_inline(node))
     paths = [(text(target),) for target in targets]
     # These are read by the interpreter, not by name.
     implicit = any(path[0] in ("__slots__", "__metaclass__", "__hash__") for path in paths)
     # `_ = call()` is there for its effect.
     kind = Kind.STATEMENT if paths == [("_",)] else Kind.VARIABLE
-    return Shape(kind, paths, targets=targets, implicit=implicit)
+    return Shape(kind, paths + _assigned_inline(node), targets=targets, implicit=implicit)
 
 
 def _function(node: Node) -> Shape:
@@ -65,17 +79,34 @@ def _if(node: Node) -> Shape:
         binds = descendants(node, "function_definition", "class_definition", "wildcard_import")
         if len(blocks) == 1 and not binds and not descendants(node, "import_from_statement"):
             return Shape(Kind.CALLBACK)
-    return Shape(Kind.BRANCH, bodies=descendants(node, "block"))
+    return Shape(Kind.BRANCH, _assigned_inline(node), descendants(node, "block"))
+
+
+def _captured(case: Node) -> list[Node]:
+    """The names that a `case` binds: not its classes, keywords or dotted constants."""
+    found, stack = [], children(case, "case_pattern")
+    while stack:
+        top = stack.pop()
+        if top.type == "identifier":
+            found.append(top)
+        elif top.type in ("class_pattern", "keyword_pattern"):
+            stack += children(top)[1:]
+        elif top.type != "dotted_name" or top.named_child_count == 1:
+            stack += children(top)
+    return found
 
 
 def _binder(node: Node) -> Shape:
     """A loop, `with`, `try` or `match`, whose header may bind names."""
     blocks = descendants(node, "block")
-    if node.type == "match_statement":
-        blocks = [b for case in children(blocks[0]) for b in descendants(case, "block")]
     found = descendants(node, "block", "as_pattern_target") + node.children_by_field_name("left")
+    if node.type == "match_statement":
+        cases = children(blocks[0])
+        blocks = [block for case in cases for block in descendants(case, "block")]
+        found += [name for case in cases for name in _captured(case)]
     names = [n for f in found if f.type != "block" for n in descendants(f, "identifier")]
-    return Shape(Kind.BRANCH, [(text(name),) for name in names], blocks, joined=True)
+    paths = [*((text(name),) for name in names), *_assigned_inline(node)]
+    return Shape(Kind.BRANCH, paths, blocks, joined=True)
 
 
 def _alias(node: Node) -> Shape:
@@ -100,8 +131,7 @@ def _misindented(root: Node, content: bytes) -> Node | None:
                     margins.add(margin.lstrip(b"\f"))
                 if len(margins) > 1:
                     return child
-        stack += [c for c in inside if c.type != "expression_statement" and c.child_count > 1]
-        stack += [c for c in inside if c.type == "block" and c.child_count <= 1]
+        stack += [child for child in inside if child.type in _COMPOUND]
     return None
 
 
@@ -120,9 +150,9 @@ LANGUAGE = Language(
         "future_import_statement": plain(Kind.DIRECTIVE),
         "pass_statement": plain(Kind.DOC),
         "if_statement": _if,
-        "while_statement": branch("block", joined=True),
         **dict.fromkeys(
-            words("for_statement with_statement try_statement match_statement"), _binder
+            words("for_statement while_statement with_statement try_statement match_statement"),
+            _binder,
         ),
     },
     directive_comment=re.compile(r"#!|#.*coding[:=]|# *(?:cython|distutils):"),
