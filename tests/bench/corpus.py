@@ -36,7 +36,7 @@ class Generated(NamedTuple):
     sources: list[tuple[str, tuple[int, int] | None]]
     intent: str
     """A query that it should answer: some of its words, among others."""
-    symbol: str
+    symbol: str = ""
     """The dotted name of its function."""
 
 
