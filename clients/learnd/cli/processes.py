@@ -1,6 +1,5 @@
 """`learnd daemon`, `mcp` and `hook`: the commands that are, or manage, a process."""
 
-import asyncio
 import os
 
 from learnd import AsyncClient, Client, hooks
@@ -42,9 +41,9 @@ def mcp_command(parser: Parser) -> Run:
     def run(args: Args) -> None:
         # The tools load first: they note when the conversation began, and the SDK takes a second.
         from learnd.mcp import findings, reviews
-        from learnd.mcp.server import serve
+        from learnd.mcp.server import run as serve
 
-        asyncio.run(serve(AsyncClient(args.cwd), findings.TOOLS + reviews.TOOLS))
+        serve(AsyncClient(args.cwd), findings.TOOLS + reviews.TOOLS)
 
     return run
 

@@ -8,7 +8,10 @@ import asyncio
 import contextlib
 import gc
 import json
+import os
+import selectors
 import sys
+from collections.abc import AsyncIterator
 from typing import Any
 
 import mcp_types as types
@@ -30,11 +33,27 @@ _INSTRUCTIONS = (
     "shows. If a finding proves wrong, record the correction with replaces_id. If a relevant one "
     "is held, inspect it with pathrule_review_learning: the diff is often enough to confirm it."
 )
+_LONGEST_LINE = 1 << 40  # Whatever is too long gets a refusal, not a closed stream.
 _CWD = described(STRING, "A folder in the project, if not the working directory")
 
 
-class _Stdout:
-    """Writes in place. The SDK's own goes to a thread and back twice for each reply."""
+class _Stdio:
+    """Reads and writes on the loop. The SDK's own goes to a thread and back three times a call."""
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        lines = asyncio.StreamReader(_LONGEST_LINE)
+        loop = asyncio.get_running_loop()
+
+        def feed() -> None:
+            if data := os.read(0, 1 << 16):
+                lines.feed_data(data)
+            else:
+                loop.remove_reader(0)
+                lines.feed_eof()
+
+        loop.add_reader(0, feed)
+        async for line in lines:
+            yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
         sys.stdout.buffer.write(text.encode())
@@ -58,7 +77,14 @@ def _listed(tool: Tool) -> types.Tool:
     )
 
 
-async def serve(client: AsyncClient, tools: list[Tool]) -> None:
+def run(client: AsyncClient, tools: list[Tool]) -> None:
+    # Unlike epoll, select also takes a regular file as standard input.
+    loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(_serve(client, tools))
+
+
+async def _serve(client: AsyncClient, tools: list[Tool]) -> None:
     by_name = {tool.name: tool for tool in tools}
 
     async def list_tools(*_: object) -> types.ListToolsResult:
@@ -86,9 +112,9 @@ async def serve(client: AsyncClient, tools: list[Tool]) -> None:
         on_call_tool=call_tool,
     )
     gc.freeze()  # The SDK's import leaves much for every collection to walk.
-    stdout: Any = _Stdout()
+    stdio: Any = _Stdio()
     warming = asyncio.create_task(_warm(client))
-    async with client, stdio_server(stdout=stdout) as (reading, writing):
+    async with client, stdio_server(stdio, stdio) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
         warming.cancel()
 

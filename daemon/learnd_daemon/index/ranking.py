@@ -32,7 +32,9 @@ _IN_HAND_FACTOR, _IN_HAND_BONUS = 1.6, 0.5
 # A match is clear, or weak, at this score or at this share of what the whole query could score.
 _CLEAR, _CLEAR_SHARE = 2.6, 0.7
 _WEAK, _WEAK_SHARE = 1.6, 0.3
-_BESIDE_CLEAR, _BESIDE_WEAK = 0.25, 0.95
+# The share of the best score that others need. More findings match more by chance, so beside a
+# clear match it grows with them, from 100 findings to 10,000.
+_BESIDE_CLEAR, _BESIDE_WEAK = (0.25, 0.5), 0.95
 _UNASKED = 1.2  # One word in passing is not enough to speak up for.
 # In a small workspace, a word in every finding still says something.
 _IMAGINED_FINDINGS = 20
@@ -84,6 +86,7 @@ class Ranking:
         self._sums = np.zeros(0, np.float32)
         self._marks = np.zeros(0, np.intp)
         self._nominated = np.zeros(0, np.bool_)
+        self._beside_clear = _BESIDE_CLEAR[0]
         self._counted = 0
         """How many deliveries `_briefs` knows of."""
         self._briefs: dict[str, Ranked] = {}
@@ -95,8 +98,8 @@ class Ranking:
         if count > len(self._sums):
             self._sums, self._marks = np.zeros(2 * count, np.float32), np.zeros(2 * count, np.intp)
             self._nominated = np.zeros(2 * count, np.bool_)
-        for start in range(0, len(findings), 4_000):
-            batch = findings[start : start + 4_000]
+        for start in range(0, len(findings), 2_000):
+            batch = findings[start : start + 2_000]
             self._text.add([field for finding in batch for field in _fields(finding)])
         for finding in findings:
             scope = self._scopes.setdefault(finding.claim.scope, len(self._scopes))
@@ -104,6 +107,7 @@ class Ranking:
             for path in finding.paths:
                 self._citing.setdefault(path, array("q")).append(finding.slot)
         self.added += findings
+        self._beside_clear = float(np.interp(math.log10(count + 1), (2, 4), _BESIDE_CLEAR))
         self._terms.clear()
         self._overlaps.clear()
         self._briefs.clear()
@@ -151,6 +155,8 @@ class Ranking:
     def _by_words(self, intent: str, in_hand: Slots, strict: bool) -> Ranked:
         asked = set(words.terms(intent))
         terms = [self._terms.get(term) or self._look_up(term) for term in asked]
+        if not (len(in_hand) or any(term.lists for term in terms)):
+            return Ranked(in_hand, self._sums[:0])
         slots, weights = self._gather(asked, terms)
         sums = self._sums
         np.add.at(sums, slots, weights)
@@ -163,21 +169,21 @@ class Ranking:
         sums[slots] = 0
         whole = sum(term.rarity for term in terms)
         clear, weak = min(_CLEAR, _CLEAR_SHARE * whole), min(_WEAK, _WEAK_SHARE * whole)
-        least = max(clear, _UNASKED) if strict else min(weak, clear * _BESIDE_CLEAR)
+        least = max(clear, _UNASKED) if strict else min(weak, clear * self._beside_clear)
         keep = (scores >= least).nonzero()[0]
         # A finding is there once for each of its words: keep the one that marks it last.
         slots = slots.take(keep)
         self._marks[slots] = keep
         once = self._marks.take(slots) == keep
         return Ranked(
-            slots[once], scores.take(keep[once]), weak, clear, _BESIDE_CLEAR, _BESIDE_WEAK
+            slots[once], scores.take(keep[once]), weak, clear, self._beside_clear, _BESIDE_WEAK
         )
 
     def _gather(self, asked: set[str], terms: list[_Term]) -> tuple[Slots, Scores]:
         """The postings that count, as slots and what each adds to its finding's score."""
         lists = [entry for term in terms for entry in term.lists if entry[3] not in asked]
         lists.sort(key=itemgetter(0))
-        total, nominating, ends, factors, slots, weights = 0, 0, [], [], [], []
+        total, nominating, sizes, factors, slots, weights = 0, 0, [], [], [], []
         spent = 0.0
         for cost, size, factor, _, posting in lists:
             total, spent = total + size, spent + cost
@@ -185,18 +191,20 @@ class Ranking:
                 nominating = total
             elif spent > _MOST_COST:
                 break
-            ends.append(total)
+            sizes.append(size)
             factors.append(factor)
             slots.append(posting[0])
             weights.append(posting[1])
         every = np.frombuffer(b"".join(slots), np.int32).astype(np.intp)
+        values = np.frombuffer(b"".join(weights), np.uint8)
+        scaled = np.array(factors, np.float32).repeat(sizes)
+        if nominating == len(every):
+            return every, scaled * values
         nominees = every[:nominating]
         self._nominated[nominees] = True
         counted = self._nominated.take(every).nonzero()[0]
         self._nominated[nominees] = False
-        scaled = np.array(factors, np.float32).take(np.searchsorted(ends, counted, "right"))
-        scaled *= np.frombuffer(b"".join(weights), np.uint8).take(counted)
-        return every.take(counted), scaled
+        return every.take(counted), scaled.take(counted) * values.take(counted)
 
     def _look_up(self, term: str) -> _Term:
         share = _GENERIC if term in GENERIC else 1.0
@@ -223,6 +231,8 @@ class Ranking:
 
     def _resting_on(self, cited: Sequence[str]) -> Slots:
         lists = [self._citing[path] for path in cited if path in self._citing]
+        if not lists:
+            return self._marks[:0]
         slots = np.frombuffer(b"".join(lists), np.intp)
         return np.unique(slots) if len(lists) > 1 else slots
 

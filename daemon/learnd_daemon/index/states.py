@@ -5,6 +5,7 @@ that depend on it as unjudged, and an unjudged state is judged when it is next n
 """
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
@@ -26,6 +27,8 @@ class StateIndex:
         """By slot, so that ranking can mask with it."""
         self.version = 0
         """Goes up whenever a state that was judged may have changed."""
+        self.derived: dict[int, Any] = {}
+        """Room for what a caller works out from a finding, by slot. It goes with the state."""
         self.listeners: list[Listener] = []
         self._announced = bytearray(len(ledger.findings))
 
@@ -62,10 +65,12 @@ class StateIndex:
         self._announced += bytes(count - len(self._announced))
         if findings is None:
             self.states = bytearray(count)
+            self.derived.clear()
             return
         self.states += bytes(count - len(self.states))
         for finding in findings:
             self.states[finding.slot] = UNJUDGED
+            self.derived.pop(finding.slot, None)
 
     def _reading(self, path: str) -> Reading:
         # Remember the guess, so that the first true reading undoes what was judged from it.

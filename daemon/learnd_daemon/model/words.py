@@ -26,6 +26,7 @@ _BOUNDARY = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")
 _LONGEST_WORD = 64
+_MOST_REMEMBERED = 60_000
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()  # A stemmer keeps state, and workspaces load on a thread.
@@ -38,7 +39,7 @@ class _Chunks(dict[str, tuple[str, ...]]):
         self._whole_names = whole_names
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
-        if len(self) > 60_000:
+        if len(self) > _MOST_REMEMBERED:
             self.clear()
         found = self[chunk] = tuple(map(sys.intern, _split(chunk, self._whole_names)))
         return found
@@ -50,6 +51,12 @@ _terms, _words = _Chunks(whole_names=True), _Chunks(whole_names=False)
 def terms(text: str) -> tuple[str, ...]:
     """The terms of `text` in order, with repeats. `parseURL` gives `pars`, `url`, `parseurl`."""
     return tuple(chain.from_iterable(map(_terms.__getitem__, text.split())))
+
+
+def forget() -> None:
+    """Free what is remembered to speed up bulk work."""
+    _terms.clear()
+    _words.clear()
 
 
 def wording(text: str) -> set[str]:

@@ -23,10 +23,8 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         ranked = ranking.within(await daemon.meanings.rank(ranking, intent, ranked), scope)
     most = max(_FEWEST, budget // _CHARS_PER_FINDING) if intent else budget
     chosen = await select(call.checkout, ranked, budget, most)
-    return pb.ContextReply(
-        notice=views.NOTICE,
-        findings=[item.fields for item in chosen.findings],  # type: ignore[misc]
-        held=[item.fields for item in chosen.held],  # type: ignore[misc]
-        omitted=chosen.omitted,
-        text=chosen.text() if request.with_text else "",
-    )
+    reply = pb.ContextReply.FromString(b"".join([i.wire for i in chosen.findings + chosen.held]))
+    reply.notice, reply.omitted = views.NOTICE, chosen.omitted
+    if request.with_text:
+        reply.text = chosen.text()
+    return reply

@@ -4,23 +4,26 @@ Nothing that a finding holds can close the frame: its text is one clean line, ma
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import Judge, State
 from learnd_daemon.model.text import inert
 from learnd_daemon.service import views
+from learnd_proto.v1 import learnd_pb2 as pb
 
 _OPEN, _CLOSE = "<learnd-findings>", "</learnd-findings>"
 
 
-class Item(NamedTuple):
+class Item(Struct, gc=False):
     """A delivered finding, or the word that one is held."""
 
     finding: Finding
-    fields: dict[str, Any]
+    wire: bytes
+    """A `ContextReply` with only this in it. Protobuf merges what is joined."""
     text: str
     size: int
     """The larger of the two forms, in characters, with what parts it from the next."""
@@ -37,7 +40,7 @@ def delivered(judge: Judge, finding: Finding, agreeing: list[str]) -> Item:
     if agreeing:
         fields["agreeing_ids"] = agreeing
         text += f"\n  Agreeing: {', '.join(agreeing)}"
-    return _item(finding, fields, text)
+    return _item(finding, "findings", fields, text)
 
 
 def held(judge: Judge, finding: Finding, state: State) -> Item:
@@ -53,7 +56,7 @@ def held(judge: Judge, finding: Finding, state: State) -> Item:
         partner = fields["partner_id"] = judge.partners(finding)[0].id
         fields["next_step"] = views.settling_call(finding.id, partner)
         text += f". Inspect it and {partner}, then: {fields['next_step']}"
-    return _item(finding, fields, text)
+    return _item(finding, "held", fields, text)
 
 
 def text(lines: Iterable[str], omitted: int = 0) -> str:
@@ -62,14 +65,17 @@ def text(lines: Iterable[str], omitted: int = 0) -> str:
     return "\n".join([_OPEN, views.NOTICE, *(list(lines) or ["None."]), *more, _CLOSE])
 
 
-def _item(finding: Finding, fields: dict[str, Any], shown: str) -> Item:
+def _item(finding: Finding, place: str, fields: dict[str, Any], shown: str) -> Item:
+    reply = pb.ContextReply()
+    getattr(reply, place).add(**fields)
     shown = inert(shown)
-    return Item(finding, fields, shown, max(len(shown), _json_size(fields)) + 2)
+    return Item(finding, reply.SerializeToString(), shown, max(len(shown), _json_size(fields)) + 2)
 
 
 def _json_size(value: object) -> int:
-    """With the spaces that most encoders add."""
-    return len(msgspec.json.format(msgspec.json.encode(value), indent=0).decode())
+    """With room for the space that most encoders put after each colon and comma."""
+    compact = msgspec.json.encode(value).decode()
+    return len(compact) + compact.count('":') + compact.count(",")
 
 
 def _source(source: dict[str, Any]) -> str:

@@ -17,7 +17,8 @@ from learnd_daemon.watch.gate import Gate
 _MOST_HELD = 3
 _MOST_AGREEING = 3
 _MOST_MISFITS = 3
-_HEAD = 32
+_HEAD = 24
+_MOST_RENDERED = 4_000
 
 
 class Selection(NamedTuple):
@@ -74,7 +75,7 @@ def _choose(
             if finding.id in skip:
                 groups.add(group)
             elif score >= floor and group not in groups:
-                item = frame.delivered(judge, finding, _agreeing(checkout, gate, finding))
+                item = _rendered(checkout, gate, finding)
                 if item.size <= room:
                     room -= item.size
                     findings.append(item)
@@ -101,6 +102,8 @@ def _best_first(ranked: Ranked, known: bytearray) -> Iterator[tuple[int, float]]
     head = zip(scores[:_HEAD].tolist(), slots[:_HEAD].tolist(), strict=True)
     for score, slot in sorted(head, reverse=True):
         yield slot, score
+    if len(slots) <= _HEAD:
+        return
     rest = _HEAD + _hopeful(slots[_HEAD:], known).nonzero()[0]
     for at in rest if ranked.best_first else rest[np.argsort(-scores[rest], kind="stable")]:
         yield int(slots[at]), float(scores[at])
@@ -111,6 +114,16 @@ def _hopeful(slots: Slots, known: bytearray) -> NDArray[np.bool_]:
     return np.frombuffer(known, np.uint8).take(slots) <= State.CURRENT.value
 
 
-def _agreeing(checkout: Checkout, gate: Gate, finding: Finding) -> list[str]:
-    others = checkout.ledger.relations.agreeing(finding)[:_MOST_AGREEING]
-    return [other.id for other in others if gate.state(other) is State.CURRENT]
+def _rendered(checkout: Checkout, gate: Gate, finding: Finding) -> Item:
+    """Kept until its files or events change: agents ask about the same code again and again."""
+    rendered = checkout.index.derived
+    item: Item | None = rendered.get(finding.slot)
+    if item is None:
+        others = checkout.ledger.relations.agreeing(finding)[:_MOST_AGREEING]
+        agreeing = [other.id for other in others if gate.state(other) is State.CURRENT]
+        item = frame.delivered(checkout.judge, finding, agreeing)
+        if len(rendered) == _MOST_RENDERED:
+            rendered.clear()
+        if not others:  # Whether those are current is a question for the gate each time.
+            rendered[finding.slot] = item
+    return item

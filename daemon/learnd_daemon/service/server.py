@@ -11,9 +11,10 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
+from learnd_daemon import memory
 from learnd_daemon.model import secrets
 from learnd_daemon.model.errors import Refusal
-from learnd_daemon.service import config, handlers, logs, memory, reviews
+from learnd_daemon.service import config, handlers, logs, reviews
 from learnd_daemon.service.daemon import Daemon
 from learnd_daemon.service.listeners import Listeners
 from learnd_daemon.service.notify import Notifier

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from learnd_daemon.evidence import files
 from learnd_daemon.index.ranking import Ranking
@@ -22,14 +23,13 @@ class CodeTerms:
     """For one spell of work: it remembers what it has read."""
 
     def __init__(self, tracker: Tracker, ranking: Ranking) -> None:
-        self._root = tracker.root
         self._judge = tracker.index.judge
         self._ranking = ranking
-        self._lines = functools.lru_cache(8)(self._read)
-        self._terms = functools.lru_cache(2_048)(self._pick)
+        lines = functools.lru_cache(4)(functools.partial(_read, tracker.root))
+        self._terms = functools.lru_cache(2_048)(functools.partial(_pick, lines))
 
-    async def index(self, path: str, pace: Pace) -> None:
-        """Index the findings that cite `path`."""
+    async def index(self, path: str, pace: Pace) -> int:
+        """Index the findings that cite `path`, and count them."""
         batch = []
         for finding in list(self._judge.ledger.by_path.get(path, ())):
             if not self._ranking.has_code[finding.slot]:
@@ -38,6 +38,7 @@ class CodeTerms:
                 await pace()
         if batch:
             self._ranking.add_code(batch)
+        return len(batch)
 
     def _of(self, finding: Finding) -> tuple[list[str], list[str]]:
         in_lines: set[str] = set()
@@ -47,13 +48,15 @@ class CodeTerms:
             (in_lines if lines else in_files).update(self._terms(source.path, lines))
         return list(in_lines), list(in_files - in_lines)
 
-    def _read(self, path: str) -> list[bytes]:
-        return files.read(self._root, path).data.split(b"\n")
 
-    def _pick(self, path: str, lines: tuple[int, int] | None) -> list[str]:
-        first, last = lines or (1, _MOST_BYTES)
-        code = b"\n".join(self._lines(path)[first - 1 : last])[:_MOST_BYTES]
-        counts = Counter(words.terms(" ".join(_WORD.findall(code.decode(errors="replace")))))
-        return [
-            term for term, _ in counts.most_common(_MOST_TERMS if lines else _MOST_TERMS_OF_A_FILE)
-        ]
+def _read(root: str, path: str) -> list[bytes]:
+    return files.read(root, path).data.split(b"\n")
+
+
+def _pick(
+    read: Callable[[str], list[bytes]], path: str, lines: tuple[int, int] | None
+) -> list[str]:
+    first, last = lines or (1, _MOST_BYTES)
+    code = b"\n".join(read(path)[first - 1 : last])[:_MOST_BYTES]
+    counts = Counter(words.terms(" ".join(_WORD.findall(code.decode(errors="replace")))))
+    return [term for term, _ in counts.most_common(_MOST_TERMS if lines else _MOST_TERMS_OF_A_FILE)]

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 
 import structlog
 
+from learnd_daemon import memory
 from learnd_daemon.index.ranking import Ranking
 from learnd_daemon.index.states import UNJUDGED
 from learnd_daemon.model import paths
@@ -28,6 +29,7 @@ log = structlog.get_logger()
 
 _SETTLE = 0.004  # An editor's truncate and write should count as one change.
 _REST = 1.0
+_BULK = 2_000
 _RECONCILE_EVERY = 120.0
 _POLL_EVERY = 2.0
 
@@ -46,6 +48,7 @@ class Worker:
         """Why some cited folders are polled rather than watched."""
         self.reconciles: Counter[str] = Counter()
         self._working = False
+        self._indexed = 0
         self._resting_until = 0.0
         self._reconciled = time.monotonic()
         self._newly_cited: set[str] = set()
@@ -124,7 +127,11 @@ class Worker:
         await self.judge(patient=True)
         code_terms = CodeTerms(self._tracker, self._ranking)
         while self._without_code and not hints.rung:
-            await code_terms.index(self._without_code.pop(), pace)
+            self._indexed += await code_terms.index(self._without_code.pop(), pace)
+        if self._indexed > _BULK and not self._without_code:
+            del code_terms
+            self._indexed = 0
+            memory.release()
 
     def _arm(self, folders: set[str]) -> str:
         try:

@@ -5,12 +5,23 @@ made rare. Calls, closed checkouts and unloaded workspaces do leave cycles, whic
 """
 
 import asyncio
+import ctypes
 import gc
 import time
+
+from learnd_daemon.model import words
 
 _SHORTEST_GAP = 10.0
 _GAP_PER_PAUSE = 2_000
 _WORTH_A_PAUSE = 500
+
+
+def release() -> None:
+    """Give back what indexing a workspace needed only for a while."""
+    words.forget()
+    # glibc keeps freed memory unless it is told. Other allocators have no such call.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 async def collect() -> None:
