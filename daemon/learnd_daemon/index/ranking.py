@@ -38,9 +38,10 @@ _BESIDE_CLEAR, _BESIDE_WEAK = (0.25, 0.5), 0.95
 _UNASKED = 1.2  # One word in passing is not enough to speak up for.
 # In a small workspace, a word in every finding still says something.
 _IMAGINED_FINDINGS = 20
-# A query's rarest words nominate findings, commoner ones only add to those, and the commonest are
-# not read. This is what keeps its cost flat; in a small workspace it cuts nothing.
-_MOST_NOMINATING, _MOST_COST = 2_000, 30_000
+# A query reads its rarest words first, and stops before the commonest, which would add little.
+# This keeps its cost flat. In a small workspace it cuts nothing.
+_ALWAYS_READ, _MOST_COST = 2_000, 30_000
+_NO_SLOTS = np.zeros(0, np.intp)
 
 
 class Ranked(NamedTuple):
@@ -84,8 +85,6 @@ class Ranking:
         self._overlaps: dict[str, NDArray[np.bool_]] = {}
         self._scope_of = array("i")
         self._sums = np.zeros(0, np.float32)
-        self._marks = np.zeros(0, np.intp)
-        self._nominated = np.zeros(0, np.bool_)
         self._beside_clear = _BESIDE_CLEAR[0]
         self._counted = 0
         """How many deliveries `_briefs` knows of."""
@@ -96,8 +95,7 @@ class Ranking:
         self._scope_of.extend([0] * (count - len(self._scope_of)))
         self.has_code += bytes(count - len(self.has_code))
         if count > len(self._sums):
-            self._sums, self._marks = np.zeros(2 * count, np.float32), np.zeros(2 * count, np.intp)
-            self._nominated = np.zeros(2 * count, np.bool_)
+            self._sums = np.zeros(2 * count, np.float32)
         for start in range(0, len(findings), 2_000):
             batch = findings[start : start + 2_000]
             self._text.add([field for finding in batch for field in _fields(finding)])
@@ -155,56 +153,35 @@ class Ranking:
     def _by_words(self, intent: str, in_hand: Slots, strict: bool) -> Ranked:
         asked = set(words.terms(intent))
         terms = [self._terms.get(term) or self._look_up(term) for term in asked]
-        if not (len(in_hand) or any(term.lists for term in terms)):
-            return Ranked(in_hand, self._sums[:0])
-        slots, weights = self._gather(asked, terms)
-        sums = self._sums
-        np.add.at(sums, slots, weights)
+        sums = self._sum(asked, terms)
         if len(in_hand):
-            sums[in_hand] = sums[in_hand] * _IN_HAND_FACTOR + _IN_HAND_BONUS * self._rarity(
-                len(in_hand)
-            )
-            slots = np.concatenate([slots, in_hand])
-        scores = sums.take(slots)
-        sums[slots] = 0
-        whole = sum(term.rarity for term in terms)
+            bonus = _IN_HAND_BONUS * self._rarity(len(in_hand))
+            sums[in_hand] = sums[in_hand] * _IN_HAND_FACTOR + bonus
+        whole = sum([term.rarity for term in terms])
         clear, weak = min(_CLEAR, _CLEAR_SHARE * whole), min(_WEAK, _WEAK_SHARE * whole)
         least = max(clear, _UNASKED) if strict else min(weak, clear * self._beside_clear)
-        keep = (scores >= least).nonzero()[0]
-        # A finding is there once for each of its words: keep the one that marks it last.
-        slots = slots.take(keep)
-        self._marks[slots] = keep
-        once = self._marks.take(slots) == keep
-        return Ranked(
-            slots[once], scores.take(keep[once]), weak, clear, self._beside_clear, _BESIDE_WEAK
-        )
+        slots = (sums > least).nonzero()[0]
+        return Ranked(slots, sums.take(slots), weak, clear, self._beside_clear, _BESIDE_WEAK)
 
-    def _gather(self, asked: set[str], terms: list[_Term]) -> tuple[Slots, Scores]:
-        """The postings that count, as slots and what each adds to its finding's score."""
+    def _sum(self, asked: set[str], terms: list[_Term]) -> Scores:
+        """Every finding's score, by slot, until the next call."""
         lists = [entry for term in terms for entry in term.lists if entry[3] not in asked]
         lists.sort(key=itemgetter(0))
-        total, nominating, sizes, factors, slots, weights = 0, 0, [], [], [], []
-        spent = 0.0
+        total, spent, sizes, factors, slots, weights = 0, 0.0, [], [], [], []
         for cost, size, factor, _, posting in lists:
-            total, spent = total + size, spent + cost
-            if total <= _MOST_NOMINATING or not nominating:
-                nominating = total
-            elif spent > _MOST_COST:
+            if total and total + size > _ALWAYS_READ and spent + cost > _MOST_COST:
                 break
+            total, spent = total + size, spent + cost
             sizes.append(size)
             factors.append(factor)
             slots.append(posting[0])
             weights.append(posting[1])
-        every = np.frombuffer(b"".join(slots), np.int32).astype(np.intp)
-        values = np.frombuffer(b"".join(weights), np.uint8)
         scaled = np.array(factors, np.float32).repeat(sizes)
-        if nominating == len(every):
-            return every, scaled * values
-        nominees = every[:nominating]
-        self._nominated[nominees] = True
-        counted = self._nominated.take(every).nonzero()[0]
-        self._nominated[nominees] = False
-        return every.take(counted), scaled.take(counted) * values.take(counted)
+        scaled *= np.frombuffer(b"".join(weights), np.uint8)
+        sums = self._sums[: len(self._scope_of)]
+        sums.fill(0)
+        np.add.at(sums, np.frombuffer(b"".join(slots), np.int32), scaled)
+        return sums
 
     def _look_up(self, term: str) -> _Term:
         share = _GENERIC if term in GENERIC else 1.0
@@ -219,7 +196,7 @@ class Ranking:
                     cost = size * priority / weight**6
                     lists.append((cost, size, weight * self._rarity(size) / UNIT, name, posting))
         found = _Term(share * self._rarity(len(self._text.get(term, (b"", b"1"))[1])), lists)
-        if len(self._terms) > 10_000:
+        if len(self._terms) > 4_000:
             self._terms.clear()
         self._terms[term] = found
         return found
@@ -232,7 +209,7 @@ class Ranking:
     def _resting_on(self, cited: Sequence[str]) -> Slots:
         lists = [self._citing[path] for path in cited if path in self._citing]
         if not lists:
-            return self._marks[:0]
+            return _NO_SLOTS
         slots = np.frombuffer(b"".join(lists), np.intp)
         return np.unique(slots) if len(lists) > 1 else slots
 
@@ -241,6 +218,7 @@ class Ranking:
         if self._deliveries.total > 1.5 * self._counted:
             self._counted, self._briefs = self._deliveries.total, {}
         if scope not in self._briefs:
+            self._deliveries.add_up()
             slots = np.arange(len(self._scope_of))
             slots = slots[self.in_scope(slots, scope or "/")]
             worth, scopes = self._worth(slots), np.frombuffer(self._scope_of, np.int32).take(slots)

@@ -18,7 +18,7 @@ _MOST_HELD = 3
 _MOST_AGREEING = 3
 _MOST_MISFITS = 3
 _HEAD = 24
-_MOST_RENDERED = 4_000
+_MOST_RENDERED = 2_000
 
 
 class Selection(NamedTuple):

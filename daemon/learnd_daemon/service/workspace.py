@@ -21,7 +21,7 @@ from learnd_daemon.store import workspaces as stored
 from learnd_daemon.store.database import Database
 from learnd_proto.v1 import learnd_pb2 as pb
 
-_PAGE = 2_000
+_PAGE = 1_000
 
 Follower = Callable[[set[Finding] | None, Sequence[Source]], None]
 """Told which states may have changed (None for all), and of the new evidence."""
