@@ -1,6 +1,8 @@
 """The watcher at work and at rest: an edit, a branch switch, a flood, 32 agents, and idling."""
 
 import asyncio
+import functools
+import random
 import shutil
 import subprocess
 import threading
@@ -21,8 +23,8 @@ def cpu_seconds(process):
     return time.clock_gettime((~process.pid << 3) | 2)  # What clock_getcpuclockid(3) returns.
 
 
-def two_branches(folder, client_of):
-    """Three copies of the standard library, every file of which differs on the branch `other`."""
+def branches(folder, client_of):
+    """Three copies of the standard library. Every file differs on `other`, a tenth on `near`."""
     for copy in range(COPIES):
         shutil.rmtree(corpus.repository(folder / f"copy{copy}").root / ".git")
     repo = Repo.create(folder, {})
@@ -31,11 +33,12 @@ def two_branches(folder, client_of):
         for number, f in enumerate(corpus.generate(FINDINGS))
     ]
     corpus.send(client_of(repo), repo, findings)
-    repo.git("checkout", "-qb", "other")
     files = repo.git("ls-files").split("\n")
-    repo.write({path: b"# other\n" + (repo.root / path).read_bytes() for path in files})
-    repo.commit()
-    repo.git("checkout", "-q", "main")
+    for branch, changed in {"other": files, "near": files[::10]}.items():
+        repo.git("checkout", "-qb", branch)
+        repo.write({path: b"# other\n" + (repo.root / path).read_bytes() for path in changed})
+        repo.commit()
+        repo.git("checkout", "-q", "main")
     return repo, findings, len(files)
 
 
@@ -93,8 +96,8 @@ def flood(repo, client, daemon):
     shutil.rmtree(repo.root / "node_modules")
 
 
-async def agents(home, repo, findings, during):
-    """Each agent asks again as soon as it is answered. Gives times, and the number of findings."""
+async def agents(home, repo, findings, during, pause=0):
+    """Each agent asks again after `pause` seconds. Gives times, and the number of findings."""
     times, given = [], 0
 
     async def agent(number, work):
@@ -106,6 +109,7 @@ async def agents(home, repo, findings, during):
                 reply = await client.context(findings[(number + len(times)) % FINDINGS].intent)
                 times.append(1000 * (time.perf_counter() - start))
                 given += len(reply.findings)
+                await asyncio.sleep(random.uniform(0, 2 * pause))
 
     work = asyncio.create_task(asyncio.to_thread(during))
     await asyncio.gather(*(agent(number, work) for number in range(AGENTS)))
@@ -113,8 +117,8 @@ async def agents(home, repo, findings, during):
 
 
 def many_agents(home, repo, findings):
-    def switches():
-        for branch in ("other", "main") * 3:
+    def switches(other):
+        for branch in (other, "main") * 3:
             subprocess.run(["git", "-C", repo.root, "checkout", "-q", branch], check=True)
             time.sleep(1)
 
@@ -122,8 +126,11 @@ def many_agents(home, repo, findings):
     assert given > len(times)
     report(f"{AGENTS} agents at once: contexts a second", len(times) / 5, "", "1,000")
     report(f"{AGENTS} agents at once: p99", p99(times), "ms")
-    times, _ = asyncio.run(agents(home, repo, findings, switches))
-    report(f"{AGENTS} agents during branch switches: p99", p99(times), "ms", "50")
+    for branch, size in {"near": "a tenth of the files", "other": "every file"}.items():
+        for pace, pause in {"flat out": 0, "10 a second each": 0.1}.items():
+            during = functools.partial(switches, branch)
+            times, _ = asyncio.run(agents(home, repo, findings, during, pause))
+            report(f"  {pace}, switching {size}: p99", p99(times), "ms", "50")
 
 
 def idle(seconds):
@@ -142,7 +149,7 @@ def idle(seconds):
 
 def main(idle_seconds=125):
     with scratch() as (folder, home):
-        repo, findings, files = two_branches(folder / "big", home.client)
+        repo, findings, files = branches(folder / "big", home.client)
         client = home.client(repo)
         edits_and_switches(repo, client, findings, files)
         flood(repo, client, psutil.Process(client.hello().pid))

@@ -26,7 +26,7 @@ _BOUNDARY = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2}
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _STROKES = str.maketrans("øØłŁđĐı", "oOlLdDi")
 _LONGEST_WORD = 64
-_MOST_REMEMBERED = 30_000
+_MOST_REMEMBERED = 60_000
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()  # A stemmer keeps state, and workspaces load on a thread.

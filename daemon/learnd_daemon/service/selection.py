@@ -54,7 +54,7 @@ def _choose(
     groups: set[str] = set()
     floor, passed, misfits, rechecked, omitted = 0.0, 0, 0, 0, 0
     for slot, score in _best_first(ranked, known):
-        if score < floor or (gate.waiting and passed > _HEAD):
+        if score < (floor or min(ranked.weak, ranked.clear)) or (gate.waiting and passed > _HEAD):
             break
         if len(findings) == most or misfits == _MOST_MISFITS:
             hopeful = _hopeful(ranked.slots, known) & (ranked.scores >= floor)

@@ -13,6 +13,8 @@ from learnd_daemon.model.states import State
 from learnd_daemon.watch.tracker import Tracker, Unparsed
 
 T = TypeVar("T")
+# Just after a branch switch, a query may have to read hundreds of files to find what still holds.
+_READS_AT_ONCE = 64
 
 
 class Gate:
@@ -23,29 +25,33 @@ class Gate:
         self._index = tracker.index
         self._read: set[str] = set()
         self._unparsed: list[Unparsed] = []
+        self._allowance = _READS_AT_ONCE
 
     async def decide(self, choose: Callable[[], T]) -> T:
         """Run `choose`, which asks `state`, until a run finds that no file had changed."""
         while True:
             version = self._index.version
             chosen = choose()
-            if not self._unparsed and version == self._index.version:
+            if self.waiting:
+                unparsed, self._unparsed, self._allowance = self._unparsed, [], _READS_AT_ONCE
+                await asyncio.gather(asyncio.sleep(0), *map(self._tracker.parse, unparsed))
+            elif version == self._index.version:
                 return chosen
-            if self._unparsed:
-                unparsed, self._unparsed = self._unparsed, []
-                await asyncio.gather(*map(self._tracker.parse, unparsed))
 
     @property
     def waiting(self) -> bool:
-        """Whether a parse is pending, so that this run of `choose` will be thrown away."""
-        return bool(self._unparsed)
+        """Whether this run will be thrown away, for a parse or to let other queries through."""
+        return bool(self._unparsed) or self._allowance < 0
 
     def state(self, finding: Finding) -> State:
         """Only for use inside `decide`."""
         for path in self._index.ledger.dependencies(finding):
             if path not in self._read:
+                self._allowance -= 1
+                if self._allowance < 0:
+                    break
                 self._read.add(path)
                 if unparsed := self._tracker.read(path):
                     self._unparsed.append(unparsed)
-        # Judging from the old reading would announce a state that the parse may undo.
-        return State.UNRECORDED if self._unparsed else self._index.state(finding)
+        # Judging from an old reading would announce a state that the next run may undo.
+        return State.UNRECORDED if self.waiting else self._index.state(finding)

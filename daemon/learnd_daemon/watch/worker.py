@@ -125,6 +125,8 @@ class Worker:
             await self._tracker.refresh(path)
             await pace()
         await self.judge(patient=True)
+        if len(self._without_code) > _BULK // 4 and not self._indexed:
+            memory.release()
         code_terms = CodeTerms(self._tracker, self._ranking)
         while self._without_code and not hints.rung:
             self._indexed += await code_terms.index(self._without_code.pop(), pace)
