@@ -22,7 +22,7 @@ Encode = Callable[[Sequence[str]], NDArray[np.float32]]
 
 # For all-MiniLM-L6-v2. A score is the cosine, less half the workspace's mean, plus words.
 _WORDS = 0.025
-_WEAK, _CLEAR, _BESIDE_CLEAR, _BESIDE_WEAK = 0.225, 0.36, 0.25, 0.95
+_WEAK, _CLEAR, _BESIDE_CLEAR, _BESIDE_WEAK = 0.225, 0.36, 0.25, 0.92
 _UNMISTAKABLE = 1.4
 _BATCH = 8
 _DEADLINE = 1.0

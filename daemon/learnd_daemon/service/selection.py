@@ -53,8 +53,9 @@ def _choose(
     held: list[tuple[float, Item]] = []
     groups: set[str] = set()
     floor, passed, misfits, rechecked, omitted = 0.0, 0, 0, 0, 0
+    least = min(ranked.weak, ranked.clear)
     for slot, score in _best_first(ranked, known):
-        if score < (floor or min(ranked.weak, ranked.clear)) or (gate.waiting and passed > _HEAD):
+        if score < (floor or least) or (gate.waiting and passed > _HEAD):
             break
         if len(findings) == most or misfits == _MOST_MISFITS:
             hopeful = _hopeful(ranked.slots, known) & (ranked.scores >= floor)
@@ -69,7 +70,7 @@ def _choose(
         state = gate.state(finding)
         passed += known[slot] <= State.CURRENT
         if state is State.CURRENT:
-            # Measured from the best current finding, so that held ones crowd nothing out.
+            # Measured from the best current finding, so that held ones crowd out no clear match.
             floor = floor or ranked.floor(score)
             group = ledger.relations.group(finding)
             if finding.id in skip:
@@ -85,6 +86,9 @@ def _choose(
         elif state is State.STALE and finding in ledger.relations.successors:
             rechecked -= rechecked > 0  # Its successor is the one to confirm.
         elif state.held and len(held) < _MOST_HELD and finding.id not in skip:
+            if score >= ranked.clear:
+                # A weak match is no stand-in for a clear one that is held.
+                least = max(least, min(ranked.clear, ranked.floor(score)))
             item = frame.held(judge, finding, state)
             if item.size <= min(room, held_room):
                 room, held_room = room - item.size, held_room - item.size

@@ -79,11 +79,8 @@ class Worker:
 
     def tick(self) -> None:
         """Called about once a second."""
-        if self.watches.died:
-            self._hints.reconcile("watcher died")
-        elif time.monotonic() - self._reconciled > (
-            _POLL_EVERY if self.polling else _RECONCILE_EVERY
-        ):
+        every = _POLL_EVERY if self.polling else _RECONCILE_EVERY
+        if self.watches.died or time.monotonic() - self._reconciled > every:
             self._hints.reconcile("timer")
 
     async def sweep(self) -> None:
@@ -136,6 +133,10 @@ class Worker:
             memory.release()
 
     def _arm(self, folders: set[str]) -> str:
+        if self.watches.died:
+            # Its replacement starts with no watch at all, whichever folders were asked for.
+            self.reconciles["watcher died"] += 1
+            self._hints.reconcile("folder")
         try:
             if self._watch:
                 self.watches.arm(folders)
