@@ -37,7 +37,7 @@ class Generated(NamedTuple):
     intent: str
     """A query that it should answer: some of its words, among others."""
     symbol: str = ""
-    """The dotted name of its function."""
+    """The dotted name of its function, unless that lies inside another."""
 
 
 @functools.cache
@@ -50,19 +50,20 @@ def _library():
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(file.read_bytes())
         cited.append(str(path))
-        owners = {}
+        owners, local = {}, set()
         for node in ast.walk(tree):
             named = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
             owner = (*owners.get(node, ()), node.name) if named else owners.get(node, ())
+            if isinstance(node, ast.FunctionDef) or node in local:
+                local.update(ast.iter_child_nodes(node))
             owners.update(dict.fromkeys(ast.iter_child_nodes(node), owner))
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 prose += re.findall(r"[A-Za-z]{2,}", ast.get_docstring(node) or "")
             if isinstance(node, ast.FunctionDef):
                 names = {n.id for n in ast.walk(node) if isinstance(n, ast.Name)} | {node.name}
                 lines = node.lineno, node.end_lineno
-                functions.append(
-                    Function(str(path), node.name, lines, sorted(names), ".".join(owner))
-                )
+                symbol = "" if node in local else ".".join(owner)
+                functions.append(Function(str(path), node.name, lines, sorted(names), symbol))
     return cited, functions, prose
 
 

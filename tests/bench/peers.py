@@ -61,7 +61,7 @@ def legendary(by_symbol):
         print(f"legendary, with functions cited by {form}")
 
         def narrowing(finding, lines):
-            if lines and by_symbol:
+            if lines and by_symbol and finding.symbol:
                 return {"symbol": finding.symbol}
             return {"lines": lines} if lines else {}
 
