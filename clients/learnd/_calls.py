@@ -125,11 +125,17 @@ class Calls(Base):
     @method("Learnd/Inspect", pb.InspectReply)
     @staticmethod
     def inspect(
-        id: str = "", *, state: str = "", scope: str = "", cursor: str = "", page_size: int = 0
+        id: str = "",
+        *,
+        state: str = "",
+        scope: str = "",
+        cursor: str = "",
+        page_size: int = 0,
+        brief: bool = False,
     ) -> pb.InspectRequest:
         """One finding with its history and diffs, or a page of findings in any state."""
         return pb.InspectRequest(
-            id=id, state=state, scope=scope, cursor=cursor, page_size=page_size
+            id=id, state=state, scope=scope, cursor=cursor, page_size=page_size, brief=brief
         )
 
     @method("Learnd/Status", pb.StatusReply)

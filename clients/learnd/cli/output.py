@@ -1,6 +1,7 @@
 """Prints for people, in colour on a terminal, or as JSON. The daemon has made all text inert."""
 
 import argparse
+import functools
 import json
 import os
 import shutil
@@ -54,6 +55,7 @@ def refuse(args: argparse.Namespace, refusal: Refusal) -> None:
     print(f"learnd: {refusal}", file=sys.stderr)
 
 
+@functools.cache
 def state(word: str) -> str:
     return STATE_STYLES.get(word, str)(f"{word:<9}")
 

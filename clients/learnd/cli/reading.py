@@ -63,7 +63,11 @@ def list_command(parser: Parser) -> Run:
         client, whole = options.client(args), pb.InspectReply()
         while whole.next_cursor or not whole.notice:
             page = client.inspect(
-                state=args.state, scope=args.scope, cursor=whole.next_cursor, page_size=_PAGE
+                state=args.state,
+                scope=args.scope,
+                cursor=whole.next_cursor,
+                page_size=_PAGE,
+                brief=not args.json,
             )
             whole.MergeFrom(page)
             whole.next_cursor = page.next_cursor

@@ -1,5 +1,6 @@
 """A finding's state in a checkout: a pure function of the ledger and what the files hold."""
 
+import functools
 from collections.abc import Callable, Mapping
 from enum import IntEnum
 from itertools import islice
@@ -24,7 +25,7 @@ class State(IntEnum):
     UNRECORDED = 6
     """Other events about it have arrived, but not its record. Never shown."""
 
-    @property
+    @functools.cached_property
     def word(self) -> str:
         return self.name.lower()
 

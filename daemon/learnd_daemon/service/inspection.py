@@ -56,7 +56,14 @@ async def _page(call: Call, request: pb.InspectRequest) -> pb.InspectReply:
     page = left[::-1][: min(request.page_size or _PAGE, _LARGEST_PAGE)].tolist()
     reply = pb.InspectReply(notice=views.NOTICE, total=len(slots))
     for finding in map(ledger.findings.__getitem__, page):
-        reply.findings.add(**views.for_review(checkout, finding, checkout.index.state(finding)))
+        state = checkout.index.state(finding)
+        if request.brief:
+            why = reasons.reason(checkout.judge, finding, state)
+            reply.findings.add(
+                id=finding.id, topic=finding.claim.topic, state=state.word, reason=why
+            )
+        else:
+            reply.findings.add(**views.for_review(checkout, finding, state))
     if len(page) < len(left):
         reply.next_cursor = reply.findings[-1].id
     return reply

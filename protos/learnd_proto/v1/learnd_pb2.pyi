@@ -717,6 +717,7 @@ class InspectRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    BRIEF_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
     id: _builtins.str
     """Explains this one finding, with history and diffs, followed by its conflicts' partners."""
@@ -727,6 +728,8 @@ class InspectRequest(_message.Message):
     """The `next_cursor` of the page before."""
     page_size: _builtins.int
     """20 if unset, and 1,000 at most."""
+    brief: _builtins.bool
+    """Gives only the id, topic, state and reason of each finding on a page."""
     def __init__(
         self,
         *,
@@ -736,10 +739,11 @@ class InspectRequest(_message.Message):
         scope: _builtins.str = ...,
         cursor: _builtins.str = ...,
         page_size: _builtins.int = ...,
+        brief: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "cwd", b"cwd", "id", b"id", "page_size", b"page_size", "scope", b"scope", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "cursor", b"cursor", "cwd", b"cwd", "id", b"id", "page_size", b"page_size", "scope", b"scope", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
