@@ -1,4 +1,4 @@
-"""Runs every benchmark that needs no clone and takes under ten minutes, or those named."""
+"""Runs every benchmark but the soak and those that need clones, or those named."""
 
 import argparse
 import importlib

@@ -141,13 +141,18 @@ def idle(seconds):
             repo.git("worktree", "add", "-q", "--detach", str(folder / str(number)))
             settle(home.client(folder / str(number)))
         daemon = psutil.Process(home.client().hello().pid)
+        # Files this new are read once more by the next sweep, which is no part of idling.
+        time.sleep(2)
+        for checkout in home.client().list_checkouts().checkouts:
+            home.client(checkout.root).status()
         before = cpu_seconds(daemon)
         time.sleep(seconds)
         used = 100 * (cpu_seconds(daemon) - before) / seconds
         report(f"idle for {seconds} s with 20 checkouts: share of a core", used, "%", "0.2")
 
 
-def main(idle_seconds=125):
+def main(idle_seconds=305):
+    """The idle spell is long enough to hold one timed reconcile."""
     with scratch() as (folder, home):
         repo, findings, files = branches(folder / "big", home.client)
         client = home.client(repo)

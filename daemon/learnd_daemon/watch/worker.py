@@ -30,7 +30,7 @@ log = structlog.get_logger()
 _SETTLE = 0.004  # An editor's truncate and write should count as one change.
 _REST = 1.0
 _BULK = 2_000
-_RECONCILE_EVERY = 120.0
+_RECONCILE_EVERY = 300.0
 _POLL_EVERY = 2.0
 
 
