@@ -4,8 +4,11 @@ It always equals a fresh rebuild from the same ledger and readings: a change onl
 that depend on it as unjudged, and an unjudged state is judged when it is next needed.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
@@ -42,6 +45,13 @@ class StateIndex:
                 new = previous in (UNJUDGED, State.UNRECORDED)
                 listener(finding, None if new else _STATES[previous], state)
         return state
+
+    def hopeful(self, slots: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Which of `slots` are current, or not judged yet."""
+        return np.frombuffer(self.states, np.uint8).take(slots) <= State.CURRENT.value
+
+    def slots_in(self, wanted: Sequence[State]) -> NDArray[np.intp]:
+        return np.flatnonzero(np.isin(np.frombuffer(self.states, np.uint8), wanted))
 
     def judge_some(self, most: int) -> None:
         """Judge up to `most` unjudged findings."""

@@ -31,9 +31,10 @@ class State(IntEnum):
 
     @property
     def held(self) -> bool:
-        return self in (State.STALE, State.CONFLICT)
+        return self in HELD
 
 
+HELD = (State.STALE, State.CONFLICT)
 SHOWN = tuple(state for state in State if state != State.UNRECORDED)
 
 

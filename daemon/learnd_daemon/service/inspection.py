@@ -2,14 +2,12 @@
 
 import functools
 
-import numpy as np
-
 from learnd_daemon.evidence import changes, files
 from learnd_daemon.model import reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import SHOWN, Reading, State
+from learnd_daemon.model.states import HELD, SHOWN, Reading, State
 from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import quoted
 from learnd_daemon.service import views
@@ -24,7 +22,7 @@ _MOST_DIFFS = 4
 _FILTERS = {
     "": SHOWN,
     "all": SHOWN,
-    "held": (State.STALE, State.CONFLICT),
+    "held": HELD,
     **{state.word: (state,) for state in SHOWN},
 }
 
@@ -49,7 +47,7 @@ async def _page(call: Call, request: pb.InspectRequest) -> pb.InspectReply:
         raise Refusal(Code.INVALID_ARGUMENT, "That cursor is not from this list. Start again.")
     # A later page continues the picture that the first one took.
     await (checkout.worker.judge() if request.cursor else checkout.worker.sweep())
-    slots = np.flatnonzero(np.isin(np.frombuffer(checkout.index.states, np.uint8), wanted))
+    slots = checkout.index.slots_in(wanted)
     if request.scope:
         slots = slots[checkout.workspace.ranking.in_scope(slots, scope)]
     left = slots[slots < ledger.by_id[request.cursor].slot] if request.cursor else slots
@@ -137,13 +135,9 @@ async def _focus(
     gained = [part.lines for part in reasons.changed_parts(source, reading)]
     if old is None:
         return [], gained or [part.lines for part in today.parts]
-    then = (await daemon.parser.resolve(source.path, files.with_lf(old), [source.symbol]))[
-        source.symbol
-    ]
+    parsed = await daemon.parser.resolve(source.path, files.with_lf(old), [source.symbol])
+    then = parsed[source.symbol]
+    if not isinstance(then, Symbol):
+        return [], gained
     kept = {part.tag for part in today.parts}
-    lost = (
-        [part.lines for part in then.parts if part.tag not in kept]
-        if isinstance(then, Symbol)
-        else []
-    )
-    return lost, gained
+    return [part.lines for part in then.parts if part.tag not in kept], gained

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from learnd_daemon.index.ranking import Ranked, Slots
+from learnd_daemon.index.ranking import Ranked
+from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.service import frame
@@ -54,11 +54,11 @@ def _choose(
     groups: set[str] = set()
     floor, passed, misfits, rechecked, omitted = 0.0, 0, 0, 0, 0
     least = min(ranked.weak, ranked.clear)
-    for slot, score in _best_first(ranked, known):
+    for slot, score in _best_first(ranked, checkout.index):
         if score < (floor or least) or (gate.waiting and passed > _HEAD):
             break
         if len(findings) == most or misfits == _MOST_MISFITS:
-            hopeful = _hopeful(ranked.slots, known) & (ranked.scores >= floor)
+            hopeful = checkout.index.hopeful(ranked.slots) & (ranked.scores >= floor)
             omitted = max(0, int(np.count_nonzero(hopeful)) - passed)
             break
         if known[slot] > State.CURRENT:
@@ -97,7 +97,7 @@ def _choose(
     return Selection(findings, [item for score, item in held if score >= floor], omitted + misfits)
 
 
-def _best_first(ranked: Ranked, known: bytearray) -> Iterator[tuple[int, float]]:
+def _best_first(ranked: Ranked, index: StateIndex) -> Iterator[tuple[int, float]]:
     """Sorts only the head, unless the caller reads past it. The rest leaves out what is held."""
     slots, scores = ranked.slots, ranked.scores
     if not ranked.best_first and len(slots) > _HEAD:
@@ -108,14 +108,9 @@ def _best_first(ranked: Ranked, known: bytearray) -> Iterator[tuple[int, float]]
         yield slot, score
     if len(slots) <= _HEAD:
         return
-    rest = _HEAD + _hopeful(slots[_HEAD:], known).nonzero()[0]
+    rest = _HEAD + index.hopeful(slots[_HEAD:]).nonzero()[0]
     for at in rest if ranked.best_first else rest[np.argsort(-scores[rest], kind="stable")]:
         yield int(slots[at]), float(scores[at])
-
-
-def _hopeful(slots: Slots, known: bytearray) -> NDArray[np.bool_]:
-    """Which are current, or not judged yet."""
-    return np.frombuffer(known, np.uint8).take(slots) <= State.CURRENT.value
 
 
 def _rendered(checkout: Checkout, gate: Gate, finding: Finding) -> Item:

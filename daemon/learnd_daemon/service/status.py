@@ -6,12 +6,10 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from itertools import islice
 
-import numpy as np
-
 from learnd_daemon.model import paths, reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import SHOWN, State
+from learnd_daemon.model.states import HELD, SHOWN, State
 from learnd_daemon.service import views
 from learnd_daemon.service.checkout import Checkout
 from learnd_daemon.service.daemon import Daemon
@@ -71,8 +69,7 @@ def watcher_problem(checkout: Checkout) -> str:
 
 
 def _add_held(checkout: Checkout, reply: pb.StatusReply, everything: bool) -> None:
-    states = np.frombuffer(bytes(checkout.index.states), np.uint8)
-    slots = np.flatnonzero(np.isin(states, (State.STALE, State.CONFLICT))).tolist()
+    slots = checkout.index.slots_in(HELD).tolist()
     held = {f: checkout.index.state(f) for f in map(checkout.ledger.findings.__getitem__, slots)}
     count = len(held) if everything else _LISTED
     corrected = checkout.ledger.relations.successors

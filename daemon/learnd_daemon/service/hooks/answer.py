@@ -195,7 +195,7 @@ def _relevant(checkout: Checkout, prompt: str, given: set[str]) -> list[str]:
     if not intent:
         return []
     ranked = checkout.workspace.ranking.rank(intent, (), "/", strict=True)
-    hopeful = np.frombuffer(checkout.index.states, np.uint8)[ranked.slots] <= State.CURRENT.value
+    hopeful = checkout.index.hopeful(ranked.slots)
     slots, scores = ranked.slots[hopeful], ranked.scores[hopeful]
     best = np.argsort(-scores, kind="stable")[:_MOST_FOR_PROMPT]
     close = [slots[at] for at in best if scores[at] >= ranked.floor(scores[best[0]])]
