@@ -15,8 +15,8 @@ from statistics import mean
 from tests import evaluation
 from tests.bench import corpus
 from tests.bench.timing import report, scratch
+from tests.conversations.conversation import Conversation
 from tests.evaluation import Answer
-from tests.hooks.conversation import Conversation
 from tests.support import Repo, settle, wait_for
 
 FIGURES = ("precision in full", "recall in full", "recall with topics", "in full when none helps")

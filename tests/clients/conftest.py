@@ -1,7 +1,7 @@
 import pytest
 
 from tests.clients.model import Model
-from tests.hooks.conversation import PATIENT
+from tests.conversations.conversation import PATIENT
 
 
 @pytest.fixture

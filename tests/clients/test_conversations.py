@@ -8,7 +8,7 @@ import pytest
 
 from tests.clients.agents import Claude, Codex, Copilot, Gemini, OpenCode
 from tests.clients.model import Call, text_of
-from tests.hooks.conversation import CART, TAX
+from tests.conversations.conversation import CART, TAX
 from tests.support import LEARND, state
 
 pytestmark = pytest.mark.clients

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.clients.agents import MODULES, program
-from tests.hooks.conversation import CART, TAX
+from tests.conversations.conversation import CART, TAX
 from tests.support import LEARND
 
 pytestmark = pytest.mark.clients

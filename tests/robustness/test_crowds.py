@@ -15,7 +15,7 @@ from learnd_proto.home import HOOK_SOCKET, grpc_target, socket_path
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1.learnd_pb2_grpc import LearndStub
 from tests.bench import corpus
-from tests.hooks.conversation import Conversation
+from tests.conversations.conversation import Conversation
 from tests.robustness.harness import CART, LOCKOUT, LOGIN, TAX, assert_no_failures, daemon
 from tests.support import Repo, ids, refused, wait_for
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.conftest import FILES
-from tests.hooks.conversation import Conversation
+from tests.conversations.conversation import Conversation
 from tests.robustness.fuse import Mount
 from tests.robustness.harness import CART, LOCKOUT, TAX, assert_no_failures, daemon, linux_only
 from tests.support import Repo, ids, refused, settle, wait_for

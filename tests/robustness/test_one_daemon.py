@@ -11,7 +11,7 @@ import sys
 import psutil
 
 from learnd_proto.home import GRPC_SOCKET, socket_path
-from tests.hooks.conversation import PATIENT, Conversation
+from tests.conversations.conversation import PATIENT, Conversation
 from tests.robustness.harness import (
     TAX,
     alive,

@@ -11,7 +11,7 @@ import pytest
 
 from learnd.setup import CLIENTS, Launcher, Plan, SetupError, wiring
 from learnd.setup.jsonc import Document
-from tests.hooks.conversation import CART, PATIENT, TAX
+from tests.conversations.conversation import CART, PATIENT, TAX
 from tests.support import LEARND
 
 VSCODE = "Library/Application Support" if os.uname().sysname == "Darwin" else ".config"

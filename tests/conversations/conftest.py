@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hooks.conversation import CART, LOCKOUT, LOGIN, TAX, Conversation
+from tests.conversations.conversation import CART, LOCKOUT, LOGIN, TAX, Conversation
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hooks.conversation import CART, LOCKOUT, TAX, Conversation
+from tests.conversations.conversation import CART, LOCKOUT, TAX, Conversation
 from tests.support import Repo
 
 ASK = {"user_intent": "tax rounding in cart totals"}

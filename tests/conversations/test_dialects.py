@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hooks.conversation import CART, LOCKOUT, LOGIN, TAX
+from tests.conversations.conversation import CART, LOCKOUT, LOGIN, TAX
 
 PROMPT = "Why does the tax rounding in cart totals lose cents?"
 

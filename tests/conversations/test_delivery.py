@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from learnd_proto.home import HOOK_SOCKET, socket_path
-from tests.hooks.conversation import CART, LOCKOUT, LOGIN, TAX, Conversation
+from tests.conversations.conversation import CART, LOCKOUT, LOGIN, TAX, Conversation
 from tests.support import Repo
 
 REFUND = "src/pay/refund.py"

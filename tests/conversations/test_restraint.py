@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.hooks.conversation import CART, TAX, Conversation
+from tests.conversations.conversation import CART, TAX, Conversation
 from tests.support import LEARND, wait_for
 
 

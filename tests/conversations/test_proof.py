@@ -3,7 +3,7 @@
 import pytest
 
 from tests.conftest import FILES
-from tests.hooks.conversation import CART, LOGIN, Conversation
+from tests.conversations.conversation import CART, LOGIN, Conversation
 
 REFUND = "src/pay/refund.py"
 CHANGED = FILES[CART].replace("100 + TAX", "100 - TAX")

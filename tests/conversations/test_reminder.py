@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.hooks.conversation import CART, REMINDER, Conversation
+from tests.conversations.conversation import CART, REMINDER, Conversation
 from tests.support import Home
 
 

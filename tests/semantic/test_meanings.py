@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.core.test_delivering import named
+from tests.delivery.test_delivering import named
 from tests.support import Home, ids, wait_for
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
