@@ -7,19 +7,15 @@ from typing import Any, Self
 import grpc
 from google.protobuf.message import Message
 
-from learnd._browse_calls import BrowseCalls
-from learnd._calls import Calls
+from learnd._all_calls import AllCalls
 from learnd._errors import refusal_of, unreachable
-from learnd._method import ATTEMPTS
-from learnd._review_calls import ReviewCalls
-from learnd._survey_calls import SurveyCalls
-from learnd._team_calls import TeamCalls
+from learnd._method import ATTEMPTS, Awaiting
 from learnd.launch import daemon as launcher
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1.learnd_pb2_grpc import LearndStub
 
 
-class AsyncClient(Calls, BrowseCalls, SurveyCalls, ReviewCalls, TeamCalls):
+class AsyncClient(AllCalls, Awaiting):
     """The calls of `Client`, to be awaited. For use on one event loop."""
 
     async def __aenter__(self) -> Self:

@@ -1,22 +1,16 @@
 """Lets each call be written once, as a function that builds its request, for both clients."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import os
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
 from google.protobuf.message import Message
 
 from learnd._errors import Refusal
 from learnd_proto.home import home as default_home
-
-if TYPE_CHECKING:
-    from learnd._async_client import AsyncClient
-    from learnd._client import Client
-    from learnd_proto.v1 import learnd_pb2 as pb
+from learnd_proto.v1 import learnd_pb2 as pb
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Message)
@@ -65,6 +59,14 @@ class Base:
         raise NotImplementedError
 
 
+class Blocking(Base):
+    """A client whose calls return their replies."""
+
+
+class Awaiting(Base):
+    """A client whose calls return coroutines."""
+
+
 class Link:
     """A channel, and the methods bound to it so far."""
 
@@ -85,7 +87,7 @@ class Link:
 
 
 class Method(Generic[P, R]):
-    """One call, which blocks on a `Client` and is awaited on an `AsyncClient`."""
+    """One call, which blocks or is awaited, as its client does."""
 
     def __init__(self, path: str, reply: type[R], build: Callable[P, Message]) -> None:
         @functools.wraps(build)
@@ -101,11 +103,9 @@ class Method(Generic[P, R]):
         self.__doc__ = build.__doc__
 
     @overload
-    def __get__(self, client: Client, owner: object) -> Callable[P, R]: ...
+    def __get__(self, client: Blocking, owner: object) -> Callable[P, R]: ...
     @overload
-    def __get__(
-        self, client: AsyncClient, owner: object
-    ) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, client: Awaiting, owner: object) -> Callable[P, Coroutine[Any, Any, R]]: ...
     def __get__(self, client: Any, owner: object) -> Any:
         return self if client is None else functools.partial(self._call, client)
 

@@ -1,0 +1,17 @@
+"""Gathers the calls of every service, for both clients."""
+
+from learnd._browse_calls import BrowseCalls
+from learnd._calls import Calls
+from learnd._review_calls import ReviewCalls
+from learnd._survey_calls import SurveyCalls
+from learnd._team_calls import TeamCalls
+
+
+class AllCalls(
+    Calls,
+    BrowseCalls,
+    ReviewCalls,
+    SurveyCalls,
+    TeamCalls,
+):
+    """Every call that both clients have."""
