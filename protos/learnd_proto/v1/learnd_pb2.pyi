@@ -114,7 +114,9 @@ class Source(_message.Message):
     """Makes the evidence the lines under `path`, a file or folder, that contain this text."""
     @_builtins.property
     def lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """First and last line, from 1. They only point into the source. In replies they are today's."""
+        """The deciding lines, first and last, from 1. They only point into the source. In replies they
+        are where those lines are today.
+        """
 
     def __init__(
         self,
@@ -229,6 +231,7 @@ class Finding(_message.Message):
     ELSEWHERE_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    DECIDING_CHANGED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     topic: _builtins.str
     statement: _builtins.str
@@ -237,7 +240,7 @@ class Finding(_message.Message):
     author: _builtins.str
     state: _builtins.str
     """The rest is never set in a context.
-    current, stale, conflict, replaced or retracted. Stale and conflict are "held".
+    current, stale, conflict, replaced, retired or retracted. Stale and conflict are "held".
     """
     reason: _builtins.str
     """Why it is not current, as a sentence."""
@@ -255,6 +258,8 @@ class Finding(_message.Message):
     """Set on a stale finding that describes another branch's code, which was never here."""
     place: _builtins.str
     """That branch or checkout, where this machine knows it."""
+    deciding_changed: _builtins.bool
+    """Set on a held finding whose deciding lines have changed. It is the likeliest to be false."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]: ...
     @_builtins.property
@@ -301,10 +306,11 @@ class Finding(_message.Message):
         elsewhere: _builtins.bool = ...,
         place: _builtins.str = ...,
         steps: _abc.Iterable[Global___Step] | None = ...,
+        deciding_changed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing_ids", b"agreeing_ids", "author", b"author", "category", b"category", "cues", b"cues", "elsewhere", b"elsewhere", "history", b"history", "id", b"id", "next_step", b"next_step", "partner_ids", b"partner_ids", "place", b"place", "reason", b"reason", "review_only", b"review_only", "reviews", b"reviews", "scope", b"scope", "since", b"since", "sources", b"sources", "state", b"state", "statement", b"statement", "steps", b"steps", "successor_id", b"successor_id", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing_ids", b"agreeing_ids", "author", b"author", "category", b"category", "cues", b"cues", "deciding_changed", b"deciding_changed", "elsewhere", b"elsewhere", "history", b"history", "id", b"id", "next_step", b"next_step", "partner_ids", b"partner_ids", "place", b"place", "reason", b"reason", "review_only", b"review_only", "reviews", b"reviews", "scope", b"scope", "since", b"since", "sources", b"sources", "state", b"state", "statement", b"statement", "steps", b"steps", "successor_id", b"successor_id", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
