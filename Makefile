@@ -4,7 +4,7 @@ BIN := .venv/bin
 NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
 PROTOS := $(wildcard protos/learnd_proto/v1/*.proto)
 
-.PHONY: demo test test-clients bench peers lint protos github-schema
+.PHONY: demo test test-clients test-model bench peers lint protos github-schema
 
 demo: .venv/product
 	$(BIN)/learnd demo
@@ -15,11 +15,14 @@ test: .venv/dev
 test-clients: .venv/dev .cache/clients/installed
 	$(BIN)/pytest -m clients tests/clients
 
+test-model: .venv/dev
+	$(BIN)/pytest -m model
+
 # Timed as users have it: installed from a wheel, with bytecode.
 bench: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .cache/bench
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .cache/bench \
-		--reinstall-package learnd '.[postgres]' hypothesis playwright psutil pytest
+		--reinstall-package learnd '.[postgres]' hypothesis playwright pytest
 	.cache/bench/bin/python -m tests.bench $(ONLY)
 
 # legendary-mcp needs Python 3.12.

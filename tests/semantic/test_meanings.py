@@ -16,6 +16,7 @@ def shop(client):
     return [client.record(*text, [path], as_is=True).id for path, text in texts.items()]
 
 
+@pytest.mark.model
 def test_meaning_finds_what_words_miss(client, repo, tmp_path):
     intent = "customer wants all their money back"
     shop(client)
