@@ -16,6 +16,7 @@ class Part(Struct, frozen=True, array_like=True, gc=False):
     lines: Lines
     tag: str
     """Four hex digits of the part's hash. Stored, to name what changed and for nothing else."""
+    is_import: bool = False
 
 
 class Symbol(Struct, frozen=True, tag=True):

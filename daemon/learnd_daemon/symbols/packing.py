@@ -57,7 +57,8 @@ def unpack(data: bytes, content: bytes, asked: Sequence[str]) -> list[Answer]:
     """The answers for the names `asked`, in the order in which they were packed."""
     packed = _DECODER.decode(data)
     names = packed.names.format(*(content[start:end].decode() for start, end in packed.words))
-    parts = list(map(Part, names.split("\0"), packed.lines, packed.tags))
+    imports = [name.startswith(("import ", "an import")) for name in names.split("\0")]
+    parts = list(map(Part, names.split("\0"), packed.lines, packed.tags, imports))
     answers: list[Answer] = []
     for name, answer in zip(asked, packed.answers, strict=True):
         if isinstance(answer, _Symbol):

@@ -105,7 +105,8 @@ class File:
     def _part(self, unit: Unit) -> Part:
         if unit not in self._parts:
             lines = self.catalogue.lines(unit.start, unit.end)
-            self._parts[unit] = Part(_label(unit), lines, self._digests.of(unit).hex()[:4])
+            tag = self._digests.of(unit).hex()[:4]
+            self._parts[unit] = Part(_label(unit), lines, tag, unit.imported is not None)
         return self._parts[unit]
 
     def _covered(self, units: list[Unit]) -> tuple[Lines, ...]:
