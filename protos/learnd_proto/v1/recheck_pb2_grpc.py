@@ -34,18 +34,42 @@ class RechecksStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Review = channel.unary_unary(
+                '/learnd_proto.v1.Rechecks/Review',
+                request_serializer=learnd__proto_dot_v1_dot_recheck__pb2.ReviewRequest.SerializeToString,
+                response_deserializer=learnd__proto_dot_v1_dot_recheck__pb2.ReviewReply.FromString,
+                _registered_method=True)
         self.Recheck = channel.unary_unary(
                 '/learnd_proto.v1.Rechecks/Recheck',
                 request_serializer=learnd__proto_dot_v1_dot_recheck__pb2.RecheckRequest.SerializeToString,
                 response_deserializer=learnd__proto_dot_v1_dot_recheck__pb2.RecheckReply.FromString,
+                _registered_method=True)
+        self.PlanRecheck = channel.unary_unary(
+                '/learnd_proto.v1.Rechecks/PlanRecheck',
+                request_serializer=learnd__proto_dot_v1_dot_recheck__pb2.PlanRecheckRequest.SerializeToString,
+                response_deserializer=learnd__proto_dot_v1_dot_recheck__pb2.PlanRecheckReply.FromString,
                 _registered_method=True)
 
 
 class RechecksServicer:
     """Missing associated documentation comment in .proto file."""
 
+    def Review(self, request, context):
+        """One finding in any state: what became of its sources, and what can be done about it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Recheck(self, request, context):
-        """Pages through the findings held here, grouped by the files that hold them.
+        """Pages through the findings held here, each after the changes that hold it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PlanRecheck(self, request, context):
+        """Cuts the findings held here into conversations that share few changes. It shows no code.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -54,10 +78,20 @@ class RechecksServicer:
 
 def add_RechecksServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Review': grpc.unary_unary_rpc_method_handler(
+                    servicer.Review,
+                    request_deserializer=learnd__proto_dot_v1_dot_recheck__pb2.ReviewRequest.FromString,
+                    response_serializer=learnd__proto_dot_v1_dot_recheck__pb2.ReviewReply.SerializeToString,
+            ),
             'Recheck': grpc.unary_unary_rpc_method_handler(
                     servicer.Recheck,
                     request_deserializer=learnd__proto_dot_v1_dot_recheck__pb2.RecheckRequest.FromString,
                     response_serializer=learnd__proto_dot_v1_dot_recheck__pb2.RecheckReply.SerializeToString,
+            ),
+            'PlanRecheck': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlanRecheck,
+                    request_deserializer=learnd__proto_dot_v1_dot_recheck__pb2.PlanRecheckRequest.FromString,
+                    response_serializer=learnd__proto_dot_v1_dot_recheck__pb2.PlanRecheckReply.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -69,6 +103,33 @@ def add_RechecksServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Rechecks:
     """Missing associated documentation comment in .proto file."""
+
+    @staticmethod
+    def Review(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/learnd_proto.v1.Rechecks/Review',
+            learnd__proto_dot_v1_dot_recheck__pb2.ReviewRequest.SerializeToString,
+            learnd__proto_dot_v1_dot_recheck__pb2.ReviewReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Recheck(request,
@@ -87,6 +148,33 @@ class Rechecks:
             '/learnd_proto.v1.Rechecks/Recheck',
             learnd__proto_dot_v1_dot_recheck__pb2.RecheckRequest.SerializeToString,
             learnd__proto_dot_v1_dot_recheck__pb2.RecheckReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlanRecheck(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/learnd_proto.v1.Rechecks/PlanRecheck',
+            learnd__proto_dot_v1_dot_recheck__pb2.PlanRecheckRequest.SerializeToString,
+            learnd__proto_dot_v1_dot_recheck__pb2.PlanRecheckReply.FromString,
             options,
             channel_credentials,
             insecure,
