@@ -153,6 +153,31 @@ class Calls(Base):
             ids=_texts(ids), paths=_paths(paths), cursor=cursor, with_text=with_text
         )
 
+    @method("Rechecks/PlanRecheck", recheck_pb2.PlanRecheckReply)
+    @staticmethod
+    def plan_recheck(
+        *,
+        ids: Iterable[str] = (),
+        paths: Iterable[Path] = (),
+        characters: int = 0,
+        findings: int = 0,
+        batches: int = 0,
+    ) -> recheck_pb2.PlanRecheckRequest:
+        """The findings held here, in batches that each suit one conversation."""
+        return recheck_pb2.PlanRecheckRequest(
+            ids=_texts(ids),
+            paths=_paths(paths),
+            characters=characters,
+            findings=findings,
+            batches=batches,
+        )
+
+    @method("Rechecks/Review", recheck_pb2.ReviewReply)
+    @staticmethod
+    def review(id: str, *, with_text: bool = False) -> recheck_pb2.ReviewRequest:
+        """What became of one finding's sources, row by row, and what can be done about it."""
+        return recheck_pb2.ReviewRequest(id=id, with_text=with_text)
+
     @method("Learnd/Resolve", pb.WriteReply)
     @staticmethod
     def resolve(id: str, other_id: str, verdict: str) -> pb.ResolveRequest:
