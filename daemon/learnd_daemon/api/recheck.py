@@ -7,6 +7,7 @@ from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.changes import impact
 from learnd_daemon.changes.recheck import first_page, next_page
 from learnd_daemon.model import limits
+from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import NOTICE
 from learnd_daemon.rpc import Service
 from learnd_proto.v1 import recheck_pb2
@@ -41,4 +42,11 @@ async def recheck(daemon: Daemon, request: recheck_pb2.RecheckRequest) -> rechec
     return reply
 
 
-SERVICE = Service(recheck_pb2.DESCRIPTOR.services_by_name["Rechecks"], {"Recheck": recheck})
+async def _not_built(daemon: Daemon, request: object) -> None:
+    raise Refusal(Code.UNAVAILABLE, "This call is not built yet.")
+
+
+SERVICE = Service(
+    recheck_pb2.DESCRIPTOR.services_by_name["Rechecks"],
+    {"Recheck": recheck, "Review": _not_built, "PlanRecheck": _not_built},
+)
