@@ -13,6 +13,7 @@ class Code(StrEnum):
     NOT_FOUND = "not_found"
     NOT_AUTHOR = "not_author"
     RETRACTED = "retracted"
+    CHANGED_MEANWHILE = "changed_meanwhile"
     NOT_A_CHECKOUT = "not_a_checkout"
     UNAVAILABLE = "unavailable"
 

@@ -22,8 +22,9 @@ class State(IntEnum):
     STALE = 2
     CONFLICT = 3
     REPLACED = 4
-    RETRACTED = 5
-    UNRECORDED = 6
+    RETIRED = 5
+    RETRACTED = 6
+    UNRECORDED = 7
     """Other events about it have arrived, but not its record. Never shown."""
 
     @functools.cached_property

@@ -69,5 +69,5 @@ def move(db: Connection, source: str, target: str) -> None:
     for entry in everything(db):
         if entry.workspace == source:
             save(db, entry._replace(workspace=target))
-    for table in ("events", "deliveries", "lapses"):
+    for table in ("events", "deliveries", "conversation_log", "lapses"):
         db.execute(f"DELETE FROM {table} WHERE workspace = ?", (source,))

@@ -95,4 +95,36 @@ INSERT INTO unchecked SELECT sequence FROM events
   WHERE iif(json_valid(CAST(body AS TEXT)), CAST(body AS TEXT) ->> 'version' = 2, FALSE);
 """
 
-SCHEMA = Schema(application_id=int.from_bytes(b"lrnd"), migrations=[_FORMAT_1, _FORMAT_2])
+_FORMAT_3 = """
+-- In milliseconds. Null for an event that was made here, or pulled from a hub.
+ALTER TABLE events ADD COLUMN imported_at INTEGER;
+CREATE INDEX events_imported ON events (workspace, imported_at) WHERE imported_at IS NOT NULL;
+
+-- Format 2 could not check version 3, and took an unknown kind for a newer one.
+INSERT OR IGNORE INTO unchecked SELECT sequence FROM events
+  WHERE iif(json_valid(CAST(body AS TEXT)), CAST(body AS TEXT) ->> 'version' > 2
+    OR coalesce(CAST(body AS TEXT) ->> 'kind', '')
+      NOT IN ('recorded', 'confirmed', 'corrected', 'related', 'retracted'), FALSE);
+
+ALTER TABLE deliveries ADD COLUMN given_at INTEGER NOT NULL DEFAULT 0;
+-- How often a task matched the finding while it was held.
+ALTER TABLE deliveries ADD COLUMN missed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE deliveries ADD COLUMN missed_at INTEGER NOT NULL DEFAULT 0;
+
+-- What each recent conversation was given, named or missed.
+CREATE TABLE conversation_log (
+  workspace TEXT NOT NULL,
+  conversation TEXT NOT NULL,
+  finding TEXT NOT NULL,
+  outcome TEXT NOT NULL,
+  root TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  characters INTEGER NOT NULL,
+  PRIMARY KEY (workspace, conversation, finding, outcome)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX conversation_log_by_time ON conversation_log (workspace, at);
+"""
+
+SCHEMA = Schema(
+    application_id=int.from_bytes(b"lrnd"), migrations=[_FORMAT_1, _FORMAT_2, _FORMAT_3]
+)

@@ -66,7 +66,7 @@ def deliveries(db: Connection, workspace: str) -> list[tuple[str, int, int]]:
 
 def save_deliveries(db: Connection, workspace: str, counts: list[tuple[str, int, int]]) -> None:
     db.executemany(
-        "INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?)",
+        "REPLACE INTO deliveries (workspace, finding, count, characters) VALUES (?, ?, ?, ?)",
         [(workspace, *row) for row in counts],
     )
 
