@@ -12,6 +12,7 @@ class Code(StrEnum):
     INVALID_ARGUMENT = "invalid_argument"
     NOT_FOUND = "not_found"
     NOT_AUTHOR = "not_author"
+    RETIRED = "retired"
     RETRACTED = "retracted"
     CHANGED_MEANWHILE = "changed_meanwhile"
     NOT_A_CHECKOUT = "not_a_checkout"
