@@ -1,11 +1,13 @@
 """What a recheck costs after real drift, and how soon its first page comes with many held.
 
-The drift needs a clone of each repository, in one folder: FOLDER/flask and FOLDER/httpx.
-tests/changes/history has, for each finding of tests/eval, whether it is true at two older commits
-(model-labelled). Committing such a tree on top stands in for the drift of 90 or 365 days.
+The drift needs a clone of each repository, in one folder: FOLDER/pytest, flask and httpx. pytest is
+followed through its real next month. For the others, tests/changes/history has whether each finding
+is true at two older commits (model-labelled). Committing such a tree on top stands in for the drift
+of 90 or 365 days.
 """
 
 import argparse
+import contextlib
 import json
 import random
 import re
@@ -14,10 +16,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from learnd import to_dict
 from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.symbols.resolve import analyse
 from tests import evaluation
 from tests.bench.timing import in_turns, p50, report, scratch
+from tests.changes.shop import pages as pages_of
 from tests.support import PROJECT, Repo, settle
 
 HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -131,6 +135,86 @@ def real(clones):
             )
 
 
+@contextlib.contextmanager
+def surveyed_pytest(clones):
+    """A clone with the survey recorded, its client, and the month's commits with their days."""
+    meta = evaluation.meta("pytest")
+    with scratch() as (folder, home):
+        repo = Repo(clones / "pytest").clone(folder / "pytest")
+        repo.git("checkout", "-qB", "month", meta["commit"])
+        client = home.client(repo)
+        for row in evaluation.rows("pytest", "findings"):
+            words = row["topic"], row["statement"]
+            client.record(*words, row["sources"], cues=row["cues"], as_is=True)
+        span = f"{meta['commit']}..{meta['month']}"
+        log = repo.git("log", "--first-parent", "--reverse", "--format=%H %cs", span)
+        yield repo, client, [line.split() for line in log.splitlines()]
+
+
+def read_pages(client, tally, **filters):
+    """Adds the pages' sizes to `tally`, as text and as the JSON that some clients show."""
+    listed = []
+    for page in pages_of(client, **filters):
+        if page.total:
+            as_json = json.dumps(to_dict(page), ensure_ascii=False, separators=(",", ":"))
+            tally.update(pages=1, text=len(page.text), JSON=len(as_json))
+            tally["findings"] += len(page.findings)
+            tally["statements"] += sum(len(finding.statement) for finding in page.findings)
+            tally["changes"] += sum(len(change.diff or change.code) for change in page.changes)
+            listed += (finding.id for finding in page.findings)
+    return listed
+
+
+def report_pages(label, tally, target):
+    report(f"{label} findings shown", tally["findings"], f"on {tally['pages']} pages")
+    for part in ("statements", "changes"):
+        report(f"{label} characters of {part}", tally[part])
+    for form in ("text", "JSON"):
+        report(f"{label} characters in all, as {form}", tally[form], target=target)
+
+
+def report_size(client, commit):
+    """Of the commit's pull request report, in kB, or 0 if it holds no finding."""
+    reply = client.impact(diff=f"{commit}~1...{commit}", markdown=True)
+    return len(reply.text.encode()) / 1000 if reply.held_ids else 0
+
+
+def report_sizes(label, sizes):
+    holding = list(filter(None, sizes))
+    report(f"{label} merges that hold a finding", len(holding), f"of {len(sizes)}")
+    report(f"{label} their median report", p50(holding), "kB", "3")
+    report(f"{label} their largest report", max(holding), "kB", "12")
+
+
+def month_at_once(clones):
+    with surveyed_pytest(clones) as (repo, client, commits):
+        repo.git("reset", "-q", "--hard", commits[-1][0])
+        read_pages(client, tally := Counter())
+        report_pages("pytest's month, at once:", tally, "220,000")
+        tally = Counter()
+        for batch in client.plan_recheck().batches:
+            read_pages(client, tally, ids=[finding.id for finding in batch.findings])
+        report_pages("the same, as `learnd recheck` cuts it:", tally, "220,000")
+        report_sizes("with no rechecks:", [report_size(client, commit) for commit, _ in commits])
+
+
+def month_day_by_day(clones):
+    """Each evening all that is held is confirmed, which stands in for a correction too."""
+    with surveyed_pytest(clones) as (repo, client, commits):
+        tally, sizes = Counter(), []
+        evenings = {day: commit for commit, day in commits}.values()
+        for commit, _ in commits:
+            sizes.append(report_size(client, commit))
+            if commit in evenings:
+                repo.git("reset", "-q", "--hard", commit)
+                held = read_pages(client, tally)
+                outcomes = client.confirm(ids=held, as_is=True).outcomes if held else ()
+                if gone := [outcome.id for outcome in outcomes if outcome.code]:
+                    client.retire(gone, "A source is gone.")
+        report_pages("pytest's month, day by day:", tally, "450,000")
+        report_sizes("with daily rechecks:", sizes)
+
+
 def module(number, version):
     functions = (
         f"def step_{n}(order):\n    fee = RATE * {n + version}\n    return order.total + fee\n"
@@ -198,6 +282,8 @@ def crowd(count):
 
 def main(clones="", counts=(300, 3_000)):
     if clones:
+        month_at_once(Path(clones))
+        month_day_by_day(Path(clones))
         real(Path(clones))
     for count in counts:
         crowd(count)
