@@ -4,7 +4,7 @@ import msgspec
 
 from learnd_daemon.api import calls
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.delivery import queries
+from learnd_daemon.delivery import counting, queries
 from learnd_daemon.delivery.explaining import explain
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -26,8 +26,11 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         chosen = await queries.best_of(daemon, checkout, ranked, query.budget, joined.given)
         if explains:
             explanation = await explain(daemon, checkout, query, chosen, request.explain_ids)
-    if not explains:
-        joined.gave(queries.count(checkout, chosen))
+    # Only an answer that is worded for a prompt goes to an agent.
+    if request.with_text and not explains:
+        joined.gave(checkout.ledger.by_id[entry.id] for entry in chosen.findings)
+        missed = [entry.id for entry in chosen.held]
+        counting.count(checkout, joined.name or request.caller.adapter, chosen, missed)
     findings, more, held = msgspec.to_builtins((chosen.findings, chosen.more, chosen.held))
     return pb.ContextReply(
         notice=chosen.notice(),

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from learnd_daemon.changes.elsewhere import Machine
 from learnd_daemon.conversations import brief, news, reminder
-from learnd_daemon.conversations.memory import Conversation, Dealings
+from learnd_daemon.conversations.memory import Conversation, CheckoutMemory
 from learnd_daemon.conversations.news import News
 from learnd_daemon.conversations.noting import states_of
 from learnd_daemon.conversations.visits import Visit
-from learnd_daemon.delivery import frame, queries
+from learnd_daemon.delivery import counting, frame
 from learnd_daemon.delivery.choosing import Tiers, choose
 from learnd_daemon.delivery.selection import Selection
 from learnd_daemon.index.ranked import Ranked
@@ -63,28 +63,29 @@ class Answer:
                 await self._add(visit.checkout, visit.is_here)
         return self._text(self._lines)
 
-    def arrived(self) -> None:
+    def arrived(self, name: str) -> None:
         """The hook will print it."""
         conversation = self._conversation
         if self._reminder:
             reminder.given(conversation.effort)
         for checkout, told, selection, crowded, briefs in self._parts:
             root = checkout.entry.root
-            dealings = conversation.dealings(root)
+            dealings = conversation.in_checkout(root)
             told.told(dealings)
             conversation.recheck_offers += bool(told.read)
             dealings.pending = {p: v for p, v in dealings.pending.items() if p in told.waiting}
             dealings.due, dealings.due_topics = [], []
             dealings.crowded.update(told.files if crowded else ())
             conversation.named.update(entry.id for entry in selection.more)
-            for finding in queries.count(checkout, selection):
-                conversation.give(root, finding)
+            counting.count(checkout, name, selection, ())
+            for entry in selection.findings:
+                conversation.give(root, checkout.ledger.by_id[entry.id])
             if briefs:
                 conversation.wants_brief, conversation.briefed = False, True
 
     async def _add(self, checkout: Checkout, is_here: bool) -> None:
         conversation = self._conversation
-        dealings = conversation.dealings(checkout.entry.root)
+        dealings = conversation.in_checkout(checkout.entry.root)
         may_offer = conversation.recheck_offers < _RECHECK_OFFERS_A_PROMPT
         told = await news.gather(self._machine, checkout, dealings, may_offer)
         ranked = self._ranked(checkout, dealings, told)
@@ -104,7 +105,7 @@ class Answer:
                 self._parts.append(_Part(checkout, told, selection, crowded, briefs))
                 return
 
-    def _ranked(self, checkout: Checkout, dealings: Dealings, told: News) -> Ranked:
+    def _ranked(self, checkout: Checkout, dealings: CheckoutMemory, told: News) -> Ranked:
         """What may be given in full, and then what may be named. Nothing that it has already."""
         by_id, judge = checkout.ledger.by_id, checkout.judge
         heirs = [
@@ -133,7 +134,7 @@ class Answer:
         """The call that rechecks what its own edits have left held, if they have."""
         if checkout is None:
             return ""
-        ids = sorted(self._conversation.dealings(checkout.entry.root).unsettled)
+        ids = sorted(self._conversation.in_checkout(checkout.entry.root).unsettled)
         states = await states_of(checkout, filter(None, map(checkout.ledger.by_id.get, ids)))
         held = [finding.id for finding, state in states.items() if state is State.STALE]
         return news.recheck_call(ids=held[:_MOST_UNSETTLED]) if held else ""
@@ -148,7 +149,7 @@ async def _choose(checkout: Checkout, ranked: Ranked, budget: int) -> Selection:
 
 
 def _on_files(
-    checkout: Checkout, dealings: Dealings, given: Container[str]
+    checkout: Checkout, dealings: CheckoutMemory, given: Container[str]
 ) -> tuple[list[Finding], list[Finding]]:
     """The current findings on the files in hand: those worth giving in full, and those to name.
 

@@ -121,7 +121,7 @@ class Hooks:
             context = await answer.compose(places)
             if time.time() > request.expires - _MARGIN_SECONDS:
                 return ""
-            answer.arrived()
+            answer.arrived(request.conversation)
             return context
         finally:
             self.memory.changed(request.conversation, conversation)

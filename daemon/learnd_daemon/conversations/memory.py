@@ -31,7 +31,7 @@ class Pending(msgspec.Struct, omit_defaults=True):
     edited: bool = False
 
 
-class Dealings(msgspec.Struct, omit_defaults=True):
+class CheckoutMemory(msgspec.Struct, omit_defaults=True):
     """What a conversation has had to do with one checkout."""
 
     sightings: dict[str, Sighting] = {}
@@ -78,7 +78,7 @@ class Effort(msgspec.Struct, omit_defaults=True):
 class Conversation(msgspec.Struct, omit_defaults=True):
     """One context of a model. A subagent has its own."""
 
-    checkouts: dict[str, Dealings] = {}
+    checkouts: dict[str, CheckoutMemory] = {}
     """By root."""
     given: set[str] = set()
     """The findings that are in its context in full."""
@@ -91,8 +91,8 @@ class Conversation(msgspec.Struct, omit_defaults=True):
     briefed: bool = False
     compaction: str = ""
 
-    def dealings(self, root: str) -> Dealings:
-        return self.checkouts.setdefault(root, Dealings())
+    def in_checkout(self, root: str) -> CheckoutMemory:
+        return self.checkouts.setdefault(root, CheckoutMemory())
 
     def start(self) -> None:
         self.wants_brief = not self.briefed
@@ -115,7 +115,7 @@ class Conversation(msgspec.Struct, omit_defaults=True):
 
     def follow(self, root: str, finding: Finding) -> None:
         """It knows `finding` to be current, and should hear when that ends."""
-        dealings = self.dealings(root)
+        dealings = self.in_checkout(root)
         dealings.states[finding.id] = State.CURRENT
         dealings.note_current(finding.id)
 

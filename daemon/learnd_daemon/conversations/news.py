@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from learnd_daemon.changes import elsewhere
-from learnd_daemon.conversations.memory import Dealings
+from learnd_daemon.conversations.memory import CheckoutMemory
 from learnd_daemon.conversations.noting import states_of
 from learnd_daemon.delivery import entries, frame
 from learnd_daemon.evidence import disk
@@ -58,7 +58,7 @@ class News(NamedTuple):
             lines += [_change(checkout, finding, state) for finding, state in self.changed.items()]
         return lines
 
-    def told(self, dealings: Dealings) -> None:
+    def told(self, dealings: CheckoutMemory) -> None:
         dealings.states.update({finding.id: state for finding, state in self.changed.items()})
         dealings.states.update({f.id: State.STALE for f in self.edited if f.id in dealings.states})
         dealings.offered.update(finding.id for finding in self.edited + self.read)
@@ -72,7 +72,7 @@ class News(NamedTuple):
 
 
 async def gather(
-    machine: elsewhere.Machine, checkout: Checkout, dealings: Dealings, may_offer: bool
+    machine: elsewhere.Machine, checkout: Checkout, dealings: CheckoutMemory, may_offer: bool
 ) -> News:
     """`may_offer` allows an offer to recheck what was held before the conversation came."""
     followed = await _maybe_changed(checkout, dealings)
@@ -102,7 +102,7 @@ async def gather(
     return News(dict(news[:_MOST_NEWS]), edited[:_MOST_IDS], read, list(dealings.pending), waiting)
 
 
-async def _maybe_changed(checkout: Checkout, dealings: Dealings) -> list[Finding]:
+async def _maybe_changed(checkout: Checkout, dealings: CheckoutMemory) -> list[Finding]:
     """Goes by timestamps: a long conversation has too many files to read at every event."""
     ledger = checkout.ledger
     followed = {f: ledger.dependencies(f) for f in map(ledger.by_id.get, dealings.states) if f}
@@ -118,12 +118,12 @@ async def _maybe_changed(checkout: Checkout, dealings: Dealings) -> list[Finding
     ]
 
 
-def _by_its_edit(checkout: Checkout, dealings: Dealings, finding: Finding) -> bool:
+def _by_its_edit(checkout: Checkout, dealings: CheckoutMemory, finding: Finding) -> bool:
     touched = map(dealings.pending.get, reasons.held_paths(checkout.judge, finding))
     return finding.id not in dealings.held_before and any(t and t.edited for t in touched)
 
 
-def _was_read(checkout: Checkout, dealings: Dealings, finding: Finding) -> bool:
+def _was_read(checkout: Checkout, dealings: CheckoutMemory, finding: Finding) -> bool:
     """Whether the lines that were shown take in some of the changed code that it cites."""
     judge = checkout.judge
     for source in judge.changed(judge.evidence(finding)):

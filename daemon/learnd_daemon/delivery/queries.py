@@ -102,14 +102,6 @@ def find(checkout: Checkout, ids: Sequence[str]) -> tuple[list[Finding], list[Re
     return found, refusals
 
 
-def count(checkout: Checkout, chosen: Selection) -> list[Finding]:
-    """Count as delivered the findings that `chosen` gives in full, and return them."""
-    findings = [checkout.ledger.by_id[entry.id] for entry in chosen.findings]
-    for finding, size in zip(findings, chosen.sizes, strict=True):
-        checkout.workspace.deliveries.count(finding.slot, size)
-    return findings
-
-
 async def _of_other_branches(machine: Machine, checkout: Checkout, ids: list[str]) -> list[str]:
     """Those of these stale findings that nobody here should confirm: all, if git cannot say."""
     stale = [checkout.ledger.by_id[id_] for id_ in ids]
