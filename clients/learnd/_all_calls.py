@@ -2,6 +2,7 @@
 
 from learnd._browse_calls import BrowseCalls
 from learnd._calls import Calls
+from learnd._log_calls import LogCalls
 from learnd._review_calls import ReviewCalls
 from learnd._survey_calls import SurveyCalls
 from learnd._team_calls import TeamCalls
@@ -10,6 +11,7 @@ from learnd._team_calls import TeamCalls
 class AllCalls(
     Calls,
     BrowseCalls,
+    LogCalls,
     ReviewCalls,
     SurveyCalls,
     TeamCalls,

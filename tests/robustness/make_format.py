@@ -67,7 +67,7 @@ def main():
         _imported(client, "Cites a review comment", (CITATION,))
         later = _imported(client, "Has an event of a later version")
         assert client.import_events([newer(later, "bob", version=1_000).decode()]).imported
-        client.context("cart tax")
+        client.context("cart tax", with_text=True)
         workspace = client.status().checkout.workspace
         home.stop()
 

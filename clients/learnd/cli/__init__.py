@@ -18,6 +18,7 @@ from learnd_proto import __version__
 _COMMANDS = {
     "status": ("status", "counts, held findings and health"),
     "context": ("context", "what an agent would be given"),
+    "log": ("log", "what agents were given, by conversation"),
     "record": ("writing", "record a finding, or correct one"),
     "survey": ("jobs", "have your agent read the code and record findings"),
     "recheck": ("jobs", "have your agent confirm or correct the findings held here"),

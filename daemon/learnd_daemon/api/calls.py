@@ -78,7 +78,7 @@ class Joined(NamedTuple):
 
     def _changing(self) -> Conversation:
         conversation = self.hooks.memory.get(self.name)
-        conversation.dealings(self.call.place.root)
+        conversation.in_checkout(self.call.place.root)
         self.hooks.memory.changed(self.name, conversation)
         return conversation
 

@@ -30,7 +30,7 @@ class Daemon:
         self.hooks.close()
         try:
             for workspace in self.registry.loaded:
-                await workspace.save_deliveries()
+                await workspace.save_usage()
         finally:
             await self.parser.close()
             await self.database.close()

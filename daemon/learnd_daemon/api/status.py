@@ -42,8 +42,7 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
     await checkout.judge_all()
     held = checkout.index.findings_in(HELD)
     ours = [finding for finding in held if finding not in foreign]
-    deliveries = checkout.workspace.deliveries
-    reused, characters = deliveries.findings_and_characters()
+    given, reused, characters = checkout.workspace.usage.totals()
     problems = [daemon.database.problem, watcher_problem(checkout), *checkout.stalls()]
     reply = pb.StatusReply(
         notice=NOTICE,
@@ -52,7 +51,7 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
         elsewhere=len(held) - len(ours),
         watcher=watcher(checkout),
         sync=sync,
-        deliveries=pb.Deliveries(count=deliveries.total, findings=reused, characters=characters),
+        deliveries=pb.Deliveries(count=given, findings=reused, characters=characters),
         problems=filter(None, problems),
         uncovered=uncovered,
         notes=filter(None, [join_hint]),

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from msgspec.structs import replace
 
 from learnd_daemon.changes import elsewhere, offers, pages, review
@@ -115,10 +114,8 @@ def _corrected(checkout: Checkout, held: list[Finding]) -> set[Finding]:
 
 
 def _plan(checkout: Checkout, findings: list[Finding], left_out: int) -> _Plan:
-    judge, deliveries = checkout.judge, checkout.workspace.deliveries
-    deliveries.add_up()
-    slots = np.array([finding.slot for finding in findings], np.intp)
-    uses: dict[Finding, int] = dict(zip(findings, deliveries.of(slots).tolist(), strict=True))
+    judge, usage = checkout.judge, checkout.workspace.usage
+    uses = {finding: usage.of(finding).given for finding in findings}
     by_target: dict[Target, _Group] = {}
     groups: list[_Group] = []
     paired: set[Finding] = set()

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from learnd_daemon.conversations import reminder, touched
-from learnd_daemon.conversations.memory import Conversation, Dealings, Pending
+from learnd_daemon.conversations.memory import CheckoutMemory, Conversation, Pending
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.conversations.touched import Touch
 from learnd_daemon.conversations.visits import Visit
@@ -40,7 +40,7 @@ async def note(
         case "result" if _RECORDED.search(request.text):
             conversation.record()
     for visit in visits:
-        dealings = conversation.dealings(visit.root)
+        dealings = conversation.in_checkout(visit.root)
         for touch in visit.touches:
             if not touch.unseen and (
                 seen := await witness.note(dealings, visit.root, touch, request)
@@ -60,7 +60,7 @@ async def states_of(checkout: Checkout, findings: Iterable[Finding]) -> dict[Fin
     return await checkout.gated(lambda gate: {each: gate.state(each) for each in findings})
 
 
-def _note_touch(checkout: Checkout, dealings: Dealings, touch: Touch) -> None:
+def _note_touch(checkout: Checkout, dealings: CheckoutMemory, touch: Touch) -> None:
     cited = {touch.path, *(unicodedata.normalize(form, touch.path) for form in ("NFC", "NFD"))}
     # An edit can also change what a search of any folder above the file finds.
     above = [f or events.ROOT for f in paths.ancestors(touch.path)] if touch.edited else []
@@ -74,7 +74,7 @@ def _note_touch(checkout: Checkout, dealings: Dealings, touch: Touch) -> None:
 async def _note_prompt(checkout: Checkout, conversation: Conversation, prompt: str) -> None:
     """Keeps the ids of what is relevant, since the prompt itself is never kept."""
     intent, ranking = prompt[: limits.INTENT_CHARS].strip(), checkout.workspace.ranking
-    dealings = conversation.dealings(checkout.entry.root)
+    dealings = conversation.in_checkout(checkout.entry.root)
     # "Go on" says nothing of the task, so the last prompt that did still counts.
     dealings.bearing = [finding.id for finding in ranking.bearing_on(intent)] or dealings.bearing
     if intent:
@@ -89,7 +89,7 @@ async def _note_prompt(checkout: Checkout, conversation: Conversation, prompt: s
 async def _note_result(checkout: Checkout, conversation: Conversation, text: str) -> None:
     """What the agent has asked for or written itself is no news to it."""
     by_id, root = checkout.ledger.by_id, checkout.entry.root
-    dealings = conversation.dealings(root)
+    dealings = conversation.in_checkout(root)
     mentioned = [by_id[id_] for id_ in set(_ID.findall(text)) if id_ in by_id]
     bare = text.replace("\\", "")
     for finding, state in (await states_of(checkout, mentioned)).items():

@@ -6,7 +6,7 @@ a later change can be told apart from the code that a finding cites.
 
 import asyncio
 
-from learnd_daemon.conversations.memory import Dealings
+from learnd_daemon.conversations.memory import CheckoutMemory
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.conversations.touched import Touch
 from learnd_daemon.evidence import disk, files
@@ -27,7 +27,7 @@ class Witness:
         """By fingerprint, the most recently seen last."""
         self._bytes = 0
 
-    def seen(self, dealings: Dealings, path: str) -> Seen | None:
+    def seen(self, dealings: CheckoutMemory, path: str) -> Seen | None:
         sighting = dealings.sightings.get(path)
         return Seen(sighting, self.text(sighting.fingerprint)) if sighting else None
 
@@ -35,7 +35,7 @@ class Witness:
         return self._texts.get(fingerprint)
 
     async def note(
-        self, dealings: Dealings, root: str, touch: Touch, request: Request
+        self, dealings: CheckoutMemory, root: str, touch: Touch, request: Request
     ) -> Sighting | None:
         """What the conversation now knows of the file, if there is one."""
         try:

@@ -13,6 +13,7 @@ import structlog
 
 from learnd_daemon import config, memory
 from learnd_daemon.api import browse, handlers, recheck, reviews, survey
+from learnd_daemon.api import log as conversation_log
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.api.teams import Teams
 from learnd_daemon.model import secrets
@@ -36,7 +37,7 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, daemon.stopping.set)
     teams = Teams(daemon)
-    services = [module.SERVICE for module in (handlers, recheck, survey, browse)]
+    services = [module.SERVICE for module in (handlers, conversation_log, recheck, survey, browse)]
     listeners = Listeners(daemon, [*services, *reviews.services(daemon), *teams.services()])
     await listeners.start()
     ready()

@@ -1,4 +1,4 @@
-"""Reads and writes what a workspace keeps: its event log, counts and lapsed citations."""
+"""Reads and writes what a workspace keeps: its event log and lapsed citations."""
 
 from collections.abc import Iterable, Mapping
 
@@ -56,19 +56,6 @@ def names(db: Connection) -> set[str]:
 
 def add_names(db: Connection, new: Iterable[str]) -> None:
     db.executemany("INSERT OR IGNORE INTO names VALUES (?)", [(name,) for name in new])
-
-
-def deliveries(db: Connection, workspace: str) -> list[tuple[str, int, int]]:
-    """For each finding: how often it was delivered, and in how many characters in all."""
-    query = "SELECT finding, count, characters FROM deliveries WHERE workspace = ?"
-    return list(db.execute(query, (workspace,)))
-
-
-def save_deliveries(db: Connection, workspace: str, counts: list[tuple[str, int, int]]) -> None:
-    db.executemany(
-        "REPLACE INTO deliveries (workspace, finding, count, characters) VALUES (?, ?, ?, ?)",
-        [(workspace, *row) for row in counts],
-    )
 
 
 def lapses(db: Connection, workspace: str) -> dict[Citation, Lapse]:

@@ -193,7 +193,7 @@ class Registry:
                 if checkout.used_at - checkout.entry.used_at > _SAVE_USE_AFTER:
                     await self._save(checkout.entry._replace(used_at=int(checkout.used_at)))
             for workspace in self.loaded:
-                await workspace.save_deliveries()
+                await workspace.save_usage()
                 if workspace.followers or workspace.sharing or workspace.is_writing:
                     self._used_at[workspace.id] = time.monotonic()
                 elif time.monotonic() - self._used_at[workspace.id] > _UNLOAD_AFTER:

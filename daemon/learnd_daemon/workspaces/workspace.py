@@ -9,15 +9,15 @@ from typing import TypeVar
 import msgspec
 from apsw import Connection
 
-from learnd_daemon.index.deliveries import Deliveries
 from learnd_daemon.index.ranking import Ranking
+from learnd_daemon.index.usage import Usage
 from learnd_daemon.model import events, retracting
 from learnd_daemon.model.authoring import Actor
 from learnd_daemon.model.citations import Citation, Lapse
 from learnd_daemon.model.events import Event, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Admission, Ledger
-from learnd_daemon.store import outbox, teams
+from learnd_daemon.store import outbox, teams, usage
 from learnd_daemon.store import workspaces as stored
 from learnd_daemon.store.checkouts import Registration
 from learnd_daemon.store.database import Database
@@ -42,7 +42,7 @@ class Workspace:
         self.id = id_
         self.home = os.path.dirname(database.path)
         self.ledger = Ledger()
-        self.deliveries = Deliveries(self.ledger)
+        self.usage = Usage()
         self.ranking = Ranking(self.ledger)
         self.sharing: Sharing | None = None
         self.followers: list[Follower] = []
@@ -77,7 +77,7 @@ class Workspace:
         await self._load_events()
         await asyncio.to_thread(self.ranking.update, self.ledger.findings)
         self.ledger.lapses = await run(lambda db: stored.lapses(db, self.id))
-        self.deliveries.restore(await run(lambda db: stored.deliveries(db, self.id)))
+        self.usage = Usage(await run(lambda db: usage.counts(db, self.id)))
 
     async def _load_events(self) -> None:
         run, after = self._database.run, 0
@@ -217,6 +217,7 @@ class Workspace:
             for follower in self.followers:
                 follower(None, ())
 
-    async def save_deliveries(self) -> None:
-        if rows := self.deliveries.take_unsaved():
-            await self._database.run(lambda db: stored.save_deliveries(db, self.id, rows))
+    async def save_usage(self) -> None:
+        entries, uses = self.usage.take_unsaved()
+        if entries:
+            await self._database.run(lambda db: usage.save(db, self.id, entries, uses))
