@@ -10,5 +10,5 @@ class LogCalls(Base):
     @method("Logs/Log", log_pb2.LogReply)
     @staticmethod
     def log(id: str = "", *, limit: int = 0) -> log_pb2.LogRequest:
-        """What recent conversations were given and missed. `id` keeps to those about one finding."""
+        """What recent conversations were given and missed. `id` keeps to one finding's."""
         return log_pb2.LogRequest(id=id, limit=limit)

@@ -291,7 +291,7 @@ def test_deliveries_are_counted_and_survive_a_restart(own_home, repo):
     record(client, "tax", "A fifth.")
     for intent in ("tax", "tax", "kubernetes"):
         client.context(intent, with_text=True)
-    assert "A fifth." in own_home.learnd(repo, "context", "tax").stdout
+    assert "A fifth." in own_home.run(repo, "context", "tax").stdout
     own_home.stop()
     used = client.status().deliveries
     assert (used.count, used.findings) == (2, 1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from learnd_daemon.changes.elsewhere import Machine
 from learnd_daemon.conversations import brief, news, reminder
-from learnd_daemon.conversations.memory import Conversation, CheckoutMemory
+from learnd_daemon.conversations.memory import CheckoutMemory, Conversation
 from learnd_daemon.conversations.news import News
 from learnd_daemon.conversations.noting import states_of
 from learnd_daemon.conversations.visits import Visit

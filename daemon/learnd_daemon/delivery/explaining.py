@@ -87,21 +87,21 @@ class _Explainer:
 
     def _shown(self, finding: Finding, score: float | None) -> tuple[Outcome, str] | None:
         if finding in self._full:
-            why = "it is a clear match" if self._query.intent else "it is among the first"
-            return "full", f"Given in full: {why}."
+            why = "It is a clear match." if self._query.intent else "It is among the first."
+            return "full", why
         if finding not in self._named:
             return None
         if score is not None and score < self._full_floor:
-            return "topic", f"Named by topic: a clear match needs {self._full_floor:.2f}."
+            return "topic", f"A clear match needs {self._full_floor:.2f}."
         if self._chosen.more[self._named.index(finding)].given:
-            return "topic", "Named by topic: this conversation was given it earlier."
-        return "topic", "Named by topic: there was no room to give it in full."
+            return "topic", "This conversation was given it earlier."
+        return "topic", "There was no room to give it in full."
 
     def _left_out(self, finding: Finding, state: State, score: float | None) -> tuple[Outcome, str]:
         checkout, scope = self._checkout, self._query.scope
         if state is not State.CURRENT:
             why = reasons.short(checkout.judge, finding, state)
-            return ("held", f"Held: {why}.") if state.held else ("gone", f"It was {why}.")
+            return ("held", f"It is held: {why}.") if state.held else ("gone", f"It was {why}.")
         if not checkout.workspace.ranking.in_scope(np.array([finding.slot]), scope)[0]:
             return "out_of_scope", f"Its scope, {finding.claim.scope}, is outside {scope}."
         for other in checkout.ledger.relations.agreeing(finding):

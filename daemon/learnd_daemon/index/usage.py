@@ -57,7 +57,7 @@ class Usage:
             self.by_id[entry.finding] = use._replace(missed=use.missed + 1, missed_at=entry.at)
 
     def totals(self) -> tuple[int, int, int]:
-        """How many times findings were given, how many findings those were, and their characters."""
+        """How many times findings were given, how many different ones, and their characters."""
         given = [use for use in self.by_id.values() if use.given]
         return sum(use.given for use in given), len(given), sum(use.characters for use in given)
 

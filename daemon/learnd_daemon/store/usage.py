@@ -30,8 +30,8 @@ def save(db: Connection, workspace: str, entries: Sequence[Row], uses: Mapping[s
     db.executemany(
         "INSERT INTO conversation_log"
         " (workspace, conversation, finding, outcome, root, at, characters)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET root = excluded.root, at = excluded.at, characters = characters + excluded.characters",
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+        " root = excluded.root, at = excluded.at, characters = characters + excluded.characters",
         [(workspace, *entry) for entry in entries],
     )
     db.execute(
