@@ -40,6 +40,8 @@ class AsyncClient(AllCalls, Awaiting):
                 async for changes in stream:
                     failures = 0
                     yield changes
+                if self.passive:
+                    return
             except grpc.RpcError as error:
                 if refusal := refusal_of(error):
                     raise refusal from None
@@ -50,7 +52,8 @@ class AsyncClient(AllCalls, Awaiting):
 
     async def _connect(self, again: bool) -> None:
         if (failed := self._link.channel) is None or again:
-            await asyncio.to_thread(launcher.ensure, self.home)
+            reach = launcher.require if self.passive else launcher.ensure
+            await asyncio.to_thread(reach, self.home)
             if self._link.channel is failed:
                 target = launcher.target(self.home)
                 self._link.attach(grpc.aio.insecure_channel(target, launcher.CHANNEL_OPTIONS))

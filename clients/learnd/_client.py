@@ -50,6 +50,8 @@ class Client(AllCalls, Blocking):
                 for changes in stream:
                     failures = 0
                     yield changes
+                if self.passive:
+                    return
             except grpc.RpcError as error:
                 if refusal := refusal_of(error):
                     raise refusal from None
@@ -60,7 +62,8 @@ class Client(AllCalls, Blocking):
 
     def _connect(self, again: bool) -> None:
         if again or self._link.channel is None:
-            launcher.ensure(self.home)
+            reach = launcher.require if self.passive else launcher.ensure
+            reach(self.home)
             self._link.attach(
                 grpc.insecure_channel(launcher.target(self.home), launcher.CHANNEL_OPTIONS)
             )

@@ -27,8 +27,13 @@ class Base:
         *,
         home: str | os.PathLike[str] | None = None,
         timeout: float | None = 120,
+        passive: bool = False,
     ) -> None:
-        """Acts on the checkout around `cwd`. The first call starts the daemon if none runs."""
+        """Acts on the checkout around `cwd`. The first call starts the daemon if none runs.
+
+        A `passive` client never starts it, and its `watch` ends when the checkout is closed.
+        """
+        self.passive = passive
         self.cwd = os.path.abspath(cwd)
         self.home = os.path.abspath(home) if home else default_home()
         self.timeout = timeout

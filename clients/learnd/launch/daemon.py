@@ -67,6 +67,13 @@ def ensure(folder: str) -> pb.HelloReply:
         return running
 
 
+def require(folder: str) -> pb.HelloReply:
+    """As `ensure`, but it refuses rather than start a daemon."""
+    if running := hello(folder):
+        return running
+    raise Refusal("unavailable", "The daemon is not running. Run `learnd daemon start`.")
+
+
 def stop(folder: str) -> bool:
     """Return once the daemon has gone. False if none ran."""
     deadline, asked = time.monotonic() + DEADLINE, None
