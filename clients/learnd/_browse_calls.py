@@ -23,10 +23,17 @@ class BrowseCalls(Base):
         author: str = "",
         offset: int = 0,
         page_size: int = 0,
+        through_id: str = "",
     ) -> browse_pb2.SearchRequest:
         """A page of the findings that contain every word of `text`, held ones included."""
         return browse_pb2.SearchRequest(
-            text=text, state=state, folder=folder, author=author, offset=offset, page_size=page_size
+            text=text,
+            state=state,
+            folder=folder,
+            author=author,
+            offset=offset,
+            page_size=page_size,
+            through_id=through_id,
         )
 
     @method("Browse/CitedCode", browse_pb2.CitedCodeReply)

@@ -50,7 +50,8 @@ class Ui:
         )
         self.address = self.process.stdout.readline().strip()
         assert self.address, self.process.communicate()[1]
-        self.origin, _, self.token = self.address.partition("/#token=")
+        self.origin, _, query = self.address.partition("/?")
+        self.query, _, self.token = query.partition("#token=")
         self.port = int(self.origin.rpartition(":")[2])
 
     def __enter__(self):
@@ -62,7 +63,8 @@ class Ui:
 
     def at(self, path):
         """The address of a screen, with the token."""
-        return f"{self.origin}{path}#token={self.token}"
+        query = "" if "?" in path else f"?{self.query}"
+        return f"{self.origin}{path}{query}#token={self.token}"
 
     def stop(self, how=signal.SIGINT):
         """Gives what it wrote on standard error."""

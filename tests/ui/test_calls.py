@@ -46,6 +46,27 @@ def test_a_finding_counts_once_in_a_folder_however_much_it_cites_there(client):
     ]
 
 
+def test_a_moved_file_stays_on_the_map_as_held_and_is_not_counted(client, repo):
+    shop.fee(client)
+    repo.git("mv", REFUND, "src/pay/returns.py")
+    pay = client.map("src/pay").area
+    assert (pay.files, pay.held_size) == (2, len(FILES[REFUND]))
+    assert {part.path: part.kind for part in pay.parts}[REFUND] == "missing"
+
+
+def test_a_folder_that_does_not_exist_has_no_map(client):
+    with refused("not_found", "src/payy"):
+        client.map("src/payy")
+
+
+def test_search_finds_short_plurals_and_what_learnd_printed(client):
+    search = {"path": "src", "search": "TAX"}
+    id_ = client.record("secret key", "Each app signs its tag.", [search], as_is=True).id
+    shop.fee(client)
+    for typed in ("secret keys", "apps", "tags", f"[{id_[:8]}]", "src searched for 'TAX'"):
+        assert found(client, typed) == [id_], typed
+
+
 def test_the_map_of_a_crowded_folder_stays_small_and_adds_up(client, repo):
     repo.write({f"src/many/file{number}.py": "x = 1\n" * (number + 1) for number in range(400)})
     many = client.map("src/many").area
@@ -65,6 +86,10 @@ def test_the_map_of_a_crowded_folder_stays_small_and_adds_up(client, repo):
         "`total`",
         "tóTAL",
         "ｔａｘ",
+        "total()",
+        "total(tax)",
+        "src/pay/cart.py::total:4-5",
+        "./src/pay/cart.py:4",
     ],
 )
 def test_search_finds_words_as_people_type_them(client, typed):

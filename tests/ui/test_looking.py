@@ -160,9 +160,10 @@ def test_the_page_outlives_the_daemon_and_says_when_its_server_stops(window, own
     with Ui(own_home, repo) as ui:
         page.goto(ui.at(f"/findings/{tax}"))
         expect(page.locator(".live")).to_have_text("Live")
-        pid = client.hello().pid
         own_home.stop()
-        wait_for(lambda: client.hello().pid != pid)
+        expect(page.get_by_role("alert").first).to_contain_text("learnd daemon start")
+        assert client.running() is None
+        client.hello()
         shop.edit(repo, CART, "20", "25")
         expect(page.locator(".badge")).to_have_text("Stale")
         assert "Traceback" not in ui.stop()
@@ -251,4 +252,4 @@ def test_the_browser_is_let_in_by_what_it_is_given(window, home, repo, tmp_path)
         page = window.new_page()
         page.goto(given(), wait_until="commit")
         expect(page.locator("h1")).to_have_text("shop")
-        assert page.url == f"{ui.origin}/"
+        assert page.url == f"{ui.origin}/?checkout={repo.root}"

@@ -112,6 +112,11 @@ def test_an_address_cannot_register_a_checkout(ui, client, tmp_path):
     assert str(other.root) not in [each.root for each in client.list_checkouts().checkouts]
 
 
+def test_outside_a_checkout_it_opens_no_other_project(ui, home, tmp_path):
+    done = home.run(tmp_path, "ui", "--no-open", code=1)
+    assert (done.stdout, "not_a_checkout" in done.stderr) == ("", True)
+
+
 def test_it_listens_on_loopback_only_and_names_a_port_in_use(ui, home, repo):
     listening = [
         c for c in psutil.Process(ui.process.pid).net_connections() if c.status == "LISTEN"

@@ -17,7 +17,7 @@ class Call(Struct, forbid_unknown_fields=True):
 
 
 class Checkouts(Call):
-    """Every checkout, and the root of the one that is shown where an address names none."""
+    """Every checkout, and the root of the one that `learnd ui` was run in."""
 
     async def answer(self, client: AsyncClient) -> object:
         return {**to_dict(await client.list_checkouts()), "root": client.cwd}
@@ -50,6 +50,7 @@ class Search(Call):
     author: str = ""
     offset: int = 0
     page_size: int = 0
+    through_id: str = ""
 
     async def answer(self, client: AsyncClient) -> object:
         return to_dict(await client.search(**to_builtins(self)))

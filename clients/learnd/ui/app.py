@@ -14,7 +14,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from learnd import AsyncClient, Refusal, to_dict
 from learnd.ui import files
-from learnd.ui.answers import CALLS
+from learnd.ui.answers import CALLS, Checkouts
 
 _SCREENS = {"/": "overview", "/findings": "findings", "/findings/{id}": "findings", "/task": "task"}
 _LARGEST_REQUEST = 1 << 20
@@ -25,7 +25,8 @@ def application(root: str, home: str) -> Starlette:
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with AsyncClient(root, home=home) as app.state.client:
+        # Passive, or a tab that was left open would undo `learnd daemon stop`.
+        async with AsyncClient(root, home=home, passive=True) as app.state.client:
             yield
 
     static = files.load()
@@ -49,7 +50,8 @@ async def _call(request: Request) -> Response:
         if kind is None:
             return _json(404, {"code": "not_found", "message": "There is no such call."})
         call = msgspec.json.decode(await _body(request), type=kind)
-        return _json(200, await call.answer(await _client(request)))
+        client = request.app.state.client if kind is Checkouts else await _client(request)
+        return _json(200, await call.answer(client))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         return _json(400, {"code": "invalid_argument", "message": f"{error}."})
     except Refusal as refusal:
@@ -72,10 +74,8 @@ def _json(status: int, value: object) -> Response:
 async def _client(connection: Request | WebSocket) -> AsyncClient:
     """The client for the checkout that the address names."""
     client: AsyncClient = connection.app.state.client
-    root = connection.query_params.get("checkout")
-    if not root:
-        return client
-    # A call about any other folder would register it, and a link should not be able to do that.
+    root = connection.query_params.get("checkout") or client.cwd
+    # A call about any other folder would register it, which no link or old tab may do.
     if root not in (each.root for each in (await client.list_checkouts()).checkouts):
         raise Refusal("not_a_checkout", "learnd does not know this checkout. Choose another.")
     return client.at(root)

@@ -11,6 +11,7 @@ import threading
 import webbrowser
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 
@@ -21,11 +22,11 @@ from learnd.ui.guard import LOOPBACK, Guard
 
 def serve(client: Client, port: int, *, open_browser: bool) -> None:
     """Port 0 is any free one."""
-    root = _first_checkout(client)
+    root = client.status().checkout.root or client.cwd
     with _listen(port) as listener, contextlib.ExitStack() as cleanup:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
         # A browser sends the part after # to no server, and puts it in no Referer.
-        address = f"http://{LOOPBACK}:{port}/#token={token}"
+        address = f"http://{LOOPBACK}:{port}/?checkout={quote(root)}#token={token}"
         config = uvicorn.Config(
             Guard(application(root, client.home), port, token),
             ws="websockets-sansio",
@@ -43,17 +44,6 @@ def serve(client: Client, port: int, *, open_browser: bool) -> None:
             signpost = cleanup.enter_context(_signpost(address))
             threading.Thread(target=webbrowser.open, args=[signpost], daemon=True).start()
         uvicorn.Server(config).run([listener])
-
-
-def _first_checkout(client: Client) -> str:
-    """The checkout around the current folder, or from outside any, one that is in use."""
-    try:
-        return client.status().checkout.root or client.cwd
-    except Refusal as refusal:
-        known = [each for each in client.list_checkouts().checkouts if each.mode != "off"]
-        if refusal.code != "not_a_checkout" or not known or not os.path.isdir(client.cwd):
-            raise
-        return max(known, key=lambda each: each.open).root
 
 
 def _listen(port: int) -> socket.socket:

@@ -47,9 +47,13 @@ async def search_(daemon: Daemon, request: pb.SearchRequest) -> pb.SearchReply:
     filters = search.Filters(states, await _folder(call, request.folder), request.author.strip())
     taken = await picture.take(daemon, call.checkout)
     results = await search.search(taken, stems, filters)
-    end = request.offset + min(request.page_size or _PAGE, _LARGEST_PAGE)
+    longest = results.matches[request.offset : request.offset + _LARGEST_PAGE]
+    size = request.page_size or _PAGE
+    for number, finding in enumerate(longest if request.through_id else (), start=1):
+        if finding.id.startswith(request.through_id):
+            size = max(size, number)
     return pb.SearchReply(
-        matches=[_match(taken, each, stems) for each in results.matches[request.offset : end]],
+        matches=[_match(taken, each, stems) for each in longest[:size]],
         total=len(results.matches),
         states={word: sum(results.by_state[s] for s in meant) for word, meant in _STATES.items()},
         authors=results.by_author,

@@ -17,8 +17,9 @@ from learnd_daemon.model import events, paths, words
 from learnd_daemon.model.findings import Finding
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_PUNCTUATION = "\"'`“”‘’«»,;?!"
-_SHORTEST_STEM = 4
+# What stands around a word, a call or an id, and between a path, its symbol and its lines.
+_BETWEEN_WORDS = re.compile(r"(?<=\S):\d[\d,-]*| searched for |[\s\"'`“”‘’«»,;:?!()\[\]{}]")
+_SHORTEST_STEM = 3
 _MOST_FOLDERS = 300
 _EXCERPT_CHARS, _LEAD_CHARS = 180, 40
 
@@ -42,7 +43,7 @@ class Results(NamedTuple):
 
 def stems_of(text: str) -> list[str]:
     """What to look for: "Redirects" should find "redirecting"."""
-    typed = (word.strip(_PUNCTUATION).rstrip(".") for word in _fold(text).split())
+    typed = (word.strip("./") for word in _BETWEEN_WORDS.split(_fold(text)))
     return list(dict.fromkeys(_without_ending(word) for word in typed if word))
 
 
@@ -81,7 +82,8 @@ def excerpt(finding: Finding, stems: Sequence[str]) -> str:
     text = max((statement, *finding.cues), key=lambda text: _count(stems, _fold(text)))
     places = [place for place in map(_fold(text).find, stems) if place >= 0]
     start = text.rfind(" ", 0, max(0, min(places, default=0) - _LEAD_CHARS)) + 1
-    return "…" * bool(start) + text[start : start + _EXCERPT_CHARS]
+    shown = text[start : start + _EXCERPT_CHARS]
+    return f"…{shown}" if start else shown
 
 
 def _has_all(finding: Finding, author: str, stems: Sequence[str]) -> bool:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1clearnd_proto/v1/browse.proto\x12\x0flearnd_proto.v1\")\n\nMapRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\"/\n\x08MapReply\x12#\n\x04\x61rea\x18\x01 \x01(\x0b\x32\x15.learnd_proto.v1.Area\"\xad\x01\n\x04\x41rea\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05\x66iles\x18\x03 \x01(\r\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x14\n\x0c\x63urrent_size\x18\x05 \x01(\x04\x12\x11\n\theld_size\x18\x06 \x01(\x04\x12\x0f\n\x07\x63urrent\x18\x07 \x01(\r\x12\x0c\n\x04held\x18\x08 \x01(\r\x12$\n\x05parts\x18\t \x03(\x0b\x32\x15.learnd_proto.v1.Area\"|\n\rSearchRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x0e\n\x06offset\x18\x06 \x01(\r\x12\x11\n\tpage_size\x18\x07 \x01(\r\"\xba\x02\n\x0bSearchReply\x12\'\n\x07matches\x18\x01 \x03(\x0b\x32\x16.learnd_proto.v1.Match\x12\r\n\x05total\x18\x02 \x01(\r\x12\x38\n\x06states\x18\x03 \x03(\x0b\x32(.learnd_proto.v1.SearchReply.StatesEntry\x12:\n\x07\x61uthors\x18\x04 \x03(\x0b\x32).learnd_proto.v1.SearchReply.AuthorsEntry\x12\r\n\x05stems\x18\x05 \x03(\t\x12\x0f\n\x07\x66olders\x18\x06 \x03(\t\x1a-\n\x0bStatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a.\n\x0c\x41uthorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"q\n\x05Match\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05topic\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0f\n\x07\x65xcerpt\x18\x05 \x01(\t\x12\r\n\x05paths\x18\x06 \x03(\t\x12\x0e\n\x06\x61uthor\x18\x07 \x01(\t\"+\n\x10\x43itedCodeRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"k\n\x0e\x43itedCodeReply\x12)\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1a.learnd_proto.v1.CitedFile\x12.\n\x08searches\x18\x02 \x03(\x0b\x32\x1c.learnd_proto.v1.CitedSearch\"Y\n\tCitedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\x0f\n\x07\x63hanged\x18\x05 \x01(\x08\"w\n\x0b\x43itedSearch\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06search\x18\x02 \x01(\t\x12)\n\x05lines\x18\x03 \x03(\x0b\x32\x1a.learnd_proto.v1.FoundLine\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0f\n\x07problem\x18\x05 \x01(\t\"7\n\tFoundLine\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\t2\xe0\x01\n\x06\x42rowse\x12=\n\x03Map\x12\x1b.learnd_proto.v1.MapRequest\x1a\x19.learnd_proto.v1.MapReply\x12\x46\n\x06Search\x12\x1e.learnd_proto.v1.SearchRequest\x1a\x1c.learnd_proto.v1.SearchReply\x12O\n\tCitedCode\x12!.learnd_proto.v1.CitedCodeRequest\x1a\x1f.learnd_proto.v1.CitedCodeReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1clearnd_proto/v1/browse.proto\x12\x0flearnd_proto.v1\")\n\nMapRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\"/\n\x08MapReply\x12#\n\x04\x61rea\x18\x01 \x01(\x0b\x32\x15.learnd_proto.v1.Area\"\xad\x01\n\x04\x41rea\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\r\n\x05\x66iles\x18\x03 \x01(\r\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\x14\n\x0c\x63urrent_size\x18\x05 \x01(\x04\x12\x11\n\theld_size\x18\x06 \x01(\x04\x12\x0f\n\x07\x63urrent\x18\x07 \x01(\r\x12\x0c\n\x04held\x18\x08 \x01(\r\x12$\n\x05parts\x18\t \x03(\x0b\x32\x15.learnd_proto.v1.Area\"\x90\x01\n\rSearchRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\x0e\n\x06offset\x18\x06 \x01(\r\x12\x11\n\tpage_size\x18\x07 \x01(\r\x12\x12\n\nthrough_id\x18\x08 \x01(\t\"\xba\x02\n\x0bSearchReply\x12\'\n\x07matches\x18\x01 \x03(\x0b\x32\x16.learnd_proto.v1.Match\x12\r\n\x05total\x18\x02 \x01(\r\x12\x38\n\x06states\x18\x03 \x03(\x0b\x32(.learnd_proto.v1.SearchReply.StatesEntry\x12:\n\x07\x61uthors\x18\x04 \x03(\x0b\x32).learnd_proto.v1.SearchReply.AuthorsEntry\x12\r\n\x05stems\x18\x05 \x03(\t\x12\x0f\n\x07\x66olders\x18\x06 \x03(\t\x1a-\n\x0bStatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a.\n\x0c\x41uthorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"q\n\x05Match\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05topic\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0f\n\x07\x65xcerpt\x18\x05 \x01(\t\x12\r\n\x05paths\x18\x06 \x03(\t\x12\x0e\n\x06\x61uthor\x18\x07 \x01(\t\"+\n\x10\x43itedCodeRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"k\n\x0e\x43itedCodeReply\x12)\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1a.learnd_proto.v1.CitedFile\x12.\n\x08searches\x18\x02 \x03(\x0b\x32\x1c.learnd_proto.v1.CitedSearch\"Y\n\tCitedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\x0f\n\x07\x63hanged\x18\x05 \x01(\x08\"w\n\x0b\x43itedSearch\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06search\x18\x02 \x01(\t\x12)\n\x05lines\x18\x03 \x03(\x0b\x32\x1a.learnd_proto.v1.FoundLine\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0f\n\x07problem\x18\x05 \x01(\t\"7\n\tFoundLine\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\t2\xe0\x01\n\x06\x42rowse\x12=\n\x03Map\x12\x1b.learnd_proto.v1.MapRequest\x1a\x19.learnd_proto.v1.MapReply\x12\x46\n\x06Search\x12\x1e.learnd_proto.v1.SearchRequest\x1a\x1c.learnd_proto.v1.SearchReply\x12O\n\tCitedCode\x12!.learnd_proto.v1.CitedCodeRequest\x1a\x1f.learnd_proto.v1.CitedCodeReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,26 +41,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MAPREPLY']._serialized_end=139
   _globals['_AREA']._serialized_start=142
   _globals['_AREA']._serialized_end=315
-  _globals['_SEARCHREQUEST']._serialized_start=317
-  _globals['_SEARCHREQUEST']._serialized_end=441
-  _globals['_SEARCHREPLY']._serialized_start=444
-  _globals['_SEARCHREPLY']._serialized_end=758
-  _globals['_SEARCHREPLY_STATESENTRY']._serialized_start=665
-  _globals['_SEARCHREPLY_STATESENTRY']._serialized_end=710
-  _globals['_SEARCHREPLY_AUTHORSENTRY']._serialized_start=712
-  _globals['_SEARCHREPLY_AUTHORSENTRY']._serialized_end=758
-  _globals['_MATCH']._serialized_start=760
-  _globals['_MATCH']._serialized_end=873
-  _globals['_CITEDCODEREQUEST']._serialized_start=875
-  _globals['_CITEDCODEREQUEST']._serialized_end=918
-  _globals['_CITEDCODEREPLY']._serialized_start=920
-  _globals['_CITEDCODEREPLY']._serialized_end=1027
-  _globals['_CITEDFILE']._serialized_start=1029
-  _globals['_CITEDFILE']._serialized_end=1118
-  _globals['_CITEDSEARCH']._serialized_start=1120
-  _globals['_CITEDSEARCH']._serialized_end=1239
-  _globals['_FOUNDLINE']._serialized_start=1241
-  _globals['_FOUNDLINE']._serialized_end=1296
-  _globals['_BROWSE']._serialized_start=1299
-  _globals['_BROWSE']._serialized_end=1523
+  _globals['_SEARCHREQUEST']._serialized_start=318
+  _globals['_SEARCHREQUEST']._serialized_end=462
+  _globals['_SEARCHREPLY']._serialized_start=465
+  _globals['_SEARCHREPLY']._serialized_end=779
+  _globals['_SEARCHREPLY_STATESENTRY']._serialized_start=686
+  _globals['_SEARCHREPLY_STATESENTRY']._serialized_end=731
+  _globals['_SEARCHREPLY_AUTHORSENTRY']._serialized_start=733
+  _globals['_SEARCHREPLY_AUTHORSENTRY']._serialized_end=779
+  _globals['_MATCH']._serialized_start=781
+  _globals['_MATCH']._serialized_end=894
+  _globals['_CITEDCODEREQUEST']._serialized_start=896
+  _globals['_CITEDCODEREQUEST']._serialized_end=939
+  _globals['_CITEDCODEREPLY']._serialized_start=941
+  _globals['_CITEDCODEREPLY']._serialized_end=1048
+  _globals['_CITEDFILE']._serialized_start=1050
+  _globals['_CITEDFILE']._serialized_end=1139
+  _globals['_CITEDSEARCH']._serialized_start=1141
+  _globals['_CITEDSEARCH']._serialized_end=1260
+  _globals['_FOUNDLINE']._serialized_start=1262
+  _globals['_FOUNDLINE']._serialized_end=1317
+  _globals['_BROWSE']._serialized_start=1320
+  _globals['_BROWSE']._serialized_end=1544
 # @@protoc_insertion_point(module_scope)

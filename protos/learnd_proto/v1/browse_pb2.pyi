@@ -82,7 +82,9 @@ class Area(_message.Message):
     path: _builtins.str
     """From the root. The rest of a folder has that folder's."""
     kind: _builtins.str
-    """file, folder or rest."""
+    """file, folder, rest, or missing for a file that is gone and still holds findings. That has the
+    size that it had, and is not counted among `files`.
+    """
     files: _builtins.int
     size: _builtins.int
     """In bytes of code. A cited file that is no code, such as a test or a manual, has none."""
@@ -128,6 +130,7 @@ class SearchRequest(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    THROUGH_ID_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
     text: _builtins.str
     """Each word must be in the topic, statement, cues, sources or author, or begin the id. Case,
@@ -145,6 +148,8 @@ class SearchRequest(_message.Message):
     """How many matches to pass over."""
     page_size: _builtins.int
     """50 if unset, and 1,000 at most."""
+    through_id: _builtins.str
+    """Lengthens the page, up to the most, so that it has this finding if that matches."""
     def __init__(
         self,
         *,
@@ -155,10 +160,11 @@ class SearchRequest(_message.Message):
         author: _builtins.str = ...,
         offset: _builtins.int = ...,
         page_size: _builtins.int = ...,
+        through_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "cwd", b"cwd", "folder", b"folder", "offset", b"offset", "page_size", b"page_size", "state", b"state", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "cwd", b"cwd", "folder", b"folder", "offset", b"offset", "page_size", b"page_size", "state", b"state", "text", b"text", "through_id", b"through_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,13 +24,27 @@ export function findingAddress(id) {
 
 // `replace` is for steps that the Back button should not stop at, such as each typed letter.
 export function go(to, { replace = false } = {}) {
+  if (!replace)
+    history.replaceState(
+      scrollers().map((each) => each.scrollTop),
+      "",
+    );
   history[replace ? "replaceState" : "pushState"](null, "", to);
   listener();
 }
 
-export function onAddress(callback) {
-  listener = callback;
-  addEventListener("popstate", callback);
+// The parts of a screen that scroll. The last is the one that the keyboard scrolls.
+export function scrollers() {
+  return [...document.querySelectorAll(".scroller")];
+}
+
+// `show` resolves once the screen is drawn.
+export function onAddress(show) {
+  listener = show;
+  addEventListener("popstate", async ({ state: scrolled }) => {
+    await show();
+    scrolled?.forEach((top, index) => scrollers()[index]?.scrollTo({ top }));
+  });
   addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='/']");
     const plain = !(event.metaKey || event.ctrlKey || event.shiftKey || event.altKey);

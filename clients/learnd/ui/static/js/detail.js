@@ -60,7 +60,7 @@ export class Detail {
     if (id === this.#id) return;
     this.forget();
     this.#id = id;
-    this.#load(id);
+    return this.#load(id);
   }
 
   // Makes the next `show` load its finding afresh. The old one stays in view, inert, until then.
@@ -73,7 +73,7 @@ export class Detail {
     if (this.#bar.inert) return; // An action is under way, and will show what comes of it.
     const shown = this.#cards.map((card) => card.finding.id);
     if (this.#id && (!ids || !shown.length || shown.some((id) => ids.includes(id))))
-      this.#load(this.#id);
+      return this.#load(this.#id);
   }
 
   get #isEditing() {

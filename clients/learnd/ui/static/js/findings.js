@@ -5,7 +5,7 @@ import { Detail } from "./detail.js";
 import { h, refill } from "./dom.js";
 import { Filters, filters } from "./filters.js";
 import { count } from "./format.js";
-import { empty, failure, HOW_TO_START, matchRow, surveyCommand } from "./parts.js";
+import { empty, failure, HOW_TO_START, matchRow, surveyCommand, whyNoneHeld } from "./parts.js";
 import { call, loader } from "./server.js";
 
 const PAGE = 40;
@@ -21,7 +21,7 @@ export default class Findings {
   });
   #total = h("p.total", { role: "status" });
   #rows = h(".matches");
-  #list = h(".scroller", { onscroll: () => this.#extend() }, this.#rows);
+  #list = h(".scroller", { tabindex: -1, onscroll: () => this.#extend() }, this.#rows);
   #nothing = h(".nothing");
   #found = { matches: [], total: 0 };
   #searched = "";
@@ -58,18 +58,21 @@ export default class Findings {
     const searched = JSON.stringify(filters());
     this.#filters.show();
     this.#markOpen();
-    if (here().id || !sideBySide.matches) this.#detail.show(here().id);
+    const opening = (here().id || !sideBySide.matches) && this.#detail.show(here().id);
     if (searched !== this.#searched) {
       [this.#searched, this.#around] = [searched, { above: [], below: [] }];
       await this.#search(PAGE);
       this.#list.scrollTop = 0;
+    } else if (here().id && ![...this.#rows.children].some(isOpen)) {
+      await this.#search();
     }
+    this.#markOpen();
     this.#openFirst();
+    await opening;
   }
 
   async refresh(ids) {
-    this.#detail.refresh(ids);
-    await this.#search();
+    await Promise.all([this.#detail.refresh(ids), this.#search()]);
     this.#openFirst();
   }
 
@@ -172,10 +175,15 @@ function isOpen(row) {
   return Boolean(id) && row.dataset.id.startsWith(id);
 }
 
-// At least `wanted` matches, if there are so many.
+// At least `wanted` matches, if there are so many, and as far as the open one.
 async function firstMatches(search, wanted) {
   const page = (offset) =>
-    call("search", { ...search, offset, page_size: Math.min(wanted, LARGEST_PAGE) });
+    call("search", {
+      ...search,
+      offset,
+      through_id: here().id,
+      page_size: Math.min(wanted, LARGEST_PAGE),
+    });
   const offsets = Array.from(
     { length: Math.ceil(wanted / LARGEST_PAGE) },
     (_, index) => index * LARGEST_PAGE,
@@ -198,9 +206,7 @@ function nothingFound(states) {
     );
   }
   if (!text && !author && state === "held") {
-    const advice =
-      "Every finding here matches the code. One that is held later will show by itself.";
-    return empty("current", "Nothing is held", advice, link("See all findings"));
+    return empty("current", "Nothing is held", whyNoneHeld(states), link("See all findings"));
   }
   const advice = text
     ? "Every word must be in a finding. Try fewer, or ask as an agent would."

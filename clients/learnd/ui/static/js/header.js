@@ -22,7 +22,6 @@ export class Header {
   #brand = h("a.brand", h("img", { src: "/static/icon.svg", alt: "" }), h("span", "learnd"));
   #checkouts = menu("Checkout", (root) => this.#switchTo(root));
   #live = h("span.live", { role: "status" });
-  #defaultRoot = "";
   element = h(
     "header.top",
     this.#brand,
@@ -38,15 +37,11 @@ export class Header {
 
   // A failure is left for the screen to report, whose own calls fail the same way.
   refresh = loader(
-    () =>
-      Promise.allSettled([
-        call("checkouts", {}, { checkout: "" }),
-        call("search", { page_size: 1 }),
-      ]),
+    () => Promise.allSettled([call("checkouts"), call("search", { page_size: 1 })]),
     ([checkouts, found]) => {
       if (checkouts.value) this.#showCheckouts(checkouts.value);
       const held = found.value?.states.held;
-      fill(this.#heldCount, held ? number(held) : "");
+      refill(this.#heldCount, held ? number(held) : "");
     },
   );
 
@@ -70,18 +65,16 @@ export class Header {
     fill(this.#live, isLive ? "Live" : "Not connected");
   }
 
-  #showCheckouts({ checkouts, root }) {
-    const shown = here().query.checkout ?? root;
+  #showCheckouts({ checkouts }) {
+    const shown = here().query.checkout ?? "";
     const roots = [...new Set([...checkouts.map((each) => each.root), shown])].sort();
     const option = (each) => h("option", { value: each }, distinctName(each, roots));
-    this.#defaultRoot = root;
     refill(this.#checkouts, roots.map(option));
     this.#checkouts.value = this.#checkouts.title = shown;
   }
 
   // The screen stays, so that one finding or task can be compared between two branches.
-  #switchTo(root) {
-    const checkout = root === this.#defaultRoot ? "" : root;
+  #switchTo(checkout) {
     go(address(location.pathname, { ...here().query, folder: "", checkout }));
   }
 }

@@ -3,20 +3,23 @@
 // A screen has an `element`, `show()` for a new address, `refresh(ids)` for findings that changed
 // (null where any may have), and perhaps `keys`.
 
-import { address, go, here, onAddress } from "./address.js";
+import { address, go, here, onAddress, scrollers } from "./address.js";
 import { afterPaint, fill } from "./dom.js";
-import "./first.js";
+import { entered } from "./first.js";
 import { Header, TABS } from "./header.js";
 import { onKeys, showKeys } from "./keys.js";
 import { failure } from "./parts.js";
 import { follow, stopped } from "./server.js";
 import { restoreTheme } from "./theme.js";
-import { onNewToken } from "./token.js";
 
 // Each is the module of that name. Only the one in the address is needed at first.
 const SCREENS = ["overview", "findings", "task"];
 // A branch switch changes hundreds of findings, over many messages.
 const GATHER_MS = 150;
+// New files, checkouts, cues and deliveries change no state, so the page also looks by itself: this
+// often at most, and for no more than this share of the time.
+const LOOK_MS = 3000;
+const LOOKING_SHARE = 0.05;
 
 const loading = {};
 const header = new Header();
@@ -40,6 +43,8 @@ async function show() {
   }
   header.show();
   await shown.screen.show();
+  // So that Space and the arrows scroll.
+  if (document.activeElement.matches("body, a")) scrollers().at(-1)?.focus();
   // What the screen needs comes first.
   if (isOtherCheckout) afterPaint(followCheckout);
 }
@@ -64,9 +69,18 @@ function gather(ids) {
   changed.timer ||= setTimeout(() => {
     const all = changed.ids ?? null;
     Object.assign(changed, { ids: [], timer: 0 });
-    shown.screen?.refresh(all);
-    header.refresh();
+    refresh(all);
   }, GATHER_MS);
+}
+
+function refresh(ids) {
+  return Promise.allSettled([shown.screen?.refresh(ids), header.refresh()]);
+}
+
+async function keepLooking() {
+  const start = performance.now();
+  if (!document.hidden) await refresh(null);
+  setTimeout(keepLooking, Math.max(LOOK_MS, (performance.now() - start) / LOOKING_SHARE));
 }
 
 async function search() {
@@ -78,9 +92,12 @@ async function search() {
 const tabKeys = TABS.map(({ path, query }, index) => [index + 1, () => go(address(path, query))]);
 
 restoreTheme();
+await entered;
 document.body.prepend(header.element);
 onAddress(show);
-onNewToken(() => location.reload());
+// A new token comes from a new `learnd ui` on this port, opened in another tab or in this one.
+addEventListener("storage", ({ key }) => key === "token" && location.reload());
+addEventListener("hashchange", () => location.reload());
 onKeys(() => ({
   ...Object.fromEntries(tabKeys),
   "/": search,
@@ -89,4 +106,5 @@ onKeys(() => ({
 }));
 // Someone who comes back from their editor may have made changes that altered no state.
 addEventListener("focus", () => gather(null));
-show();
+await show();
+setTimeout(keepLooking, LOOK_MS);

@@ -18,15 +18,16 @@ const ONE_LINE_OF_COUNTS = 140;
 // In square pixels.
 const SMALLEST_TILE = 320;
 
-// A folder leads to its own map, and a file to its findings.
+// A file leads to its findings, a folder to its own map, and the rest of one to its whole table.
 export function areaAddress({ kind, path }) {
-  return address(kind === "file" ? "/findings" : "/", { folder: path });
+  if (kind === "file" || kind === "missing") return address("/findings", { folder: path });
+  return address("/", { folder: path, rows: kind === "rest" && "all" });
 }
 
 export function areaName(area, parent) {
   if (area.kind === "rest") return count(area.files, "other file");
   const name = area.path.slice(parent.path ? parent.path.length + 1 : 0);
-  return area.kind === "folder" ? `${name}/` : name;
+  return { folder: `${name}/`, missing: `${name} (gone)` }[area.kind] ?? name;
 }
 
 // How much of an area is current and held, for a style to paint.
@@ -107,7 +108,7 @@ export class TreeMap {
     const needed =
       current && held && box.width < ONE_LINE_OF_COUNTS ? ROOM_FOR_TWO_COUNTS : ROOM_FOR_COUNTS;
     return h(
-      `a.tile.${area.current_size || area.held_size ? "cited" : "bare"}`,
+      `a.tile.${area.kind}.${area.current_size || area.held_size ? "cited" : "bare"}`,
       { ...link, style: { ...placed(box), ...shares(area) } },
       fits(ROOM_FOR_NAME, box) && h("b", fitted(name, box.width)),
       fits(needed, box) &&
@@ -123,7 +124,11 @@ export class TreeMap {
     fill(
       this.#tip,
       h("b", kind === "rest" ? count(files, "other file") : path),
-      h("span", kind === "file" ? bytes(size) : `${bytes(size)} in ${count(files, "file")}`),
+      h(
+        "span",
+        { file: bytes(size), missing: "Moved or deleted" }[kind] ??
+          `${bytes(size)} in ${count(files, "file")}`,
+      ),
       kind !== "rest" &&
         h(
           "span",

@@ -6,7 +6,6 @@ import { baseName, bytes, count, number, percent, prose } from "./format.js";
 import { icon } from "./icons.js";
 import { areaAddress, areaName, shares, TreeMap } from "./map.js";
 import {
-  button,
   callout,
   copyButton,
   empty,
@@ -15,6 +14,7 @@ import {
   matchRow,
   survey,
   surveyCommand,
+  whyNoneHeld,
 } from "./parts.js";
 import { call, loader } from "./server.js";
 
@@ -24,10 +24,9 @@ export default class Overview {
   #map = new TreeMap();
   #folder = null;
   #drawn = "";
-  #allRows = false;
   #warnings = h(".warnings");
   #advice = h(".advice");
-  element = h(".overview");
+  element = h(".overview.scroller", { tabindex: -1 });
 
   #load = loader(
     (folder) => call("overview", { folder }),
@@ -37,7 +36,7 @@ export default class Overview {
     },
     (refusal) => {
       this.#drawn = "";
-      fill(
+      refill(
         this.element,
         failure(refusal, () => this.show()),
       );
@@ -53,22 +52,23 @@ export default class Overview {
     (refusal) => fill(this.#warnings, callout("problem", prose(refusal.message))),
   );
 
-  show() {
-    return this.#load(here().query.folder ?? "");
+  async show() {
+    await this.refresh();
+    if (here().query.rows) this.element.querySelector(".parts")?.scrollIntoView();
   }
 
   refresh() {
-    this.show();
+    return this.#load(here().query.folder ?? "");
   }
 
   #draw(reply) {
     // Drawing the same again would only take away the focus, or a click under way.
-    if (JSON.stringify(reply) === this.#drawn) return;
+    const drawn = JSON.stringify([reply, here().query.rows]);
+    if (drawn === this.#drawn) return;
     const { root, area, held } = reply;
     const [name, isSameFolder] = [baseName(root) || "/", area.path === this.#folder];
     const scrolled = isSameFolder ? this.element.scrollTop : 0;
-    [this.#drawn, this.#folder] = [JSON.stringify(reply), area.path];
-    this.#allRows &&= isSameFolder;
+    [this.#drawn, this.#folder] = [drawn, area.path];
     document.title = `${area.path || name} · learnd`;
     fill(
       this.element,
@@ -80,37 +80,28 @@ export default class Overview {
           ".columns",
           h(".main", area.size ? [this.#map.element, legend(area)] : noCode()),
           h("aside", attention(area, held), this.#advice),
-          this.#entries(area),
+          entries(area),
         ),
       ),
     );
     this.#map.area = area;
     this.element.scrollTop = scrolled;
   }
+}
 
-  #entries(area) {
-    // A folder such as src/ that is nearly everything comes with its parts, or little is said.
-    const inner = (part) => (part.size > 0.8 * area.size && part.parts) || [];
-    const all = area.parts.flatMap((part) => [
-      { part, parent: area },
-      ...inner(part).map((each) => ({ part: each, parent: part })),
-    ]);
-    const listed = this.#allRows ? all : all.slice(0, FIRST_ROWS);
-    const showAll = () => {
-      this.#allRows = true;
-      card.replaceWith(this.#entries(area));
-    };
-    const more =
-      listed.length < all.length &&
-      button(`Show all ${number(all.length)}`, showAll, { kind: "quiet" });
-    const rows = listed.map(({ part, parent }) => entry(part, parent, parent !== area));
-    const card = h(
-      ".card.parts",
-      h("table.entries", h("thead", columnNames()), h("tbody", rows)),
-      more,
-    );
-    return all.length > 0 && card;
-  }
+function entries(area) {
+  // A folder such as src/ that is nearly everything comes with its parts, or little is said.
+  const inner = (part) => (part.size > 0.8 * area.size && part.parts) || [];
+  const all = area.parts.flatMap((part) => [
+    entry(part, area),
+    ...inner(part).map((each) => entry(each, part, { isInner: true })),
+  ]);
+  const rows = here().query.rows ? all : all.slice(0, FIRST_ROWS);
+  const href = areaAddress({ kind: "rest", path: area.path });
+  const more =
+    rows.length < all.length && h("a.button.quiet", { href }, `Show all ${number(all.length)}`);
+  const table = h("table.entries", h("thead", columnNames()), h("tbody", rows));
+  return all.length > 0 && h(".card.parts", table, more);
 }
 
 function breadcrumbs(rootName, path) {
@@ -177,15 +168,12 @@ function columnNames() {
   );
 }
 
-function entry(part, parent, isInner) {
+function entry(part, parent, { isInner } = {}) {
   const cell = (value, state) =>
     h(`td.number.${value ? state : "none"}`, value ? number(value) : "–");
-  const link = h(
-    "a",
-    { href: areaAddress(part) },
-    icon(part.kind),
-    h("span", areaName(part, parent)),
-  );
+  // The whole table has this row too, so the small files that it stands for are found by search.
+  const href = areaAddress(part.kind === "rest" && !isInner ? { ...part, kind: "file" } : part);
+  const link = h("a", { href }, icon(part.kind), h("span", areaName(part, parent)));
   return h(
     isInner ? "tr.inner" : "tr",
     h("td.name", link),
@@ -200,12 +188,7 @@ function attention(area, { matches, total, states }) {
   if (!states.active) {
     return panel("No findings here yet", h("p", HOW_TO_START), surveyCommand(area.path));
   }
-  if (!total) {
-    return panel(
-      "Nothing is held",
-      h("p", "Every finding here matches the code, so agents can be given it."),
-    );
-  }
+  if (!total) return panel("Nothing is held", h("p", whyNoneHeld(states)));
   const href = address("/findings", { state: "held", folder: area.path });
   return panel(
     `${count(total, "finding")} held`,

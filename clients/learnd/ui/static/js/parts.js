@@ -2,7 +2,7 @@
 
 import { findingAddress } from "./address.js";
 import { fill, h } from "./dom.js";
-import { baseName, capital, marked, prose, shellPath } from "./format.js";
+import { baseName, capital, count, marked, prose, shellPath } from "./format.js";
 import { icon } from "./icons.js";
 
 export const HOW_TO_START =
@@ -13,7 +13,7 @@ const HEADLINES = {
   stopped: "learnd ui has stopped",
   not_found: "Nothing is at this address",
   not_a_checkout: "This checkout cannot be opened",
-  unavailable: "The daemon is not answering",
+  unavailable: "learnd cannot answer",
 };
 let toastTimer;
 
@@ -71,6 +71,18 @@ export function surveyCommand(path) {
 export function empty(iconName, headline, advice, ...actions) {
   const tone = ["current", "problem"].includes(iconName) ? iconName : "";
   return h(`.empty.${tone}`, icon(iconName), h("h2", headline), h("p", prose(advice)), actions);
+}
+
+// Why nothing is held, given the counts by state.
+export function whyNoneHeld({ current, elsewhere }) {
+  return [
+    current > 0 && `${count(current, "finding")} can be given to agents.`,
+    elsewhere > 0 &&
+      `${count(elsewhere, "finding")} will be given once another branch's code is here.`,
+    "One that is held later will show by itself.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 export function failure(refusal, onRetry) {

@@ -1,10 +1,11 @@
 // Talks to `learnd ui`. Replies have the fields of the .proto files; in lists, empty ones are absent.
 
-import { address } from "./address.js";
-import { token } from "./token.js";
+import { address, here } from "./address.js";
 
 const RETRY_MS = 1500;
 const early = new Map();
+// Every tab of this page can read the token there, and no other port can.
+const storedToken = () => localStorage.getItem("token") ?? "";
 
 // A call that was not carried out. The message gives the cause and the next step.
 class Refusal extends Error {
@@ -19,9 +20,31 @@ export function stopped() {
   return new Refusal({ code: "stopped", message });
 }
 
-export function call(name, body = {}, query = {}) {
+// Takes the token out of the address, so that no copy or screenshot has it, and puts the checkout
+// in, so that the address means the same whichever checkout `learnd ui` is run in next.
+export async function enter() {
+  const given = /^#token=([\w-]+)/.exec(location.hash)?.[1];
+  const setAddress = (query) =>
+    history.replaceState(
+      history.state,
+      "",
+      address(location.pathname, { ...here().query, ...query }),
+    );
+  setAddress();
+  if (given) {
+    // An earlier run's address must not replace the token that works.
+    const { code } = await send("checkouts", {}, given).catch((refusal) => refusal);
+    if (code !== "no_token" && code !== "stopped") localStorage.setItem("token", given);
+  }
+  if (!here().query.checkout) {
+    const { root } = await send("checkouts", {}).catch((refusal) => refusal);
+    setAddress({ checkout: root });
+  }
+}
+
+export function call(name, body = {}) {
   const key = JSON.stringify([name, body]);
-  const reply = early.get(key) ?? send(name, body, query);
+  const reply = early.get(key) ?? send(name, body);
   early.delete(key);
   return reply;
 }
@@ -33,12 +56,12 @@ export function callEarly(name, body) {
   early.set(JSON.stringify([name, body]), reply);
 }
 
-async function send(name, body, query) {
+async function send(name, body, token = storedToken()) {
   let response, reply;
   try {
-    response = await fetch(address(`/api/${name}`, query), {
+    response = await fetch(address(`/api/${name}`), {
       method: "POST",
-      headers: { Authorization: `Bearer ${token()}`, "Content-Type": "application/json" },
+      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
       body: JSON.stringify(body),
     });
     reply = await response.json();
@@ -78,7 +101,7 @@ export function follow({ onChanges, onLive }) {
   let socket, timer;
   function connect() {
     const to = `ws://${location.host}${address("/api/states")}`;
-    socket = new WebSocket(to, ["learnd", token() || "none"]);
+    socket = new WebSocket(to, ["learnd", storedToken() || "none"]);
     socket.onmessage = (event) => {
       const { changes } = JSON.parse(event.data);
       onLive(true);

@@ -35,8 +35,10 @@ export default class Task {
   #suggestions = h(".suggestions");
   #chosen = h(".chosen");
   #answer = h(".main");
+  #drawn = "";
   element = h(
-    ".task",
+    ".task.scroller",
+    { tabindex: -1 },
     h(
       ".page",
       h("h1", "Try a task"),
@@ -69,6 +71,7 @@ export default class Task {
     (request) => call("task", request),
     (reply, request) => this.#draw(reply, request),
     (refusal) => {
+      this.#drawn = "";
       fill(this.#answer, h(".card", failure(refusal)));
       fill(
         this.#chosen,
@@ -120,6 +123,9 @@ export default class Task {
   }
 
   #draw(reply, { intent, paths, explain_ids: [why] }) {
+    const drawn = JSON.stringify([reply, intent, paths, why]);
+    if (drawn === this.#drawn) return;
+    this.#drawn = drawn;
     const isAsked = intent.trim() || paths.length > 0;
     const advice =
       "See which findings it would get in full, which by topic, and what that costs. Trying counts as no delivery.";
