@@ -15,10 +15,11 @@ from learnd_daemon.browse.picture import Picture
 from learnd_daemon.freshness.pace import Pace
 from learnd_daemon.model import events, paths, words
 from learnd_daemon.model.findings import Finding
+from learnd_proto.spelling import source_label
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
-# What stands around a word, a call or an id, and between a path, its symbol and its lines.
-_BETWEEN_WORDS = re.compile(r"(?<=\S):\d[\d,-]*| searched for |[\s\"'`“”‘’«»,;:?!()\[\]{}]")
+# What stands around a word, a call or an id. So do a source's lines, which move.
+_BETWEEN_WORDS = re.compile(r"(?<=\S):\d[\d,-]*|[\s\"'`“”‘’«»,;:?!()\[\]{}]")
 _SHORTEST_STEM = 3
 _MOST_FOLDERS = 300
 _EXCERPT_CHARS, _LEAD_CHARS = 180, 40
@@ -87,7 +88,7 @@ def excerpt(finding: Finding, stems: Sequence[str]) -> str:
 
 
 def _has_all(finding: Finding, author: str, stems: Sequence[str]) -> bool:
-    cited = [f"{source.path}::{source.symbol} {source.search}" for source in finding.sources]
+    cited = [source_label(each.path, each.symbol, search=each.search) for each in finding.sources]
     claim = finding.claim
     text = _fold("\n".join([claim.topic, claim.statement, *finding.cues, *cited, author]))
     return all(stem in text or _begins_id(stem, finding) for stem in stems)
