@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learnd_daemon.changes import diffs
+from learnd_daemon.changes.review import diffs
 from learnd_daemon.model.lines import compare
 
 TEXTS = st.lists(st.sampled_from(["", "}", *"abcdefgh"]), max_size=40)

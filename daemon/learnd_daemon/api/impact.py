@@ -2,8 +2,9 @@
 
 from learnd_daemon.api import calls, views
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.changes import elsewhere, report
-from learnd_daemon.changes.impact import of_diff, resting_on
+from learnd_daemon.changes.branches import elsewhere
+from learnd_daemon.changes.impact import report
+from learnd_daemon.changes.impact.effects import of_diff, resting_on
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State

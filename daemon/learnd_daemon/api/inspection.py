@@ -2,7 +2,8 @@
 
 from learnd_daemon.api import calls, views
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.changes import elsewhere, inspection
+from learnd_daemon.changes.branches import elsewhere
+from learnd_daemon.changes.review import inspection
 from learnd_daemon.evidence import disk
 from learnd_daemon.freshness.gate import Gate
 from learnd_daemon.model import reasons

@@ -4,8 +4,8 @@ import msgspec
 
 from learnd_daemon.api import calls, views
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.changes import impact
-from learnd_daemon.changes.recheck import first_page, next_page
+from learnd_daemon.changes.impact import effects as impact
+from learnd_daemon.changes.recheck.pager import first_page, next_page
 from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import NOTICE

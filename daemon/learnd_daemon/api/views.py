@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from learnd_daemon.changes.pieces import Change
+from learnd_daemon.changes.review.pieces import Change
 from learnd_daemon.delivery import entries
 from learnd_daemon.model import events, reasons
 from learnd_daemon.model.events import Corrected, Event, Evidence, Newer, Related, Retracted

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from learnd_daemon.changes.moves import Moves, is_gone
-from learnd_daemon.changes.snapshots import Snapshot
+from learnd_daemon.changes.impact.snapshots import Snapshot
+from learnd_daemon.changes.review.moves import Moves, is_gone
 from learnd_daemon.evidence import disk, git
 from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Code, Refusal

@@ -11,8 +11,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.changes import searches, texts
-from learnd_daemon.changes.history import Branch, History
+from learnd_daemon.changes import texts
+from learnd_daemon.changes.branches.history import Branch, History
+from learnd_daemon.changes.review import searches
 from learnd_daemon.evidence import files, git, search
 from learnd_daemon.freshness.pace import Pace
 from learnd_daemon.model.events import Evidence, Source

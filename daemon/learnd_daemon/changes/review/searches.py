@@ -4,8 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 
-from learnd_daemon.changes import pieces
-from learnd_daemon.changes.pieces import Change
+from learnd_daemon.changes.review import pieces
+from learnd_daemon.changes.review.pieces import Change
 from learnd_daemon.evidence import git, search
 from learnd_daemon.evidence.search import Line
 from learnd_daemon.model import limits

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from learnd_daemon.changes import pieces, searches, texts
-from learnd_daemon.changes.comparison import Comparison, Doubt, Hunk
-from learnd_daemon.changes.moves import Move, Moves, is_gone
-from learnd_daemon.changes.pieces import Change
+from learnd_daemon.changes import texts
+from learnd_daemon.changes.review import pieces, searches
+from learnd_daemon.changes.review.comparison import Comparison, Doubt, Hunk
+from learnd_daemon.changes.review.moves import Move, Moves, is_gone
+from learnd_daemon.changes.review.pieces import Change
 from learnd_daemon.evidence import files
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding

@@ -7,9 +7,10 @@ import re
 from collections.abc import AsyncIterator, Iterable
 from itertools import accumulate, groupby
 
-from learnd_daemon.changes import diffs, moves, texts
-from learnd_daemon.changes.comparison import Comparison, Doubt
-from learnd_daemon.changes.impact import Impact
+from learnd_daemon.changes import texts
+from learnd_daemon.changes.impact.effects import Impact
+from learnd_daemon.changes.review import diffs, moves
+from learnd_daemon.changes.review.comparison import Comparison, Doubt
 from learnd_daemon.evidence import files
 from learnd_daemon.model import reasons
 from learnd_daemon.model.events import Source

@@ -13,11 +13,14 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from learnd_daemon.changes import elsewhere, offers, pages, review
-from learnd_daemon.changes.elsewhere import Machine
-from learnd_daemon.changes.pages import Cited, Held, Page
-from learnd_daemon.changes.pieces import Change
-from learnd_daemon.changes.review import Reviewer, Target
+from learnd_daemon.changes import offers
+from learnd_daemon.changes.branches import elsewhere
+from learnd_daemon.changes.branches.elsewhere import Machine
+from learnd_daemon.changes.recheck import pages
+from learnd_daemon.changes.recheck.pages import Cited, Held, Page
+from learnd_daemon.changes.review import reviewer as review
+from learnd_daemon.changes.review.pieces import Change
+from learnd_daemon.changes.review.reviewer import Reviewer, Target
 from learnd_daemon.model import graphs, reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Source

@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from learnd_daemon.changes import searches, texts
+from learnd_daemon.changes import texts
+from learnd_daemon.changes.review import searches
 from learnd_daemon.evidence import disk, files, git, search
 from learnd_daemon.freshness.tracker import with_symbols
 from learnd_daemon.model import limits, paths

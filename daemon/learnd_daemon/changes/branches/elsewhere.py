@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
-from learnd_daemon.changes import moves
-from learnd_daemon.changes.origins import Case, Origins
+from learnd_daemon.changes.branches.places import Case, Origins
+from learnd_daemon.changes.review import moves
 from learnd_daemon.model.events import Evidence, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from learnd_daemon.changes.pieces import PAGE_CHARS, Change, size
+from learnd_daemon.changes.review.pieces import PAGE_CHARS, Change, size
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert, inert_json
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from learnd_daemon.changes import diffs, texts
-from learnd_daemon.changes.diffs import Focus
-from learnd_daemon.changes.moves import Move
+from learnd_daemon.changes import texts
+from learnd_daemon.changes.review import diffs
+from learnd_daemon.changes.review.diffs import Focus
+from learnd_daemon.changes.review.moves import Move
 from learnd_daemon.evidence import files
 from learnd_daemon.model import reasons
 from learnd_daemon.model.events import Source

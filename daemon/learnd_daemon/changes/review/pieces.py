@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from learnd_daemon.changes import diffs
+from learnd_daemon.changes.review import diffs
 from learnd_daemon.model.lines import Row
 from learnd_daemon.model.text import visible
 from learnd_proto.framing import inert

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from learnd_daemon.changes import offers, pieces
-from learnd_daemon.changes.comparison import Doubt
-from learnd_daemon.changes.pieces import Change
-from learnd_daemon.changes.review import Reviewer, by_target
+from learnd_daemon.changes import offers
+from learnd_daemon.changes.review import pieces
+from learnd_daemon.changes.review.comparison import Doubt
+from learnd_daemon.changes.review.pieces import Change
+from learnd_daemon.changes.review.reviewer import Reviewer, by_target
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.steps import Step, Vouched
 from learnd_daemon.symbols import SymbolParser

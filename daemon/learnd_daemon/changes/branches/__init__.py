@@ -1,0 +1,1 @@
+"""Tells which stale findings describe another branch's code."""

@@ -1,0 +1,1 @@
+"""The reviews of many held findings, as pages for an agent."""
