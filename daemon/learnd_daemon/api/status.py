@@ -8,7 +8,7 @@ from itertools import islice
 
 from learnd_daemon.api import sync_view, views
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.changes import elsewhere
+from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.model import paths, reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding

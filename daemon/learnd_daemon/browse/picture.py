@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
-from learnd_daemon.changes import elsewhere
+from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD, SHOWN, State

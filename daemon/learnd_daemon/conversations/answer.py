@@ -7,7 +7,7 @@ to record. Nothing counts as told until the answer is known to be in time for it
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.changes.elsewhere import Machine
+from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.conversations import brief, news, reminder
 from learnd_daemon.conversations.memory import CheckoutMemory, Conversation
 from learnd_daemon.conversations.news import News

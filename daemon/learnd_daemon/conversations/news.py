@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from learnd_daemon.changes import elsewhere
+from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.conversations.memory import CheckoutMemory
 from learnd_daemon.conversations.noting import states_of
 from learnd_daemon.delivery import entries, frame

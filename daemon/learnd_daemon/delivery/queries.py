@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Container, Sequence
 from typing import NamedTuple, Protocol
 
-from learnd_daemon.changes import elsewhere
+from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.delivery import choosing
 from learnd_daemon.delivery.choosing import Tiers
 from learnd_daemon.delivery.selection import Selection

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from learnd_daemon.evidence import disk, repository
 from learnd_daemon.evidence.ignores import Ignores
@@ -42,9 +42,16 @@ class Checkout:
         self.ignores = Ignores(entry.root)
         self.used_at = time.time()
         self.closed = asyncio.Event()
+        self._parts: dict[object, Any] = {}
         self._gone = False
         self._looking: asyncio.Task[None] | None = None
         workspace.followers.append(self._follow)
+
+    def part(self, kind: Callable[[], T]) -> T:
+        """The one `kind` that a higher layer keeps for as long as this checkout is open."""
+        if kind not in self._parts:
+            self._parts[kind] = kind()
+        return cast(T, self._parts[kind])
 
     def is_gone(self) -> bool:
         """Whether its folder is gone. On a remote mount, that is the word of the last look."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from learnd_daemon.changes import diffs, moves
+from learnd_daemon.changes.review import diffs, moves
 from learnd_daemon.evidence import search
 from learnd_daemon.model import authoring, events, limits, recording
 from learnd_daemon.model.errors import Code, Refusal
