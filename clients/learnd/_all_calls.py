@@ -6,6 +6,7 @@ from learnd._log_calls import LogCalls
 from learnd._review_calls import ReviewCalls
 from learnd._survey_calls import SurveyCalls
 from learnd._team_calls import TeamCalls
+from learnd._undo_calls import UndoCalls
 
 
 class AllCalls(
@@ -15,5 +16,6 @@ class AllCalls(
     ReviewCalls,
     SurveyCalls,
     TeamCalls,
+    UndoCalls,
 ):
     """Every call that both clients have."""

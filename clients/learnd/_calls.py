@@ -101,6 +101,7 @@ class Calls(Base):
         contradicts_id: str = "",
         agrees_id: str = "",
         citations: Iterable[Mapping[str, Any] | pb.Citation] = (),
+        if_version: str = "",
     ) -> pb.RecordRequest:
         """Record a finding, or correct `replaces_id`.
 
@@ -120,6 +121,7 @@ class Calls(Base):
             contradicts_id=contradicts_id,
             agrees_id=agrees_id,
             citations=cited,
+            if_version=if_version,
             gh_environment=gh_environment() if cited else None,
         )
 

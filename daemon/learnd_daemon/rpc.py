@@ -27,7 +27,9 @@ _STATUS = {
     Code.INVALID_ARGUMENT: grpc.StatusCode.INVALID_ARGUMENT,
     Code.NOT_FOUND: grpc.StatusCode.NOT_FOUND,
     Code.NOT_AUTHOR: grpc.StatusCode.PERMISSION_DENIED,
+    Code.RETIRED: grpc.StatusCode.FAILED_PRECONDITION,
     Code.RETRACTED: grpc.StatusCode.FAILED_PRECONDITION,
+    Code.CHANGED_MEANWHILE: grpc.StatusCode.ABORTED,
     Code.NOT_A_CHECKOUT: grpc.StatusCode.FAILED_PRECONDITION,
     Code.UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
 }

@@ -10,7 +10,8 @@ Words such as a category may be in any letter case.
 
 A refusal is a gRPC error whose details read "CODE: cause and next step". The codes are
 source_changed, source_missing, source_forbidden, secret_detected, limit_exceeded,
-invalid_argument, not_found, not_author, retracted, not_a_checkout and unavailable.
+invalid_argument, not_found, not_author, retracted, retired, changed_meanwhile, not_a_checkout
+and unavailable.
 """
 
 from collections import abc as _abc
