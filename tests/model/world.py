@@ -76,10 +76,11 @@ class Machine:
         cited = sources(branch, finding.paths)
         self.take(authoring.confirm(self._actor(), judge(self.ledger, branch), finding, cited))
 
-    def resolve(self, id_, other, verdict):
+    def resolve(self, id_, other, verdict, branch=None):
         said = authoring.live(self.ledger.by_id[id_]).claim.statement_hash
         other = self.ledger.by_id[other]
-        self.take([authoring.relate(self._actor(), self.ledger, id_, said, other, verdict)])
+        now = judge(self.ledger, branch or {})
+        self.take([authoring.relate(self._actor(), now, id_, said, other, verdict)])
 
     def retract(self, id_):
         finding = self.ledger.by_id[id_]

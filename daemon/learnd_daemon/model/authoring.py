@@ -12,10 +12,13 @@ from learnd_daemon.model.events import (
     Claim,
     Confirmed,
     Corrected,
+    Edited,
     Event,
+    Evidence,
     Recorded,
     Related,
     Source,
+    Undone,
     Verdict,
 )
 from learnd_daemon.model.findings import Finding
@@ -176,26 +179,60 @@ def confirm(
     commit: str = "",
 ) -> list[Event]:
     """Nothing if this author already vouches for the same evidence, so a retry adds nothing."""
-    for event in judge.surviving(live(finding)):
-        if (event.author, event.sources, event.citations) == (
-            actor.author,
-            sources,
-            citations,
-        ) and cues in ((), finding.cues):
-            return []
-    if cues:  # The newest cues count, and an earlier author's clock may have been ahead.
-        actor = actor._replace(at=max([actor.at, *(e.at + 1 for e in finding.evidence if e.cues)]))
-    return [
-        events.sealed(
-            Confirmed(
-                **actor.on(finding.id),
-                sources=sources,
-                citations=citations,
-                cues=cues,
-                commit=commit,
+    made = bringing_back(actor, live(finding))
+    settles = tuple(correction.id for correction in judge.retracted_corrections(finding))
+    vouched = ((e.author, e.sources, e.citations) for e in judge.surviving(finding))
+    if (actor.author, sources, citations) in vouched and cues in ((), finding.cues) and not settles:
+        return made
+    confirmed = Confirmed(
+        **(_after_cues(actor, finding) if cues else actor).on(finding.id),
+        sources=sources,
+        citations=citations,
+        cues=cues,
+        commit=commit,
+        settles=settles,
+    )
+    return [*made, events.sealed(confirmed)]
+
+
+def edit(actor: Actor, finding: Finding, said: Claim, cues: tuple[str, ...]) -> list[Event]:
+    """Give it the spelling and category of `said`, and exactly these cues, unless it has them."""
+    old = live(finding).claim
+    is_respelled = (old.topic, old.statement) != (said.topic, said.statement)
+    if not is_respelled and (old.category, finding.cues) == (said.category, cues):
+        return []
+    return [edited(_after_cues(actor, finding), finding.id, said, cues)]
+
+
+def edited(actor: Actor, finding: str, said: Claim, cues: tuple[str, ...]) -> Edited:
+    topic, statement, header = said.topic, said.statement, actor.on(finding)
+    return events.sealed(
+        Edited(**header, topic=topic, statement=statement, category=said.category, cues=cues)
+    )
+
+
+def _after_cues(actor: Actor, finding: Finding) -> Actor:
+    """The newest cues count, and an earlier author's clock may have been ahead."""
+    earlier = (event.at + 1 for event in finding.events if events.words_of(event))
+    return actor._replace(at=max([actor.at, *earlier]))
+
+
+def bringing_back(actor: Actor, finding: Finding) -> list[Event]:
+    """What it takes to vouch for a finding again. Only a record that was taken back just returns."""
+    everywhere = [retirement for retirement in finding.retirements if not retirement.outdated]
+    refuse_if_retired(finding)
+    return [events.sealed(Undone(**actor.on(finding.id), undoes=each.id)) for each in everywhere]
+
+
+def refuse_if_retired(finding: Finding) -> None:
+    for retirement in finding.retirements:
+        if not (retirement.outdated or retirement.undoes):
+            raise Refusal(
+                Code.RETIRED,
+                f"{finding.id} says this, and {quoted(events.shown(retirement.author))} retired it: "
+                f"{quoted(retirement.reason)}. If that was a mistake, the user can run "
+                f"`learnd undo {finding.id[:8]}`.",
             )
-        )
-    ]
 
 
 def correct(
@@ -256,9 +293,16 @@ def as_the_team_has_it(ledger: Ledger, finding: Finding) -> Finding:
 
 
 def relate(
-    actor: Actor, ledger: Ledger, finding: str, statement_hash: str, other: Finding, given: Verdict
+    actor: Actor,
+    judge: Judge,
+    finding: str,
+    statement_hash: str,
+    other: Finding,
+    given: Verdict,
+    new: Sequence[Event] = (),
 ) -> Related:
-    """A verdict on `finding`, which may be recorded in the same step, and `other`."""
+    """A verdict on `finding` and `other`. `new` events, of the same step, may record `finding`."""
+    ledger = judge.ledger
     if live(other).id == finding:
         raise Refusal(Code.INVALID_ARGUMENT, "A verdict is about two findings. Give another id.")
     if other.claim.statement_hash == statement_hash and given != "agrees":
@@ -268,9 +312,18 @@ def relate(
         )
     earlier = ledger.relations.verdict_events(statement_hash, other.claim.statement_hash)
     seen = tuple(event.id for event in earlier)
+    ours = [event.id for event in new if isinstance(event, Evidence)]
+    ours += _matching(judge, ledger.by_id[finding]) if finding in ledger.by_id else ()
+    theirs = _matching(judge, other)
+    disputed = (*ours, *theirs) if given == "contradicts" and ours and theirs else ()
+    header = actor.on(finding)
     return events.sealed(
-        Related(**actor.on(finding), other=other.id, verdict=given, supersedes=seen)
+        Related(**header, other=other.id, verdict=given, supersedes=seen, disputed=disputed)
     )
+
+
+def _matching(judge: Judge, finding: Finding) -> list[str]:
+    return [event.id for event in finding.evidence if judge.matches(event)]
 
 
 def _barred() -> Refusal:

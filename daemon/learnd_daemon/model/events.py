@@ -1,10 +1,11 @@
 """The immutable events that a workspace is made of, their ids, and their one encoding.
 
-The database, exports and the hub all hold this JSON. An event's id covers everything but its topic,
-statement and cues, which it covers through their hashes, so erasing them keeps the id.
+The database, exports and the hub all hold this JSON. An event's id covers everything but what people
+wrote (topic, statement, cues and reason), which it covers through hashes, so erasing keeps the id.
 
-Version 2 added cues, commits and searches. An event takes the lowest version that can say it, so
-verdicts and retractions are still version 1, and every release acts on them.
+Version 2 added cues, commits and searches. Version 3 added landmarks, edits, retirements and
+undoing, and what a verdict disputes or a confirmation settles. An event takes the lowest version
+that can say it.
 """
 
 import hashlib
@@ -12,7 +13,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable
-from typing import Literal, TypeAlias, TypeVar, get_args
+from typing import Literal, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -20,8 +21,8 @@ from msgspec.structs import replace
 
 from learnd_daemon.model.citations import Citation
 
-Version: TypeAlias = Literal[1, 2]
-VERSION: Version = 2
+Version: TypeAlias = Literal[1, 2, 3]
+VERSION: Version = 3
 """The newest that this release reads."""
 ROOT = "."
 """The path of a search of the whole checkout."""
@@ -56,6 +57,8 @@ class Source(_Value):
     search: str = ""
     """If set, `fingerprint` is of the lines that contain this text under `path`, which may then be
     a folder, or "." for the root."""
+    landmarks: str = ""
+    """Short hashes that find `lines` again once the code has changed: see deciding.py."""
 
     def __post_init__(self) -> None:
         self.path = sys.intern(self.path)
@@ -112,6 +115,8 @@ class Confirmed(_Vouching, kw_only=True):
 
     sources: tuple[Source, ...]
     citations: tuple[Citation, ...] = ()
+    settles: tuple[str, ...] = ()
+    """The corrections, since retracted, in spite of which its author vouches for the finding."""
 
 
 class Corrected(_Vouching, kw_only=True):
@@ -137,10 +142,39 @@ class Related(_Event, kw_only=True):
     other: str
     verdict: Verdict
     supersedes: tuple[str, ...] = ()
+    disputed: tuple[str, ...] = ()
+    """For a contradiction where both sides matched: the evidence events that did."""
 
     @property
     def named(self) -> str:
         return self.other
+
+
+class Edited(_Event, kw_only=True):
+    """Sets what is no part of a finding's id: how its words are spelled, its category and cues."""
+
+    category: Category
+    topic: str = ""
+    statement: str = ""
+    cues: tuple[str, ...] = ()
+    words_hash: str = ""
+
+
+class Retired(_Event, kw_only=True):
+    """Takes a finding out of use, until it is undone."""
+
+    reason: str = ""
+    words_hash: str = ""
+    outdated: tuple[str, ...] = ()
+    """If it was stale, the evidence that its retirer saw. If empty, it is retired everywhere."""
+    undoes: str = ""
+    """The finding's record, if that is being taken back. What the record replaced then returns."""
+
+
+class Undone(_Event, kw_only=True):
+    """Takes back an event of the same finding. It is never undone itself."""
+
+    undoes: str
 
 
 class Retracted(_Event, kw_only=True):
@@ -167,12 +201,11 @@ class Newer(Struct, gc=False):
 
 
 Evidence: TypeAlias = Recorded | Confirmed | Corrected
-Known: TypeAlias = Recorded | Confirmed | Corrected | Related | Retracted
+Known: TypeAlias = Evidence | Related | Edited | Retired | Undone | Retracted
 Event: TypeAlias = Known | Newer
 _K = TypeVar("_K", bound=Known)
 _E = TypeVar("_E", bound=Event)
 
-_KINDS = tuple(kind.__name__.lower() for kind in get_args(Known))
 _known: msgspec.json.Decoder[Known] = msgspec.json.Decoder(Known)
 
 
@@ -189,9 +222,10 @@ def decode(body: bytes) -> Event:
         version = fields.get("version") if isinstance(fields, dict) else None
         if not isinstance(version, int) or version < 2:
             raise
-        if version <= VERSION and fields.get("kind") in _KINDS:
+        newer = msgspec.convert(fields | {"body": msgspec.json.encode(fields)}, Newer)
+        if version <= VERSION and not is_stub(newer):
             raise
-        return msgspec.convert(fields | {"body": msgspec.json.encode(fields)}, Newer)
+        return newer
 
 
 def claim_of(event: Event) -> Claim | None:
@@ -206,7 +240,12 @@ def statement_of(event: Event) -> str:
     return claim.statement_hash if claim else ""
 
 
-def cues_of(event: Event) -> tuple[str, ...]:
+def words_of(event: Event) -> tuple[str, ...]:
+    """What people wrote in it, apart from a claim."""
+    if isinstance(event, Edited):
+        return (event.topic, event.statement, *event.cues) if event.statement else ()
+    if isinstance(event, Retired):
+        return (event.reason,) if event.reason else ()
     return event.cues if isinstance(event, _Vouching) else ()
 
 
@@ -215,12 +254,16 @@ def is_stub(event: Event) -> bool:
 
 
 def erased(event: _E) -> _E:
-    """`event` without topic, statement and cues. A newer event keeps only its common fields."""
+    """`event` without what people wrote. A newer event keeps only its common fields."""
     if isinstance(event, Newer):
         fields = msgspec.structs.asdict(event)
         del fields["body"]
         return replace(event, body=msgspec.json.encode(fields))
-    if cues_of(event):
+    if isinstance(event, Edited):
+        return replace(event, topic="", statement="", cues=())
+    if isinstance(event, Retired):
+        return replace(event, reason="")
+    if words_of(event):
         event = replace(event, cues=())
     claim = claim_of(event)
     return replace(event, claim=replace(claim, topic="", statement="")) if claim else event
@@ -231,17 +274,28 @@ def event_id(event: Known) -> str:
 
 
 def lowest_version(event: Known) -> Version:
-    if isinstance(event, (Related, Retracted)):
+    if isinstance(event, Retracted):
         return 1
+    if isinstance(event, Related):
+        return 3 if event.disputed else 1
+    if not isinstance(event, Evidence) or (isinstance(event, Confirmed) and event.settles):
+        return 3
+    if any(source.landmarks for source in event.sources):
+        return 3
     return 2 if event.cues_hash or event.commit or any(s.search for s in event.sources) else 1
 
 
 def sealed(event: _K) -> _K:
-    """`event` with all that follows from its content: the hash of its cues, its version and id."""
-    if cues := cues_of(event):
-        event = replace(event, cues_hash=cues_hash(cues))
+    """`event` with all that follows from its content: the hash of its words, its version and id."""
+    if words := words_of(event):
+        field = "cues_hash" if isinstance(event, _Vouching) else "words_hash"
+        event = replace(event, **{field: words_hash(words)})
     event = replace(event, version=lowest_version(event))
     return replace(event, id=event_id(event))
+
+
+def kind(event: Event) -> str:
+    return type(event).__name__.lower()
 
 
 def shown(author: str) -> str:
@@ -249,8 +303,8 @@ def shown(author: str) -> str:
     return _HOME_MARK.sub("", author.removeprefix(LOCAL)) if author.startswith(LOCAL) else author
 
 
-def cues_hash(cues: tuple[str, ...]) -> str:
-    return _hash(*cues)
+def words_hash(words: tuple[str, ...]) -> str:
+    return _hash(*words)
 
 
 def text_hash(text: str) -> str:

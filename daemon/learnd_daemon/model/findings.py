@@ -2,10 +2,22 @@
 
 import bisect
 
+from msgspec.structs import replace
+
 from learnd_daemon.model import events
-from learnd_daemon.model.events import Claim, Event, Evidence, Newer, Source
+from learnd_daemon.model.events import (
+    Claim,
+    Edited,
+    Event,
+    Evidence,
+    Newer,
+    Retired,
+    Source,
+    Undone,
+)
 
 _NO_CLAIM = Claim("architecture", "/", "", "")
+_NO_IDS: frozenset[str] = frozenset()
 
 
 class Finding:
@@ -13,13 +25,17 @@ class Finding:
 
     __slots__ = (
         "claim",
+        "copied",
+        "edit",
         "events",
         "evidence",
         "id",
         "paths",
         "record",
+        "retirements",
         "retracted",
         "slot",
+        "undone",
         "unreadable",
     )
 
@@ -34,6 +50,13 @@ class Finding:
         self.evidence: tuple[Evidence, ...] = ()
         """Newest first."""
         self.paths: tuple[str, ...] = ()
+        self.edit: Edited | None = None
+        """The newest, which `claim` follows."""
+        self.retirements: tuple[Retired, ...] = ()
+        self.undone = _NO_IDS
+        """The ids of its events that were taken back. None is among those above but its record."""
+        self.copied = False
+        """Whether it is from before a team, and lives on as a member's copy."""
         self.retracted = False
         self.unreadable = False
         """Whether an event of a newer version concerns it."""
@@ -41,6 +64,16 @@ class Finding:
     @property
     def live(self) -> bool:
         return self.record is not None and not self.retracted
+
+    @property
+    def listed(self) -> bool:
+        """Whether people see it in lists and counts."""
+        return (self.record is not None or self.retracted) and not self.copied
+
+    @property
+    def retired(self) -> bool:
+        """Whether it is retired in every checkout, and not only where it is stale."""
+        return any(not retirement.outdated for retirement in self.retirements)
 
     @property
     def author(self) -> str:
@@ -53,38 +86,66 @@ class Finding:
     @property
     def cues(self) -> tuple[str, ...]:
         """The newest that anyone gave."""
-        return next((event.cues for event in self.evidence if event.cues), ())
+        given = next((event for event in self.evidence if event.cues), None)
+        if self.edit and not (given and order(given) > order(self.edit)):
+            return self.edit.cues
+        return given.cues if given else ()
 
     def fold(self, event: Event) -> None:
         self.events += (event,)
         if isinstance(event, Newer):
             self.unreadable = True
+        elif isinstance(event, Edited | Retired | Undone):
+            self._fold_again()
         elif isinstance(event, Evidence):
-            if events.claim_of(event) and not (self.record and _order(self.record) < _order(event)):
-                self._adopt(event)
+            if events.claim_of(event) and not (self.record and order(self.record) < order(event)):
+                self.record = event
+                self._fold_again()
             elif self._vouches(event):
-                place = bisect.bisect(self.evidence, False, key=lambda e: _order(e) < _order(event))
+                place = bisect.bisect(self.evidence, False, key=lambda e: order(e) < order(event))
                 self.evidence = (*self.evidence[:place], event, *self.evidence[place:])
 
     def erase(self) -> None:
         self.retracted = True
         self.events = tuple(map(events.erased, self.events))
-        if self.record:
-            self._adopt(events.erased(self.record))
+        self.record = self.record and events.erased(self.record)
+        self._fold_again()
 
-    def _adopt(self, record: Evidence) -> None:
-        self.record, self.claim = record, events.claim_of(record) or _NO_CLAIM
+    def _fold_again(self) -> None:
+        record = self.record
+        if record is None:
+            return
+        self.claim = events.claim_of(record) or _NO_CLAIM
         self.paths = tuple(dict.fromkeys([source.path for source in record.sources]))
         if len(self.events) == 1:
             self.evidence = (record,)
-        else:
-            evidence = [e for e in self.events if isinstance(e, Evidence) and self._vouches(e)]
-            self.evidence = tuple(sorted(evidence, key=_order, reverse=True))
+            return
+        undone = {event.undoes for event in self.events if isinstance(event, Undone)}
+        newest_first = sorted(self.events, key=order, reverse=True)
+        kept = [event for event in newest_first if event.id not in undone]
+        self.retirements = tuple(event for event in kept if isinstance(event, Retired))
+        undone.update(retirement.undoes for retirement in self.retirements if retirement.undoes)
+        self.undone = frozenset(undone) or _NO_IDS
+        self.evidence = tuple(
+            event for event in newest_first if isinstance(event, Evidence) and self._vouches(event)
+        )
+        self.edit = next((e for e in kept if isinstance(e, Edited) and self._respells(e)), None)
+        if edit := self.edit:
+            self.claim = replace(
+                self.claim, topic=edit.topic, statement=edit.statement, category=edit.category
+            )
+
+    def _respells(self, edit: Edited) -> bool:
+        """Other words take a correction, whatever an edit says."""
+        hashes = events.text_hash(edit.topic), events.text_hash(edit.statement)
+        return hashes == (self.claim.topic_hash, self.claim.statement_hash)
 
     def _vouches(self, event: Evidence) -> bool:
         """Evidence about other files says nothing of this finding, whoever sent it."""
+        if event.id in self.undone and not events.claim_of(event):
+            return False
         return events.locations(event.sources) == events.locations(self.sources)
 
 
-def _order(event: Evidence) -> tuple[int, str]:
+def order(event: Event) -> tuple[int, str]:
     return event.at, event.id

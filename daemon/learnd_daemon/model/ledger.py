@@ -1,12 +1,22 @@
 """A workspace's events, folded into findings. Any order or repetition of them folds the same."""
 
+import bisect
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from learnd_daemon.model import events, retractions, subjects
 from learnd_daemon.model.citations import Citation, Lapse
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Corrected, Event, Newer, Related, Retracted
+from learnd_daemon.model.events import (
+    Corrected,
+    Edited,
+    Event,
+    Newer,
+    Related,
+    Retired,
+    Retracted,
+    Undone,
+)
 from learnd_daemon.model.families import Families
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.relations import Link, Relations, links
@@ -30,7 +40,7 @@ class Change(NamedTuple):
     """What a batch of events did."""
 
     touched: set[Finding]
-    """The findings that gained an event, or were erased."""
+    """The findings that gained an event, or were erased or copied."""
     affected: set[Finding] | None
     """The findings whose state may differ now, in any checkout. None means all."""
 
@@ -40,7 +50,7 @@ class _Folded(NamedTuple):
 
     touched: set[Finding]
     reshaped: set[Finding]
-    """Those that were recorded, linked or erased, which bears on their whole families."""
+    """Those with an event that may bear on their whole families."""
     overwritten: list[Event]
 
 
@@ -67,6 +77,8 @@ class Ledger:
         self._subjects = Subjects(self.by_path, self.families)
         self._later_events: set[str] = set()
         """The ids of all events but each finding's first, which most never get past."""
+        self._sorted_ids: list[str] = []
+        """Brought up to date when a prefix is looked up."""
         self._erased_statements: set[str] = set()
         self._shared_paths: dict[Finding, tuple[str, ...]] = {}
         """By a family's head, the files that every member's state depends on."""
@@ -77,7 +89,7 @@ class Ledger:
         wanted = prefix.strip().lower()
         if not wanted:
             raise Refusal(Code.INVALID_ARGUMENT, "An id is needed. Give one from a list or answer.")
-        ids = [wanted] if wanted in self.by_id else [i for i in self.by_id if i.startswith(wanted)]
+        ids = [wanted] if wanted in self.by_id else self._ids_starting(wanted)
         found = [f for f in map(self.by_id.__getitem__, ids) if f.record or f.retracted]
         if not found:
             raise Refusal(
@@ -91,6 +103,16 @@ class Ledger:
                 f"{found[1].id}. Give more of the id.",
             )
         return found[0]
+
+    def _ids_starting(self, prefix: str) -> list[str]:
+        ids = self._sorted_ids
+        new = [finding.id for finding in self.findings[len(ids) :]]
+        if len(new) > _BULK:
+            ids[:] = sorted(ids + new)
+        else:
+            for id_ in new:
+                bisect.insort(ids, id_)
+        return ids[bisect.bisect_left(ids, prefix) : bisect.bisect_left(ids, prefix + "~")]
 
     def citing(self, paths: Iterable[str]) -> list[Finding]:
         return list(dict.fromkeys(f for path in paths for f in self.by_path.get(path, ())))
@@ -249,6 +271,10 @@ class Ledger:
             family = self.families.members(head)
             if len(family) > 1 or len(head.events) > 1 or head.id in self.relations.naming:
                 self.relations.rebuild(family)
+                for member in family:
+                    if member.copied != self.relations.is_copied(member):
+                        member.copied = not member.copied
+                        folded.touched.add(member)
         self._disputes.clear()
         self.version += 1
         return folded
@@ -263,8 +289,8 @@ class Ledger:
         else:
             self._later_events.add(event.id)
         folded.touched.add(finding)
-        if events.claim_of(event):
-            self._fold_record(finding, event, folded)
+        if events.claim_of(event) or isinstance(event, Edited | Retired | Undone):
+            self._fold_reshaping(finding, event, folded)
         else:
             finding.fold(event)
         if isinstance(event, Link):
@@ -275,10 +301,10 @@ class Ledger:
             self._erased_statements.add(event.statement_hash)
         return finding
 
-    def _fold_record(self, finding: Finding, event: Event, folded: _Folded) -> None:
-        is_first = finding.record is None
+    def _fold_reshaping(self, finding: Finding, event: Event, folded: _Folded) -> None:
+        is_first = finding.record is None and events.claim_of(event)
         if finding.live:
-            self._unlist(finding)  # A second record may become the first, with other lines.
+            self._unlist(finding)  # Its spelling may change, or by an earlier record its lines.
         finding.fold(event)
         if finding.live:
             self._list(finding)
@@ -301,7 +327,7 @@ class Ledger:
             self._subjects.merge(*heads)
 
     def _reshape(self, finding: Finding, folded: _Folded) -> None:
-        """It came to life or lost it, and so did its verdicts, which may be on other families."""
+        """Its verdicts, which may be on other families, may have come or gone."""
         folded.reshaped.add(finding)
         folded.reshaped.update(self.relations.naming.get(finding.id, ()))
         if len(finding.events) > 1:

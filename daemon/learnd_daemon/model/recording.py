@@ -16,7 +16,7 @@ from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.secrets import refuse_secrets
 from learnd_daemon.model.states import Judge
 
-Kind = Literal["recorded", "confirmed", "corrected", "related", "retracted"]
+Kind = Literal["recorded", "confirmed", "corrected", "edited", "unchanged", "related", "retracted"]
 
 # "Only if" and the like state a condition of the cited code, which no new use elsewhere can break.
 _SWEEPING = re.compile(
@@ -40,6 +40,8 @@ class Draft(NamedTuple):
     """Whether the caller left the scope to learnd."""
     replaces: Finding | None = None
     verdicts: Mapping[Verdict, Finding] = {}
+    if_version: str = ""
+    """The version of `replaces` that the caller saw."""
 
     def twin(self, ledger: Ledger) -> Finding | None:
         """The finding that already has this text and these locations."""
@@ -61,6 +63,8 @@ class Decision(NamedTuple):
 
 
 def decide(actor: Actor, judge: Judge, draft: Draft) -> Decision:
+    if draft.replaces:
+        _require_version(judge.ledger, draft.replaces, draft.if_version)
     decision = _without_verdicts(actor, judge, draft)
     if len(set(draft.verdicts.values())) < len(draft.verdicts):
         raise Refusal(
@@ -69,8 +73,9 @@ def decide(actor: Actor, judge: Judge, draft: Draft) -> Decision:
     said = draft.claim.statement_hash
     for verdict, named in draft.verdicts.items():
         other = authoring.as_the_team_has_it(judge.ledger, named)
-        related = authoring.relate(actor, judge.ledger, decision.finding, said, other, verdict)
-        decision.events.append(related)
+        decision.events.append(
+            authoring.relate(actor, judge, decision.finding, said, other, verdict, decision.events)
+        )
     return decision
 
 
@@ -88,10 +93,53 @@ def confirm(
         made = authoring.confirm(
             actor, judge, finding, sources, citations, cues=cues, commit=commit
         )
-        return Decision("confirmed", finding.id, list(made))
+        return Decision("confirmed", finding.id, made)
     if claim.scope == authoring.default_scope(finding.sources):
         claim = replace(claim, scope=authoring.default_scope(sources))
     return decide(actor, judge, Draft(claim, sources, citations, cues, commit, replaces=finding))
+
+
+def edit(
+    actor: Actor, judge: Judge, old: Finding, said: Claim, cues: tuple[str, ...], if_version: str
+) -> Decision:
+    """Give `old` these words and exactly these cues. Other words make a successor on its sources."""
+    _require_version(judge.ledger, authoring.live(old), if_version)
+    if (said.topic_hash, said.statement_hash) == (old.claim.topic_hash, old.claim.statement_hash):
+        made = authoring.edit(actor, old, said, cues)
+        return Decision("edited" if made else "unchanged", old.id, made)
+    evidence = judge.evidence(old)
+    if not judge.matches(evidence):
+        raise Refusal(
+            Code.SOURCE_CHANGED,
+            f"The code that {old.id} cites has changed. Read it, and record the new words with "
+            "`replaces_id` and their sources.",
+        )
+    draft = Draft(said, evidence.sources, evidence.citations, cues, evidence.commit, False, old)
+    decision = decide(actor, judge, draft)
+    successor = judge.ledger.by_id.get(decision.finding)
+    if successor:  # It was known, and may have other cues.
+        decision.events.extend(authoring.edit(actor, successor, said, cues))
+    elif not cues and any(map(events.words_of, decision.events)):  # It inherited them.
+        later = actor._replace(at=actor.at + 1)
+        decision.events.append(authoring.edited(later, decision.finding, said, cues))
+    return decision
+
+
+def version(ledger: Ledger, finding: Finding) -> str:
+    """Changes with all that would make a save, drafted earlier, undo someone else's work."""
+    claim, heirs = finding.claim, ledger.relations.successors.get(finding, ())
+    marks = sorted(each.id for each in (*heirs, *finding.retirements))
+    words = claim.topic, claim.statement, claim.category, *finding.cues, *marks
+    return events.words_hash(words)[:8]
+
+
+def _require_version(ledger: Ledger, finding: Finding, seen: str) -> None:
+    if seen and seen != version(ledger, finding):
+        raise Refusal(
+            Code.CHANGED_MEANWHILE,
+            f"{finding.id} was edited, corrected or retired since you opened it, so nothing was "
+            "saved. Look at it again.",
+        )
 
 
 def _without_verdicts(actor: Actor, judge: Judge, draft: Draft) -> Decision:
@@ -100,16 +148,33 @@ def _without_verdicts(actor: Actor, judge: Judge, draft: Draft) -> Decision:
     if twin and old in (None, twin):
         citations = citations or present_citations(judge, twin)
         made = authoring.confirm(actor, judge, twin, sources, citations, cues=cues, commit=commit)
-        return Decision("confirmed", twin.id, list(made))
+        if old and (claim.topic, claim.statement, claim.category) != _spelling(old):
+            made += authoring.edit(actor, old, claim, cues or old.cues)
+        return Decision("confirmed", twin.id, made)
+    _refuse_retired_words(judge.ledger, draft)
     if old:
         if old.claim.statement_hash != claim.statement_hash:
             old = authoring.as_the_team_has_it(judge.ledger, old)
         correction = authoring.correct(
             actor, judge, old, twin or claim, sources, citations, cues=cues, commit=commit
         )
-        return Decision("corrected", correction.finding, [correction])
+        made = authoring.bringing_back(actor, twin) if twin else []
+        return Decision("corrected", correction.finding, [*made, correction])
     record = authoring.record(actor, claim, sources, citations, cues=cues, commit=commit)
     return Decision("recorded", record.finding, [record])
+
+
+def _spelling(finding: Finding) -> tuple[str, str, str]:
+    return finding.claim.topic, finding.claim.statement, finding.claim.category
+
+
+def _refuse_retired_words(ledger: Ledger, draft: Draft) -> None:
+    """Another topic, or another source beside the old one, is no way around a retirement."""
+    restated, paths = draft.restated(ledger), {source.path for source in draft.sources}
+    same_words = ledger.by_statement.get(draft.claim.statement_hash, ())
+    for finding in [restated] if restated else same_words:
+        if finding is restated or (finding.live and not paths.isdisjoint(finding.paths)):
+            authoring.refuse_if_retired(finding)
 
 
 def checked(text: str, name: str, limit: int) -> str:

@@ -3,13 +3,18 @@
 Rules follow the statement, not one finding that has it. A verdict is on two statements, statements
 that agree make a *group*, and a dispute is between groups. All of it is derived from corrections
 and verdicts, a family at a time.
+
+Two groups are in dispute if their verdict is `contradicts`; or if they have none, and one corrects
+the other, or both correct the same statement. A contradiction passes to successors until a verdict
+of `distinct` stops it. A verdict on the very two statements goes before one on their groups. It
+supersedes those that its author had seen, and concurrent ones that differ mean `contradicts`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.model import graphs
-from learnd_daemon.model.events import Corrected, Evidence, Related, Source, Verdict
+from learnd_daemon.model import events, graphs
+from learnd_daemon.model.events import Confirmed, Corrected, Evidence, Related, Source, Verdict
 from learnd_daemon.model.findings import Finding
 
 Link = Corrected | Related
@@ -49,6 +54,7 @@ class Relations:
         self._parents: dict[str, set[str]] = {}
         """For each group, the groups that its findings correct."""
         self._refutations: dict[str, list[Refutation]] = {}
+        self._contradicted: dict[str, list[tuple[Evidence, str]]] = {}
         self._built_on: dict[str, list[str]] = {}
         """For an evidence event's id, the ids of the corrections that were made in view of it."""
 
@@ -107,11 +113,39 @@ class Relations:
         """Those against the group, whether or not they have been `answered` since."""
         return self._refutations.get(group, ())
 
+    def contradicted(self, group: str) -> Sequence[tuple[Evidence, str]]:
+        """Its evidence of the code on which it was contradicted, each with the other group."""
+        return self._contradicted.get(group, ())
+
+    def is_copied(self, finding: Finding) -> bool:
+        """Whether it is from before a team, and a member's copy has taken over all its evidence."""
+        return finding.author.startswith(events.LOCAL) and any(
+            isinstance(link, Corrected)
+            and self._is_copy(self._by_id[link.finding], finding)
+            and self._stands(link)
+            and set(link.refuted).issuperset(event.id for event in finding.evidence)
+            for link in self.links_to(finding)
+        )
+
+    def _is_copy(self, copy: Finding, original: Finding) -> bool:
+        said = copy.claim.statement_hash == original.claim.statement_hash
+        is_shared = not copy.author.startswith(events.LOCAL)
+        return said and is_shared and copy.retracted == original.retracted
+
+    def _stands(self, link: Link) -> bool:
+        return link.id not in self._by_id[link.finding].undone
+
     def answered(self, group: str, refutation: Refutation) -> bool:
-        """Whether a later correction led back to the group, or a verdict set the two apart."""
-        later = graphs.reach([refutation.correction.id], self._built_on)
-        if any(event.id in later for member in self.members(group) for event in member.evidence):
-            return True
+        """Whether a later correction led back to the group, or a verdict set the two apart.
+
+        One whose correction was retracted is also answered by a confirmation.
+        """
+        id_ = refutation.correction.id
+        later = graphs.reach([id_], self._built_on)
+        for event in (event for member in self.members(group) for event in member.evidence):
+            settles = event.settles if isinstance(event, Confirmed) else ()
+            if event.id in later or (id_ in settles and refutation.by.retracted):
+                return True
         if group not in self._stances:
             return False
         heirs = graphs.reach([refutation.by], self.successors)
@@ -165,6 +199,7 @@ class Relations:
         groups = {self.group(finding) for finding in recorded}
         for group in groups:
             self._gather_refutations(group)
+            self._gather_contradicted(group)
         corrected = any(finding in self.successors for finding in family)
         if corrected or len(groups) > 1 or any(self.dispute(group, group) for group in groups):
             self.entangled.update(family)
@@ -178,7 +213,7 @@ class Relations:
                 self._built_on.pop(link.id, None)
         tables = self._verdicts, self._groups, self._stances, self._parents, self._refutations
         for statement in statements:
-            for by_statement in tables:
+            for by_statement in (*tables, self._contradicted):
                 by_statement.pop(statement, None)
 
     def _gather_verdicts(self, recorded: list[Finding]) -> None:
@@ -194,11 +229,13 @@ class Relations:
                     pair = finding.claim.statement_hash, other.claim.statement_hash
                     found.setdefault(pair, {})[link.id] = link
         for (ours, theirs), verdicts in found.items():
-            superseded = {seen for verdict in verdicts.values() for seen in verdict.supersedes}
-            standing = [verdict for id_, verdict in verdicts.items() if id_ not in superseded]
+            kept = list(filter(self._stands, verdicts.values()))
+            earlier = {id_: verdict.supersedes for id_, verdict in verdicts.items()}
+            superseded = graphs.reach([seen for v in kept for seen in v.supersedes], earlier)
+            latest = [verdict for verdict in kept if verdict.id not in superseded]
             both_live = all(any(f.live for f in self._by_statement[s]) for s in (ours, theirs))
-            if ours != theirs and (both_live or _outcome(standing) == "agrees"):
-                self._verdicts.setdefault(ours, {})[theirs] = standing
+            if latest and ours != theirs and (both_live or _outcome(latest) == "agrees"):
+                self._verdicts.setdefault(ours, {})[theirs] = latest
 
     def _gather_groups(self, statements: set[str]) -> None:
         outcomes = {
@@ -222,10 +259,11 @@ class Relations:
     def _gather_corrections(self, family: Sequence[Finding]) -> None:
         """A correction lapses once no successor is left, direct or not.
 
-        So retracting is no way to take another's finding out of use, and no way to bring back what
-        a later correction still replaces.
+        So retracting is no way to bring back what a later correction still replaces. What a lapsed
+        one refuted stays refuted, by the retracted finding, until someone confirms it.
         """
-        made = [link for f in family for link in links(f) if isinstance(link, Corrected)]
+        kept = (link for finding in family for link in links(finding) if self._stands(link))
+        made = [link for link in kept if isinstance(link, Corrected)]
         made_ids = {correction.id for correction in made}
         past_retracted: dict[Finding, list[Finding]] = {}
         for correction in made:
@@ -239,10 +277,14 @@ class Relations:
             old = self._by_id.get(correction.replaces)
             if not (old and old.record):
                 continue
-            onward = graphs.reach([self._by_id[correction.finding]], past_retracted)
+            successor = self._by_id[correction.finding]
+            onward = graphs.reach([successor], past_retracted)
             for corrected in (old, *self._twins_refuted(old, correction)):
-                for heir in (f for f in onward if f.live and f is not corrected):
+                heirs = [finding for finding in onward if finding.live and finding is not corrected]
+                for heir in heirs:
                     self._succeed(corrected, heir, correction)
+                if not heirs and successor.retracted:
+                    self._refute(corrected, successor, correction)
 
     def _twins_refuted(self, old: Finding, correction: Corrected) -> list[Finding]:
         """The findings that had the very words of `old` on one of its files, and go with it.
@@ -265,8 +307,27 @@ class Relations:
         # Even if `old` is retracted, since its statement may live on in another's finding.
         if (group := self.group(old)) != self.group(heir):
             self._parents.setdefault(self.group(heir), set()).add(group)
-            if correction.refuted:
-                self._refutations.setdefault(group, []).append(Refutation(heir, [], correction))
+        self._refute(old, heir, correction)
+
+    def _refute(self, old: Finding, by: Finding, correction: Corrected) -> None:
+        if correction.refuted and by.record and (group := self.group(old)) != self.group(by):
+            self._refutations.setdefault(group, []).append(Refutation(by, [], correction))
+
+    def _gather_contradicted(self, group: str) -> None:
+        """The evidence that the verdict names, and any that was taken where the other side matched."""
+        for ours in self._groups.get(group, ()):
+            for theirs, given in self._verdicts[ours].items():
+                if _outcome(given) != "contradicts":
+                    continue
+                other = self._group(theirs)
+                named = {id_ for verdict in given for id_ in verdict.disputed}
+                their_code = [_code(e) for member in self.members(other) for e in member.evidence]
+                self._contradicted.setdefault(group, []).extend(
+                    (event, other)
+                    for member in self.members(group)
+                    for event in member.evidence
+                    if event.id in named or any(map(_code(event).issuperset, their_code))
+                )
 
     def _gather_refutations(self, group: str) -> None:
         """What is refuted by its id, and all evidence of that same text, wherever it moved."""
@@ -285,6 +346,10 @@ class Relations:
             seen = {p for event in named for source in event.sources for p in _prints(source)}
             alike = {event.id: event for print_ in seen for event in by_print.get(print_, ())}
             evidence += [e for e in alike.values() if all(_prints(s) & seen for s in e.sources)]
+
+
+def _code(evidence: Evidence) -> set[tuple[str, str]]:
+    return {(source.path, source.fingerprint) for source in evidence.sources}
 
 
 def _prints(source: Source) -> set[str]:

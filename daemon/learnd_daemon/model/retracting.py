@@ -8,15 +8,12 @@ from collections.abc import Sequence
 from learnd_daemon.model import events, graphs
 from learnd_daemon.model.authoring import Actor
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Claim, Corrected, Event, Retracted, Source
+from learnd_daemon.model.events import Claim, Corrected, Event, Retracted
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
-from learnd_daemon.model.relations import links
 from learnd_daemon.model.text import quoted
 
 _MOST_LISTED = 10
-_NO_SOURCE = Source("-", "-")
-"""A correction must have a source, even one whose successor is retracted."""
 
 
 def retraction(
@@ -55,8 +52,8 @@ def retract(ledger: Ledger, finding: Finding, names: set[str], at: int) -> list[
 def follow_suit(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Event]:
     """Retractions of the actor's own findings that go with what others retract in `batch`.
 
-    With these they go everywhere: also on a hub or machine that never had the original, or has an
-    earlier release. None is made that would take any other finding with it.
+    With these they go everywhere: also on a hub or machine that never had the original. None is
+    made that would take any other finding with it.
     """
     going = ledger.taken_by(batch)
     done = {
@@ -74,30 +71,6 @@ def follow_suit(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Ev
         for statement, made in by_statement.items()
         if statement not in done and ledger.taken_by(made) <= going
         for event in made
-    ]
-
-
-def kept_links(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Event]:
-    """In version 1, the corrections that `batch` erases and that later ones still build on.
-
-    A hub of learnd 0.1 keeps nothing of a newer event that it erases. A machine that had not pulled
-    that event would then miss that the original is replaced.
-    """
-    retracted = (ledger.by_id.get(e.finding) for e in batch if isinstance(e, Retracted))
-    return [
-        events.sealed(
-            Corrected(
-                **actor.on(link.finding),
-                sources=(_NO_SOURCE,),
-                replaces=link.replaces,
-                refuted=link.refuted,
-                outdated=link.outdated,
-            )
-        )
-        for finding in retracted
-        if finding in ledger.relations.successors
-        for link in links(finding)
-        if isinstance(link, Corrected) and link.version > 1
     ]
 
 

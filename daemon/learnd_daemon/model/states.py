@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice
 
-from learnd_daemon.model.events import Evidence, Source
+from learnd_daemon.model import graphs
+from learnd_daemon.model.events import Corrected, Evidence, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import Reading
@@ -41,15 +42,16 @@ SHOWN = tuple(state for state in State if state != State.UNRECORDED)
 
 
 @dataclass(slots=True)
-class _Survey:
+class _Family:
     """What is worked out once for a whole family, and the readings that it was worked out from."""
 
     paths: list[str]
     readings: list[Reading]
     successors: dict[Finding, Finding]
     """For each member that has one, a successor, direct or not, that matches."""
-    standing: dict[str, list[Finding]] = field(default_factory=dict)
+    matching: dict[str, list[Finding]] = field(default_factory=dict)
     """By group, the members that are current but for their rivals."""
+    stale: set[Finding] = field(default_factory=set)
     refuters: dict[str, list[Finding]] = field(default_factory=dict)
     """By group, filled when asked for."""
     checked_at: int | None = None
@@ -71,25 +73,25 @@ class Judge:
         self.ledger = ledger
         self.reading = reading
         self._version = version
-        self._surveys: dict[Finding, _Survey] = {}
-        self._surveyed = ledger.version, ledger.lapses
+        self._families: dict[Finding, _Family] = {}
+        self._valid_for = ledger.version, ledger.lapses
 
     def state(self, finding: Finding) -> State:
-        standing = self.standing(finding)
-        if standing is State.CURRENT and (any(self._rivals(finding)) or self.refuters(finding)):
+        own = self.own_state(finding)
+        if own is State.CURRENT and (any(self._rivals(finding)) or self.refuters(finding)):
             return State.CONFLICT
-        return standing
+        return own
 
-    def standing(self, finding: Finding) -> State:
+    def own_state(self, finding: Finding) -> State:
         """Its state if it had no rivals."""
         if not finding.live:
             return State.RETRACTED if finding.retracted else State.UNRECORDED
-        return self._standing(finding, self.successor(finding))
+        return self._own_state(finding, self.successor(finding))
 
-    def partners(self, finding: Finding) -> list[Finding]:
+    def partners(self, finding: Finding, most: int | None = MOST_PARTNERS) -> list[Finding]:
         """The first few findings that it is in conflict with here."""
-        rivals = list(islice(self._rivals(finding), MOST_PARTNERS))
-        return rivals or self.refuters(finding)[:MOST_PARTNERS]
+        rivals = list(islice(self._rivals(finding), most))
+        return rivals or self.refuters(finding)[:most]
 
     def refuters(self, finding: Finding) -> list[Finding]:
         """The corrections that found its statement, or one that agrees, wrong about this code.
@@ -99,23 +101,38 @@ class Judge:
         relations = self.ledger.relations
         if finding not in relations.entangled:
             return []
-        group, known = relations.group(finding), self._survey(finding).refuters
+        group, known = relations.group(finding), self._family(finding).refuters
         if group not in known:
             known[group] = list(
                 {
                     refutation.by: None
                     for refutation in relations.refutations(group)
-                    if any(map(self.matches, refutation.evidence))
+                    if refutation.by.live
+                    and any(map(self.matches, refutation.evidence))
                     and not relations.answered(group, refutation)
                 }
             )
         return [by for by in known[group] if relations.verdict(finding, by) != "distinct"]
 
+    def retracted_corrections(self, finding: Finding) -> list[Corrected]:
+        """Those that found it wrong about this code. They hold it until someone confirms it."""
+        relations = self.ledger.relations
+        if finding not in relations.entangled:
+            return []
+        group = relations.group(finding)
+        return [
+            refutation.correction
+            for refutation in relations.refutations(group)
+            if refutation.by.retracted
+            and any(e.finding == finding.id and self.matches(e) for e in refutation.evidence)
+            and not relations.answered(group, refutation)
+        ]
+
     def successor(self, finding: Finding) -> Finding | None:
         """A successor, direct or not, that matches here."""
         if finding not in self.ledger.relations.successors:
             return None
-        return self._survey(finding).successors.get(finding)
+        return self._family(finding).successors.get(finding)
 
     def evidence(self, finding: Finding) -> Evidence:
         """The evidence that matches here, or else the set that comes nearest."""
@@ -154,49 +171,73 @@ class Judge:
             gone.update(id_ for correction in corrections for id_ in correction.outdated)
         return tuple(event for event in finding.evidence if event.id not in gone)
 
-    def _standing(self, finding: Finding, successor: Finding | None) -> State:
+    def _own_state(self, finding: Finding, successor: Finding | None) -> State:
+        if finding.retirements and finding.retired:
+            return State.RETIRED
         evidence = self._surviving(finding, successor)
         if any(map(self.matches, evidence)):
-            return State.STALE if finding.unreadable else State.CURRENT
-        return State.REPLACED if successor or not evidence else State.STALE
+            is_doubted = finding.unreadable or self.retracted_corrections(finding)
+            return State.STALE if is_doubted else State.CURRENT
+        # It needs a recheck only for evidence that no corrector or retirer has seen.
+        corrections = self.ledger.relations.corrections.get(finding, ())
+        unseen = {event.id for event in evidence}.difference(*(c.outdated for c in corrections))
+        if successor or not unseen:
+            return State.REPLACED
+        unseen = unseen.difference(*(retirement.outdated for retirement in finding.retirements))
+        return State.STALE if unseen else State.RETIRED
 
     def _rivals(self, finding: Finding) -> Iterator[Finding]:
-        """Its rivals that would be current here, were it not for conflicts."""
+        """Its rivals that would be current here but for conflicts, and then the stale ones."""
         ledger = self.ledger
         for head in ledger.rival_families(finding):
             if len(ledger.families.members(head)) == 1:
-                if self.standing(head) is State.CURRENT and ledger.are_rivals(finding, head):
+                if self.own_state(head) is State.CURRENT and ledger.are_rivals(finding, head):
                     yield head
                 continue
-            for group, standing in self._survey(head).standing.items():
+            for group, matching in self._family(head).matching.items():
                 if ledger.disputed(ledger.relations.group(finding), group):
-                    yield from (other for other in standing if ledger.are_rivals(finding, other))
+                    yield from (other for other in matching if ledger.are_rivals(finding, other))
+        if finding in ledger.relations.entangled:
+            yield from self._stale_rivals(finding)
 
-    def _survey(self, finding: Finding) -> _Survey:
+    def _stale_rivals(self, finding: Finding) -> list[Finding]:
+        """Those that contradicted it on this code, or their successors. Going stale settles nothing."""
+        relations = self.ledger.relations
+        contradicted = relations.contradicted(relations.group(finding))
+        groups = {other for evidence, other in contradicted if self.matches(evidence)}
+        opponents = (member for group in groups for member in relations.members(group))
+        stale = graphs.reach(opponents, relations.successors) & self._family(finding).stale
+        rivals = (other for other in stale if self.ledger.are_rivals(finding, other))
+        return sorted(rivals, key=lambda rival: rival.id)
+
+    def _family(self, finding: Finding) -> _Family:
         """That of its family. One is used again only while nothing that it rests on has changed."""
         ledger = self.ledger
-        version, lapses = self._surveyed
+        version, lapses = self._valid_for
         if version != ledger.version or lapses is not ledger.lapses:
-            self._surveys.clear()
-            self._surveyed = ledger.version, ledger.lapses
+            self._families.clear()
+            self._valid_for = ledger.version, ledger.lapses
         head = ledger.families.head(finding)
-        survey, now = self._surveys.get(head), self._version()
-        if survey and now is not None and survey.checked_at == now:
-            return survey
-        if not (survey and survey.readings == list(map(self.reading, survey.paths))):
-            survey = self._surveys[head] = self._survey_anew(head)
-        survey.checked_at = now
-        return survey
+        judged, now = self._families.get(head), self._version()
+        if judged and now is not None and judged.checked_at == now:
+            return judged
+        if not (judged and judged.readings == list(map(self.reading, judged.paths))):
+            judged = self._families[head] = self._judge_family(head)
+        judged.checked_at = now
+        return judged
 
-    def _survey_anew(self, head: Finding) -> _Survey:
+    def _judge_family(self, head: Finding) -> _Family:
         ledger = self.ledger
         live = [member for member in ledger.families.members(head) if member.live]
         paths = list({path for member in live for path in member.paths})
-        survey = _Survey(paths, list(map(self.reading, paths)), self._successors(live))
+        judged = _Family(paths, list(map(self.reading, paths)), self._successors(live))
         for member in live:
-            if self._standing(member, survey.successors.get(member)) is State.CURRENT:
-                survey.standing.setdefault(ledger.relations.group(member), []).append(member)
-        return survey
+            state = self._own_state(member, judged.successors.get(member))
+            if state is State.CURRENT:
+                judged.matching.setdefault(ledger.relations.group(member), []).append(member)
+            elif state is State.STALE:
+                judged.stale.add(member)
+        return judged
 
     def _successors(self, family: list[Finding]) -> dict[Finding, Finding]:
         """Walks back from each member that matches, and stops where two walks have been before.

@@ -4,7 +4,9 @@ What passes cannot name a path outside a checkout, hide characters, pass a limit
 retract a finding in another author's name.
 """
 
+import contextlib
 import re
+from collections.abc import Iterable
 
 import msgspec
 
@@ -13,13 +15,17 @@ from learnd_daemon.model.citations import Citation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import (
     Claim,
+    Confirmed,
     Corrected,
+    Edited,
     Event,
     Evidence,
     Newer,
     Related,
+    Retired,
     Retracted,
     Source,
+    Undone,
 )
 from learnd_daemon.model.secrets import refuse_secrets
 from learnd_daemon.model.text import is_plain, quoted
@@ -30,6 +36,7 @@ _BLOB = re.compile(r"|[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
 _COMMIT = _BLOB
 _FINGERPRINT = re.compile(r"[A-Za-z0-9._+:-]{1,200}").fullmatch
 _TAGS = re.compile(r"[0-9a-f]{0,1024}").fullmatch
+_LANDMARKS = re.compile(r"[0-9a-f]{0,64}").fullmatch
 _REPOSITORY = re.compile(r"[A-Za-z0-9.-]{1,253}(:\d{1,5})?(/[A-Za-z0-9._-]{1,100}){2}").fullmatch
 _COMMENT = re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch
 _LAST_TIME = 253_402_214_400_000  # The year 9999: later ones cannot be shown as dates.
@@ -54,6 +61,7 @@ def validate(event: Event) -> None:
     _require(0 < len(event.author) <= 100 and is_plain(event.author), "the author is malformed")
     _require(0 <= event.at < _LAST_TIME, "the time is out of range")
     if isinstance(event, Newer):
+        _require(not _is_relabelled(event), "the version does not fit the content")
         return
     _require(event.id == events.event_id(event), "the id does not match the content")
     _require(event.version == events.lowest_version(event), "the version does not fit the content")
@@ -63,11 +71,27 @@ def validate(event: Event) -> None:
         if own != event.finding:
             raise Refusal(Code.NOT_AUTHOR, "Only a finding's author can retract it.")
     elif isinstance(event, Related):
-        _reference(event.finding, event.other, event.supersedes)
+        _reference(event.finding, event.other, event.supersedes + event.disputed)
+    elif isinstance(event, Undone):
+        _event_ids([event.undoes])
+    elif isinstance(event, Retired):
+        _event_ids([*event.outdated, event.undoes] if event.undoes else event.outdated)
+        _words(event, event.words_hash)
+        if event.reason:
+            _text(event.reason, "reason", limits.REASON_CHARS)
+    elif isinstance(event, Edited):
+        _words(event, event.words_hash)
+        _cues(event.cues)
+        if event != events.erased(event):
+            _text(event.topic, "topic", limits.TOPIC_CHARS)
+            _text(event.statement, "statement", limits.STATEMENT_CHARS)
     else:
         _evidence(event.sources, event.citations)
         _require(_COMMIT(event.commit), "the commit is malformed")
-        _cues(event)
+        _cues(event.cues)
+        _words(event, event.cues_hash)
+        if isinstance(event, Confirmed):
+            _event_ids(event.settles)
         if isinstance(event, Corrected):
             _reference(event.finding, event.replaces, event.refuted + event.outdated)
         if claim := events.claim_of(event):
@@ -81,17 +105,37 @@ def refuse_secrets_in(event: Event) -> None:
     """Check every text that a person or an agent typed into `event`."""
     if claim := events.claim_of(event):
         refuse_secrets(f"{claim.topic} {claim.statement}", "finding")
+    for words in events.words_of(event):
+        refuse_secrets(words, "reason" if isinstance(event, Retired) else "cue")
     if isinstance(event, Evidence):
-        for cue in event.cues:
-            refuse_secrets(cue, "cue")
         for source in event.sources:
             if source.search:
                 refuse_secrets(source.search, "search")
 
 
+def _is_relabelled(newer: Newer) -> bool:
+    """Whether it is an event that this release knows, with only its version changed."""
+    fields = msgspec.json.decode(newer.body)
+    for version in range(1, events.VERSION + 1):
+        with contextlib.suppress(msgspec.ValidationError):
+            known = events.decode(msgspec.json.encode(fields | {"version": version}))
+            if not isinstance(known, Newer) and events.event_id(known) == newer.id:
+                return True
+    return False
+
+
 def _reference(finding: str, other: str, event_ids: tuple[str, ...]) -> None:
     _require(_FINDING_ID(other) and other != finding, "the other finding's id is malformed")
-    _require(all(map(_HASH, event_ids)), "an id is malformed")
+    _event_ids(event_ids)
+
+
+def _event_ids(ids: Iterable[str]) -> None:
+    _require(all(map(_HASH, ids)), "an id is malformed")
+
+
+def _text(text: str, name: str, limit: int) -> None:
+    limits.at_most(len(text), limit, f"characters in the {name}")
+    _require(text.strip() and is_plain(text), f"the {name} is empty or hides characters")
 
 
 def _claim(claim: Claim) -> None:
@@ -103,27 +147,28 @@ def _claim(claim: Claim) -> None:
         ("topic", claim.topic, claim.topic_hash, limits.TOPIC_CHARS),
         ("statement", claim.statement, claim.statement_hash, limits.STATEMENT_CHARS),
     ):
-        limits.at_most(len(text), limit, f"characters in the {name}")
-        _require(text.strip() and is_plain(text), f"the {name} is empty or hides characters")
+        _text(text, name, limit)
         _require(events.text_hash(text) == digest, f"the {name} does not match its hash")
 
 
-def _cues(event: Evidence) -> None:
-    _require(not event.cues_hash or _HASH(event.cues_hash), "a hash is malformed")
-    limits.at_most(len(event.cues), limits.CUES, "cues")
-    for cue in event.cues:
-        limits.at_most(len(cue), limits.CUE_CHARS, "characters in a cue")
-        _require(cue.strip() and is_plain(cue), "a cue is empty or hides characters")
-    if event.cues:
-        _require(
-            events.cues_hash(event.cues) == event.cues_hash, "the cues do not match their hash"
-        )
+def _cues(cues: tuple[str, ...]) -> None:
+    limits.at_most(len(cues), limits.CUES, "cues")
+    for cue in cues:
+        _text(cue, "cue", limits.CUE_CHARS)
+
+
+def _words(event: Event, digest: str) -> None:
+    _require(not digest or _HASH(digest), "a hash is malformed")
+    words = events.words_of(event)
+    _require(not words or events.words_hash(words) == digest, "its words do not match their hash")
 
 
 def _search(source: Source) -> None:
     limits.at_most(len(source.search), limits.SEARCH_CHARS, "characters in a search")
     _require(source.search.strip() and is_plain(source.search), "a search is malformed")
-    _require(not source.symbol and not source.lines, "a search has a symbol or lines")
+    _require(
+        not (source.symbol or source.lines or source.landmarks), "a search has a symbol or lines"
+    )
 
 
 def _evidence(sources: tuple[Source, ...], citations: tuple[Citation, ...]) -> None:
@@ -141,6 +186,7 @@ def _evidence(sources: tuple[Source, ...], citations: tuple[Citation, ...]) -> N
             and _BLOB(source.blob)
             and _BLOB(source.crlf_blob)
             and _TAGS(source.tags)
+            and _LANDMARKS(source.landmarks)
             and (not source.symbol_fingerprint or _FINGERPRINT(source.symbol_fingerprint)),
             "a fingerprint is malformed",
         )

@@ -30,11 +30,6 @@ from learnd_daemon.store.teams import Membership
 
 State = Literal["connected", "offline", "paused", "refused"]
 
-_OLDER_HUB = (
-    "The hub runs an earlier learnd. Sharing works, but teammates who also do get none of your new "
-    "findings, and are not told. Ask its operator to upgrade it."
-)
-
 
 @dataclass
 class Contact:
@@ -42,7 +37,6 @@ class Contact:
 
     connected: bool = False
     failure: Refusal | None = None
-    hub_is_older: bool = False
 
 
 class Status(NamedTuple):
@@ -137,7 +131,7 @@ class Sharing:
                 f"What was made in a checkout with a new origin, {quoted(pauses[0].origin)}, "
                 "waits. If that is the team's code, run `learnd team resume`."
             )
-        return "connected", _OLDER_HUB if self.contact.hub_is_older else ""
+        return "connected", ""
 
     def _record(self, finding: str) -> str:
         """The id of the event that recorded it, or ""."""

@@ -99,17 +99,11 @@ class Workspace:
     async def commit(self, decide: Decide, by: Registration | None) -> list[Event]:
         """Store the events that `decide` makes in the checkout `by`. Gives the new ones."""
 
-        async def decide_for_hub() -> Sequence[Event]:
-            made = await decide()
-            if self.sharing and self.sharing.contact.hub_is_older:
-                return [*made, *retracting.kept_links(self.ledger, made, self.actor())]
-            return made
-
         def queue(db: Connection, fresh: Sequence[Event]) -> None:
             if self.sharing:
                 self.sharing.queue(db, fresh, by)
 
-        return await self._in_turn(lambda: self._commit(decide_for_hub, queue))
+        return await self._in_turn(lambda: self._commit(decide, queue))
 
     async def commit_pulled(self, decide: Decide, note: Callable[[Connection], None]) -> None:
         """Store events from the hub, and queue none. `note` runs in their transaction."""

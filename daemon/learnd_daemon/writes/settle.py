@@ -12,10 +12,13 @@ async def resolve(checkout: Checkout, id_: str, other_id: str, word: str) -> Wri
     finding, other = ledger.find(id_), ledger.find(other_id)
 
     async def decide() -> list[Event]:
-        actor, said = checkout.workspace.actor(), authoring.live(finding).claim
+        await checkout.state(finding)
+        await checkout.state(other)
+        actor, judge = checkout.workspace.actor(), checkout.judge
+        said = authoring.live(finding).claim
         pair = [authoring.as_the_team_has_it(ledger, authoring.live(f)) for f in (finding, other)]
         ours, theirs = pair if pair[0] is not pair[1] else (finding, other)
-        return [authoring.relate(actor, ledger, ours.id, said.statement_hash, theirs, verdict)]
+        return [authoring.relate(actor, judge, ours.id, said.statement_hash, theirs, verdict)]
 
     return Written("related", finding, await store(checkout, decide))
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19learnd_proto/v1/hub.proto\x12\x0flearnd_proto.v1\"\x11\n\x0fIdentifyRequest\";\n\x08Identity\x12\x11\n\tworkspace\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x0c\n\x04team\x18\x03 \x01(\t\"\'\n\x05\x45ntry\x12\r\n\x05\x65vent\x18\x01 \x01(\x0c\x12\x0f\n\x07receipt\x18\x02 \x01(\x0c\"6\n\x0bPushRequest\x12\'\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x16.learnd_proto.v1.Entry\"I\n\tPushReply\x12.\n\nrejections\x18\x01 \x03(\x0b\x32\x1a.learnd_proto.v1.Rejection\x12\x0c\n\x04head\x18\x02 \x01(\x03\"9\n\tRejection\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\")\n\x06\x43ursor\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\r\n\x05stamp\x18\x02 \x01(\x0c\"L\n\x0bPullRequest\x12&\n\x05\x61\x66ter\x18\x01 \x01(\x0b\x32\x17.learnd_proto.v1.Cursor\x12\x15\n\revent_version\x18\x02 \x01(\r\"\x8f\x01\n\x04Page\x12\'\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x16.learnd_proto.v1.Entry\x12\'\n\x06\x63ursor\x18\x02 \x01(\x0b\x32\x17.learnd_proto.v1.Cursor\x12\x0c\n\x04head\x18\x03 \x01(\x03\x12\x10\n\x08restored\x18\x04 \x01(\x08\x12\x15\n\revent_version\x18\x05 \x01(\r2\xcf\x01\n\x03Hub\x12G\n\x08Identify\x12 .learnd_proto.v1.IdentifyRequest\x1a\x19.learnd_proto.v1.Identity\x12@\n\x04Push\x12\x1c.learnd_proto.v1.PushRequest\x1a\x1a.learnd_proto.v1.PushReply\x12=\n\x04Pull\x12\x1c.learnd_proto.v1.PullRequest\x1a\x15.learnd_proto.v1.Page0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19learnd_proto/v1/hub.proto\x12\x0flearnd_proto.v1\"(\n\x0fIdentifyRequest\x12\x15\n\revent_version\x18\x01 \x01(\r\"R\n\x08Identity\x12\x11\n\tworkspace\x18\x01 \x01(\t\x12\x0e\n\x06member\x18\x02 \x01(\t\x12\x0c\n\x04team\x18\x03 \x01(\t\x12\x15\n\revent_version\x18\x04 \x01(\r\"\'\n\x05\x45ntry\x12\r\n\x05\x65vent\x18\x01 \x01(\x0c\x12\x0f\n\x07receipt\x18\x02 \x01(\x0c\"6\n\x0bPushRequest\x12\'\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x16.learnd_proto.v1.Entry\"I\n\tPushReply\x12.\n\nrejections\x18\x01 \x03(\x0b\x32\x1a.learnd_proto.v1.Rejection\x12\x0c\n\x04head\x18\x02 \x01(\x03\"9\n\tRejection\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\")\n\x06\x43ursor\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\r\n\x05stamp\x18\x02 \x01(\x0c\"L\n\x0bPullRequest\x12&\n\x05\x61\x66ter\x18\x01 \x01(\x0b\x32\x17.learnd_proto.v1.Cursor\x12\x15\n\revent_version\x18\x02 \x01(\r\"\x8f\x01\n\x04Page\x12\'\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x16.learnd_proto.v1.Entry\x12\'\n\x06\x63ursor\x18\x02 \x01(\x0b\x32\x17.learnd_proto.v1.Cursor\x12\x0c\n\x04head\x18\x03 \x01(\x03\x12\x10\n\x08restored\x18\x04 \x01(\x08\x12\x15\n\revent_version\x18\x05 \x01(\r2\xcf\x01\n\x03Hub\x12G\n\x08Identify\x12 .learnd_proto.v1.IdentifyRequest\x1a\x19.learnd_proto.v1.Identity\x12@\n\x04Push\x12\x1c.learnd_proto.v1.PushRequest\x1a\x1a.learnd_proto.v1.PushReply\x12=\n\x04Pull\x12\x1c.learnd_proto.v1.PullRequest\x1a\x15.learnd_proto.v1.Page0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,23 +32,23 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'learnd_proto.v1.hub_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_IDENTIFYREQUEST']._serialized_start=46
-  _globals['_IDENTIFYREQUEST']._serialized_end=63
-  _globals['_IDENTITY']._serialized_start=65
-  _globals['_IDENTITY']._serialized_end=124
-  _globals['_ENTRY']._serialized_start=126
-  _globals['_ENTRY']._serialized_end=165
-  _globals['_PUSHREQUEST']._serialized_start=167
-  _globals['_PUSHREQUEST']._serialized_end=221
-  _globals['_PUSHREPLY']._serialized_start=223
-  _globals['_PUSHREPLY']._serialized_end=296
-  _globals['_REJECTION']._serialized_start=298
-  _globals['_REJECTION']._serialized_end=355
-  _globals['_CURSOR']._serialized_start=357
-  _globals['_CURSOR']._serialized_end=398
-  _globals['_PULLREQUEST']._serialized_start=400
-  _globals['_PULLREQUEST']._serialized_end=476
-  _globals['_PAGE']._serialized_start=479
-  _globals['_PAGE']._serialized_end=622
-  _globals['_HUB']._serialized_start=625
-  _globals['_HUB']._serialized_end=832
+  _globals['_IDENTIFYREQUEST']._serialized_end=86
+  _globals['_IDENTITY']._serialized_start=88
+  _globals['_IDENTITY']._serialized_end=170
+  _globals['_ENTRY']._serialized_start=172
+  _globals['_ENTRY']._serialized_end=211
+  _globals['_PUSHREQUEST']._serialized_start=213
+  _globals['_PUSHREQUEST']._serialized_end=267
+  _globals['_PUSHREPLY']._serialized_start=269
+  _globals['_PUSHREPLY']._serialized_end=342
+  _globals['_REJECTION']._serialized_start=344
+  _globals['_REJECTION']._serialized_end=401
+  _globals['_CURSOR']._serialized_start=403
+  _globals['_CURSOR']._serialized_end=444
+  _globals['_PULLREQUEST']._serialized_start=446
+  _globals['_PULLREQUEST']._serialized_end=522
+  _globals['_PAGE']._serialized_start=525
+  _globals['_PAGE']._serialized_end=668
+  _globals['_HUB']._serialized_start=671
+  _globals['_HUB']._serialized_end=878
 # @@protoc_insertion_point(module_scope)

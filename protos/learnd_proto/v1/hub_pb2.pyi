@@ -27,12 +27,17 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class IdentifyRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    EVENT_VERSION_FIELD_NUMBER: _builtins.int
+    event_version: _builtins.int
+    """As in PullRequest."""
     def __init__(
         self,
+        *,
+        event_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_version", b"event_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -45,20 +50,24 @@ class Identity(_message.Message):
     WORKSPACE_FIELD_NUMBER: _builtins.int
     MEMBER_FIELD_NUMBER: _builtins.int
     TEAM_FIELD_NUMBER: _builtins.int
+    EVENT_VERSION_FIELD_NUMBER: _builtins.int
     workspace: _builtins.str
     member: _builtins.str
     team: _builtins.str
     """Random. It tells this workspace from one of the same name on another hub."""
+    event_version: _builtins.int
+    """As in Page."""
     def __init__(
         self,
         *,
         workspace: _builtins.str = ...,
         member: _builtins.str = ...,
         team: _builtins.str = ...,
+        event_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["member", b"member", "team", b"team", "workspace", b"workspace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_version", b"event_version", "member", b"member", "team", b"team", "workspace", b"workspace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -196,9 +205,8 @@ class PullRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     EVENT_VERSION_FIELD_NUMBER: _builtins.int
     event_version: _builtins.int
-    """The newest version of events that the caller reads. learnd 0.1 reads version 1 and leaves this
-    unset. In place of each newer event it is sent a stand-in with no text, which has it hold the
-    finding concerned or tell its user to upgrade.
+    """The newest version of events that the caller reads. If the hub reads newer ones, it refuses with
+    unavailable, and says to upgrade.
     """
     @_builtins.property
     def after(self) -> Global___Cursor: ...
@@ -231,7 +239,7 @@ class Page(_message.Message):
     Pull from the start, and push again what does not come.
     """
     event_version: _builtins.int
-    """The newest version of events that the hub reads. Unset by learnd 0.1."""
+    """The newest version of events that the hub reads. A daemon that reads newer ones goes no further."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entry]: ...
     @_builtins.property

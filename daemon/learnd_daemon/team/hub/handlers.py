@@ -9,7 +9,7 @@ from typing import NamedTuple
 import structlog
 
 from learnd_daemon import rpc
-from learnd_daemon.model import limits
+from learnd_daemon.model import events, limits
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Retracted
 from learnd_daemon.team import protocol
@@ -17,8 +17,8 @@ from learnd_daemon.team.hub import log, members, metrics
 from learnd_daemon.team.hub.allowance import Allowance
 from learnd_daemon.team.hub.feed import Feed
 from learnd_daemon.team.hub.members import Member
-from learnd_daemon.team.hub.stand_ins import StandIns
 from learnd_daemon.team.hub.storage import Storage
+from learnd_proto import __version__
 from learnd_proto.v1 import hub_pb2
 
 logger = structlog.get_logger()
@@ -73,10 +73,29 @@ def _refusals() -> Iterator[None]:
         ) from None
 
 
+def _require_version(callers: int) -> None:
+    """An older daemon would miss corrections and retirements, and deliver what they took away.
+
+    It shows the words of only a few codes, and under this one keeps its outbox and tries again.
+    """
+    if callers < events.VERSION:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            f"The hub runs learnd {__version__}, and this machine an earlier one. Upgrade learnd "
+            "here. What you record waits until then.",
+        )
+
+
 async def identify(caller: Caller, request: hub_pb2.IdentifyRequest) -> hub_pb2.Identity:
+    _require_version(request.event_version)
     with _refusals():
         member, _ = await caller.identify()
-    return hub_pb2.Identity(workspace=member.workspace, member=member.name, team=member.team)
+    return hub_pb2.Identity(
+        workspace=member.workspace,
+        member=member.name,
+        team=member.team,
+        event_version=events.VERSION,
+    )
 
 
 async def push(caller: Caller, request: hub_pb2.PushRequest) -> hub_pb2.PushReply:
@@ -117,11 +136,11 @@ async def _store(hub: Hub, member: Member, request: hub_pb2.PushRequest) -> hub_
 
 async def pull(caller: Caller, request: hub_pb2.PullRequest) -> AsyncIterator[hub_pb2.Page]:
     hub, cursor = caller.hub, request.after
+    _require_version(request.event_version)
     with _refusals():
         member, allowance = await caller.identify()
         with allowance.stream(), metrics.STREAMS.track_inprogress():
             clock, due = asyncio.get_running_loop().time, 0.0
-            stand_ins = None if request.event_version else StandIns()
             while not hub.stopping.is_set():
                 (page, valid_hashes), changed = await hub.feed.read(member.workspace, cursor)
                 if member.token_hash not in valid_hashes:
@@ -132,7 +151,7 @@ async def pull(caller: Caller, request: hub_pb2.PullRequest) -> AsyncIterator[hu
                     return
                 if page.entries or clock() >= due:
                     metrics.PULLED.inc(len(page.entries))
-                    yield stand_ins.page(page) if stand_ins else page
+                    yield page
                     cursor, due = page.cursor, clock() + protocol.HEARTBEAT
                 if not page.entries or cursor.sequence >= page.head:
                     with contextlib.suppress(TimeoutError):

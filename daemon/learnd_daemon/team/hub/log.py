@@ -23,8 +23,8 @@ from learnd_proto.v1 import hub_pb2
 
 # Verdicts and most confirmations have no text, and a finding may have any number of them.
 _ABOUT_TEXT = "FROM events WHERE statement_hash IS NOT NULL AND workspace = ?"
-_ONLY_CUES = "cues"
-"""In place of a statement's hash, on an event that has cues and no claim."""
+_OTHER_WORDS = "cues"
+"""In place of a statement's hash, on an event that has no claim but cues, an edit or a reason."""
 
 
 class Offer(NamedTuple):
@@ -175,7 +175,7 @@ def _statement_hash(event: Event) -> str | None:
     """What the event is indexed by. None for one that has no text and erases none."""
     if isinstance(event, Newer):
         return None if events.is_stub(event) else ""
-    return events.statement_of(event) or (_ONLY_CUES if events.cues_of(event) else None)
+    return events.statement_of(event) or (_OTHER_WORDS if events.words_of(event) else None)
 
 
 async def reread(storage: Storage) -> None:

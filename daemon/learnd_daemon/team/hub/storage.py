@@ -50,10 +50,15 @@ _FORMAT_2 = """
 UPDATE events SET statement_hash = '' WHERE length(receipt) > 0;
 """
 
+# The tables are the same. A hub that cannot erase a reason or an edit must not open them.
+_FORMAT_3 = """
+UPDATE workspaces SET head = head;
+"""
+
 
 def migrations(*, blob: str, integer: str, strict: str) -> list[str]:
     """The SQL that leads to format 1, 2 and so on. A released one never changes."""
-    formats = [_FORMAT_1, _FORMAT_2]
+    formats = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
     return [sql.format(blob=blob, integer=integer, strict=strict) for sql in formats]
 
 

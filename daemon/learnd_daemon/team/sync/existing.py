@@ -24,7 +24,7 @@ def local_findings(judge: Judge) -> list[Finding]:
         for finding in judge.ledger.findings
         if finding.author.startswith(events.LOCAL)
         and finding.claim.statement_hash not in judge.ledger.retractions
-        and judge.standing(finding) in (State.CURRENT, State.STALE)
+        and judge.own_state(finding) in (State.CURRENT, State.STALE)
         and not judge.refuters(finding)
         and _unrefuted(judge, finding)
     ]

@@ -15,7 +15,6 @@ from collections.abc import Callable
 import structlog
 from apsw import Connection
 
-from learnd_daemon.model import events
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.store import outbox, teams
 from learnd_daemon.store.database import Database
@@ -147,7 +146,6 @@ class Link:
         if not contact.connected:
             log.info("hub_connected", workspace=self._id)
         contact.connected, contact.failure, self.head = True, None, page.head
-        contact.hub_is_older = page.event_version < events.VERSION
 
     def _start_again(self, db: Connection) -> None:
         teams.save_cursor(db, self._id, Cursor())

@@ -78,10 +78,12 @@ class Remote:
         await self._channel.close(None)
 
     async def identify(self) -> Membership:
+        request = hub_pb2.IdentifyRequest(event_version=events.VERSION)
         with self._refusals(may_want_tls=not self._access.tls):
             who = await self._hub.Identify(
-                hub_pb2.IdentifyRequest(), metadata=self._metadata, timeout=_CONNECT_SECONDS
+                request, metadata=self._metadata, timeout=_CONNECT_SECONDS
             )
+        self._require_version(who.event_version)
         workspace = protocol.name(who.workspace, "workspace")
         return Membership(self._access, who.team, workspace, protocol.name(who.member, "member"))
 
@@ -103,6 +105,8 @@ class Remote:
                         page = await stream.read()
                 if not isinstance(page, hub_pb2.Page):
                     raise self._unreachable("it closed the connection")
+                if not page.restored:
+                    self._require_version(page.event_version)
                 reached += len(page.entries)
                 if page.cursor.sequence != reached and not page.restored:
                     raise self._unreachable("some of its events were lost on the way")
@@ -110,6 +114,15 @@ class Remote:
                 patience = _SILENCE_SECONDS
         finally:
             stream.cancel()
+
+    def _require_version(self, hubs: int) -> None:
+        """An older hub would pass events on to daemons that misread them."""
+        if hubs < events.VERSION:
+            raise Refusal(
+                Code.UNAVAILABLE,
+                f"The hub at {self._access.hub} runs an earlier learnd. Ask its operator to "
+                "upgrade it. What you record waits here until then.",
+            )
 
     @contextlib.contextmanager
     def _refusals(self, may_want_tls: bool = False) -> Iterator[None]:
@@ -147,5 +160,6 @@ def _cause(code: grpc.StatusCode, details: str, may_want_tls: bool) -> str:
     if "wrong_version_number" in text:
         return "it does not use TLS"
     if "socket closed" in text or "connection reset" in text:
-        return "it closed the connection" + may_want_tls * " (a hub with TLS needs --tls or --ca)"
+        hint = " (a hub with TLS needs --tls or --ca)" if may_want_tls else ""
+        return f"it closed the connection{hint}"
     return said(details.rpartition("last error: ")[2])
