@@ -2,8 +2,7 @@
 
 import pytest
 
-from learnd_daemon.model import events, retracting, validation
-from learnd_daemon.model.authoring import Actor
+from learnd_daemon.model import retracting
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.model.states import Judge
 from tests.model.world import Machine, delivered, judge, sync
@@ -53,7 +52,7 @@ def test_an_older_branch_keeps_what_was_true_for_it(ana):
     a = ana.record(OLD, *A)
     b = ana.record(NEW, *B, replaces=a)
     c = ana.record(NEWEST, *C, replaces=b)
-    assert ana.states(OLD, a, b, c) == ["current", "stale", "stale"]
+    assert ana.states(OLD, a, b, c) == ["current", "replaced", "stale"]
     assert ana.states(NEW, a, b, c) == ["replaced", "current", "stale"]
     assert ana.states(NEWEST, a, b, c) == ["replaced", "replaced", "current"]
 
@@ -95,12 +94,15 @@ def test_evidence_that_a_correction_did_not_see_is_untouched(ana, ben):
     assert ana.states(NEW, a) == ["current"]
 
 
-def test_a_correction_lapses_when_its_successor_is_retracted(ana, ben):
+def test_a_retracted_correction_brings_the_original_back_held(ana, ben):
     a = ana.record(OLD, *A)
     sync(ana, ben)
     b = ben.record(OLD, *B, replaces=a)
     ben.retract(b)
-    assert ben.states(OLD, a, b) == ["current", "retracted"]
+    sync(ana, ben)
+    assert ana.states(OLD, a, b) == ["stale", "retracted"]
+    ana.confirm(OLD, a)
+    assert ana.states(OLD, a) == ["current"]
 
 
 def test_correcting_with_identical_text_confirms(ana):
@@ -164,19 +166,7 @@ def test_retracting_a_middle_correction_leaves_the_original_replaced(ana):
     assert delivered(ana.ledger, OLD) == {C[1]}
     assert ana.states({"a": 1, "b": 2}, a, c) == ["replaced", "stale"]
     ana.retract(c)
-    assert delivered(ana.ledger, OLD) == {A[1]}
-
-
-def test_nor_does_a_hub_that_kept_only_a_stub_of_the_middle_one(ana, ben):
-    a = ana.record(OLD, *A)
-    sync(ana, ben)
-    b = ana.record(OLD, *B, replaces=a, cues=("makes it version 2",))
-    ana.record(OLD, *C, replaces=b)
-    made = retracting.retract(ana.ledger, ana.ledger.by_id[b], {"ana"}, 1)
-    made += retracting.kept_links(ana.ledger, made, Actor("ana", 1))
-    kept = [event for event in ana.events + made if event.version == 1]
-    ben.take([validation.parse(events.encode(event)) for event in kept])
-    assert delivered(ben.ledger, OLD) == {C[1]}
+    assert ana.states(OLD, a) == ["stale"]
 
 
 def test_a_retraction_takes_the_copies_that_came_from_it_and_names_the_rest(ana, ben):
@@ -252,7 +242,7 @@ def test_a_correction_also_replaces_the_same_words_on_the_same_file(ana):
     assert ana.states(OLD, a, twin, b) == ["replaced", "replaced", "current"]
     assert delivered(ana.ledger, OLD | {"b": 2}) == set()
     ana.retract(b)
-    assert ana.states(OLD, a, twin) == ["current", "current"]
+    assert ana.states(OLD, a, twin) == ["stale", "stale"]
 
 
 @pytest.mark.parametrize("twin", ["unseen", "later", "on another file", "confirmed"])

@@ -83,7 +83,7 @@ class Person:
             self.ledger, branch, topic or pick(TOPICS), words, pick(PATHS), old and old.id, given
         )
         now = judge(self.ledger, branch)
-        refutes = old and old.claim.statement != words and now.standing(old) is State.CURRENT
+        refutes = old and old.claim.statement != words and now.own_state(old) is State.CURRENT
         decision = recording.decide(self.workspace.actor(), now, draft)
         await self.write(decision.events)
         if refutes:

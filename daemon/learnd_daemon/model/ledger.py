@@ -70,6 +70,8 @@ class Ledger:
         """Not events: what this machine has seen of cited review comments."""
         self.own_names: set[str] = set()
         """Not events: every name that this machine's user has written under."""
+        self.copied_slots: set[int] = set()
+        """Of the findings that are `copied`, for lists and counts to leave out."""
         self.families = Families()
         self.relations = Relations(self.by_id, self.by_statement)
         self.version = 0
@@ -274,6 +276,7 @@ class Ledger:
                 for member in family:
                     if member.copied != self.relations.is_copied(member):
                         member.copied = not member.copied
+                        self.copied_slots ^= {member.slot}
                         folded.touched.add(member)
         self._disputes.clear()
         self.version += 1

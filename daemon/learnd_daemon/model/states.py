@@ -93,6 +93,13 @@ class Judge:
         rivals = list(islice(self._rivals(finding), most))
         return rivals or self.refuters(finding)[:most]
 
+    def held_with(self, finding: Finding) -> list[Finding]:
+        """All that it is in conflict with here, and those whose statement it has refuted."""
+        own = self.partners(finding, None) if self.state(finding) is State.CONFLICT else []
+        family = self.ledger.families.members(finding)
+        refuted = (other for other in family if finding in self.refuters(other))
+        return list(dict.fromkeys([*own, *(f for f in refuted if self.state(f) is State.CONFLICT)]))
+
     def refuters(self, finding: Finding) -> list[Finding]:
         """The corrections that found its statement, or one that agrees, wrong about this code.
 
