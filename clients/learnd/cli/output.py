@@ -37,6 +37,7 @@ STATE_STYLES = {
     "conflict": magenta,
     "elsewhere": dim,
     "replaced": dim,
+    "retired": dim,
     "retracted": dim,
 }
 

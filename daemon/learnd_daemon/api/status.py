@@ -47,7 +47,7 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
     reply = pb.StatusReply(
         notice=NOTICE,
         checkout=views.checkout(checkout.entry, is_open=True),
-        counts={state.word: checkout.index.states.count(state) for state in SHOWN},
+        counts={state.word: len(checkout.index.slots_in([state])) for state in SHOWN},
         elsewhere=len(held) - len(ours),
         watcher=watcher(checkout),
         sync=sync,

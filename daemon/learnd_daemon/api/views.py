@@ -7,7 +7,7 @@ import msgspec
 
 from learnd_daemon.changes.review.pieces import Change
 from learnd_daemon.delivery import entries
-from learnd_daemon.model import events, reasons
+from learnd_daemon.model import events, reasons, recording
 from learnd_daemon.model.events import Corrected, Event, Evidence, Newer, Related, Retracted
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import Judge, State
@@ -44,6 +44,7 @@ def as_judged(judge: Judge, finding: Finding, state: State) -> pb.Finding:
     if finding.live:
         view.MergeFrom(pb.Finding(**msgspec.to_builtins(entries.full(judge, finding))))
         view.cues.extend(finding.cues)
+        view.version = recording.version(judge.ledger, finding)
         view.review_only = state is not State.CURRENT
     if state is State.CONFLICT:
         view.partner_ids.extend(partner.id for partner in judge.partners(finding))
@@ -100,10 +101,16 @@ def happening(event: Event, about: Finding) -> pb.Happening:
         detail = f"{event.verdict}: {event.other if own else event.finding}"
     elif isinstance(event, Retracted):
         detail = "by the hub's operator" if event.by_operator else ""
+    elif isinstance(event, events.Retired):
+        detail = event.reason
+    elif isinstance(event, events.Undone):
+        detail = next((events.kind(e) for e in about.events if e.id == event.undoes), "")
+    elif isinstance(event, Newer):
+        detail = f"version {event.version}"
     else:
-        detail = f"version {event.version}" if isinstance(event, Newer) else _cited(event)
+        detail = _cited(event) if isinstance(event, Evidence) else ""
     return pb.Happening(
-        kind=type(event).__name__.lower(),
+        kind=events.kind(event),
         author=events.shown(event.author),
         at=timestamp(event.at),
         detail=detail,

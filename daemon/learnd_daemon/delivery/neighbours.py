@@ -23,8 +23,8 @@ async def related(checkout: Checkout, finding: Finding) -> dict[Finding, State]:
     alike = _alike(checkout, finding)
 
     def choose(gate: Gate) -> dict[Finding, State]:
-        in_conflict = gate.state(finding) is State.CONFLICT
-        chosen = checkout.judge.partners(finding) if in_conflict else []
+        gate.state(finding)
+        chosen = checkout.judge.held_with(finding)
         for other in alike:
             wanted = len(chosen) < _MOST and other not in chosen
             if wanted and ((state := gate.state(other)) is State.CURRENT or state.held):

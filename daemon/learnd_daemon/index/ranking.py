@@ -88,7 +88,8 @@ class Ranking:
         self._scope_of.extend([0] * (len(self._ledger.findings) - len(self._scope_of)))
         batch: dict[int, list[str]] = {}
         for finding in findings:
-            slot, text = finding.slot, _Text.of(finding) if finding.live else None
+            slot = finding.slot
+            text = _Text.of(finding) if finding.live and finding.listed else None
             self._scope_of[slot] = self._scopes.setdefault(finding.claim.scope, len(self._scopes))
             if text == self._texts.get(slot):
                 continue

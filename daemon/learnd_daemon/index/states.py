@@ -51,7 +51,9 @@ class StateIndex:
         return np.frombuffer(self.states, np.uint8).take(slots) <= State.CURRENT.value
 
     def slots_in(self, wanted: Sequence[State]) -> NDArray[np.intp]:
-        return np.flatnonzero(np.isin(np.frombuffer(self.states, np.uint8), wanted))
+        found = np.isin(np.frombuffer(self.states, np.uint8), wanted)
+        found[list(self.ledger.copied_slots)] = False
+        return np.flatnonzero(found)
 
     def findings_in(self, wanted: Sequence[State]) -> list[Finding]:
         """Those last judged to be in one of these states, oldest first."""

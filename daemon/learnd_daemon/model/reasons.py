@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from learnd_daemon.model.events import Source
+from learnd_daemon.model.events import Source, shown
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.readings import Reading
 from learnd_daemon.model.states import Judge, State
@@ -51,6 +51,9 @@ def reason(judge: Judge, finding: Finding, state: State) -> str:
             return f"its statement was corrected on this code by {partners[0].id[:8]}"
         verb = "contradicts" if verdicts == {"contradicts"} else "may disagree with"
         return f"{verb} {_some([partner.id[:8] for partner in partners])}"
+    if state is State.RETIRED:
+        latest = finding.retirements[0]
+        return f"retired by {shown(latest.author)}: {latest.reason}"
     if state is State.REPLACED:
         return f"replaced by {successor(judge, finding).id[:8]}"
     return "retracted, and its text erased" if state is State.RETRACTED else ""
@@ -76,6 +79,8 @@ def _causes(judge: Judge, finding: Finding) -> list[_Cause]:
     )
     if finding in judge.ledger.relations.successors:
         causes.append(_Cause(f"it was since corrected by {successor(judge, finding).id[:8]}"))
+    if judge.retracted_corrections(finding):
+        causes.append(_Cause("it was found wrong on this code, by a correction since retracted"))
     if finding.unreadable:
         causes.append(_Cause("a newer learnd wrote an event about it, so upgrade"))
     return list(dict.fromkeys(causes))
