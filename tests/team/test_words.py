@@ -114,7 +114,9 @@ class Person:
         for other in self.live():
             if (meaning(other.claim.statement) == ours) == (verdict == "agrees"):
                 said, actor = finding.claim.statement_hash, self.workspace.actor()
-                made = authoring.relate(actor, self.ledger, finding.id, said, other, verdict)
+                made = authoring.relate(
+                    actor, judge(self.ledger, {}), finding.id, said, other, verdict
+                )
                 await self.write([made])
                 break
 

@@ -218,7 +218,7 @@ def _after_cues(actor: Actor, finding: Finding) -> Actor:
 
 
 def bringing_back(actor: Actor, finding: Finding) -> list[Event]:
-    """What it takes to vouch for a finding again. Only a record that was taken back just returns."""
+    """To vouch for a finding brings it back, if it was retired only by undoing its record."""
     everywhere = [retirement for retirement in finding.retirements if not retirement.outdated]
     refuse_if_retired(finding)
     return [events.sealed(Undone(**actor.on(finding.id), undoes=each.id)) for each in everywhere]
@@ -229,8 +229,8 @@ def refuse_if_retired(finding: Finding) -> None:
         if not (retirement.outdated or retirement.undoes):
             raise Refusal(
                 Code.RETIRED,
-                f"{finding.id} says this, and {quoted(events.shown(retirement.author))} retired it: "
-                f"{quoted(retirement.reason)}. If that was a mistake, the user can run "
+                f"{finding.id} says this, and {quoted(events.shown(retirement.author))} retired "
+                f"it: {quoted(retirement.reason)}. If that was a mistake, the user can run "
                 f"`learnd undo {finding.id[:8]}`.",
             )
 

@@ -1,7 +1,7 @@
 """The immutable events that a workspace is made of, their ids, and their one encoding.
 
-The database, exports and the hub all hold this JSON. An event's id covers everything but what people
-wrote (topic, statement, cues and reason), which it covers through hashes, so erasing keeps the id.
+The database, exports and the hub all hold this JSON. An event's id covers what people wrote (topic,
+statement, cues and reason) only through hashes, so erasing those keeps the id.
 
 Version 2 added cues, commits and searches. Version 3 added landmarks, edits, retirements and
 undoing, and what a verdict disputes or a confirmation settles. An event takes the lowest version

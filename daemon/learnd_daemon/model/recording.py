@@ -102,7 +102,7 @@ def confirm(
 def edit(
     actor: Actor, judge: Judge, old: Finding, said: Claim, cues: tuple[str, ...], if_version: str
 ) -> Decision:
-    """Give `old` these words and exactly these cues. Other words make a successor on its sources."""
+    """Give `old` these words and cues. Other words make a successor, on the same sources."""
     _require_version(judge.ledger, authoring.live(old), if_version)
     if (said.topic_hash, said.statement_hash) == (old.claim.topic_hash, old.claim.statement_hash):
         made = authoring.edit(actor, old, said, cues)

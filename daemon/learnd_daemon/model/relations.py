@@ -314,7 +314,7 @@ class Relations:
             self._refutations.setdefault(group, []).append(Refutation(by, [], correction))
 
     def _gather_contradicted(self, group: str) -> None:
-        """The evidence that the verdict names, and any that was taken where the other side matched."""
+        """The evidence that the verdict names, and any taken where the other side matched."""
         for ours in self._groups.get(group, ()):
             for theirs, given in self._verdicts[ours].items():
                 if _outcome(given) != "contradicts":

@@ -208,7 +208,7 @@ class Judge:
             yield from self._stale_rivals(finding)
 
     def _stale_rivals(self, finding: Finding) -> list[Finding]:
-        """Those that contradicted it on this code, or their successors. Going stale settles nothing."""
+        """Those that contradicted it on this code, or their heirs. Going stale settles nothing."""
         relations = self.ledger.relations
         contradicted = relations.contradicted(relations.group(finding))
         groups = {other for evidence, other in contradicted if self.matches(evidence)}
