@@ -245,6 +245,7 @@ def test_paging_reaches_everything_and_status_stays_short(client, repo):
     (repo.root / "d2/f44").unlink()
     status = client.status()
     assert dict(status.counts) == {
+        "retired": 0,
         "current": 4,
         "stale": 41,
         "conflict": 0,
