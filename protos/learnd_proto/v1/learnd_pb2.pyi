@@ -10,7 +10,8 @@ Words such as a category may be in any letter case.
 
 A refusal is a gRPC error whose details read "CODE: cause and next step". The codes are
 source_changed, source_missing, source_forbidden, secret_detected, limit_exceeded,
-invalid_argument, not_found, not_author, retracted, not_a_checkout and unavailable.
+invalid_argument, not_found, not_author, retracted, retired, changed_meanwhile, not_a_checkout
+and unavailable.
 """
 
 from collections import abc as _abc
@@ -231,6 +232,7 @@ class Finding(_message.Message):
     ELSEWHERE_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
     DECIDING_CHANGED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     topic: _builtins.str
@@ -258,6 +260,8 @@ class Finding(_message.Message):
     """Set on a stale finding that describes another branch's code, which was never here."""
     place: _builtins.str
     """That branch or checkout, where this machine knows it."""
+    version: _builtins.str
+    """Changes when the finding is edited, corrected or retired. For `if_version`."""
     deciding_changed: _builtins.bool
     """Set on a held finding whose deciding lines have changed. It is the likeliest to be false."""
     @_builtins.property
@@ -306,11 +310,12 @@ class Finding(_message.Message):
         elsewhere: _builtins.bool = ...,
         place: _builtins.str = ...,
         steps: _abc.Iterable[Global___Step] | None = ...,
+        version: _builtins.str = ...,
         deciding_changed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing_ids", b"agreeing_ids", "author", b"author", "category", b"category", "cues", b"cues", "deciding_changed", b"deciding_changed", "elsewhere", b"elsewhere", "history", b"history", "id", b"id", "next_step", b"next_step", "partner_ids", b"partner_ids", "place", b"place", "reason", b"reason", "review_only", b"review_only", "reviews", b"reviews", "scope", b"scope", "since", b"since", "sources", b"sources", "state", b"state", "statement", b"statement", "steps", b"steps", "successor_id", b"successor_id", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing_ids", b"agreeing_ids", "author", b"author", "category", b"category", "cues", b"cues", "deciding_changed", b"deciding_changed", "elsewhere", b"elsewhere", "history", b"history", "id", b"id", "next_step", b"next_step", "partner_ids", b"partner_ids", "place", b"place", "reason", b"reason", "review_only", b"review_only", "reviews", b"reviews", "scope", b"scope", "since", b"since", "sources", b"sources", "state", b"state", "statement", b"statement", "steps", b"steps", "successor_id", b"successor_id", "topic", b"topic", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -355,7 +360,9 @@ class Happening(_message.Message):
     AT_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """recorded, confirmed, corrected, related, retracted, or newer for an event of a later version."""
+    """recorded, confirmed, corrected, edited, related, retired, undone, retracted, or newer for an
+    event of a later version.
+    """
     author: _builtins.str
     at: _builtins.str
     """RFC 3339."""
@@ -805,6 +812,7 @@ class RecordRequest(_message.Message):
     CITATIONS_FIELD_NUMBER: _builtins.int
     GH_ENVIRONMENT_FIELD_NUMBER: _builtins.int
     CUES_FIELD_NUMBER: _builtins.int
+    IF_VERSION_FIELD_NUMBER: _builtins.int
     CALLER_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
     topic: _builtins.str
@@ -816,6 +824,8 @@ class RecordRequest(_message.Message):
     replaces_id: _builtins.str
     contradicts_id: _builtins.str
     agrees_id: _builtins.str
+    if_version: _builtins.str
+    """The `version` of `replaces_id` that the caller saw. If it has moved on: changed_meanwhile."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
         """A `path` may also be `path::symbol` or `path:10-40`."""
@@ -850,11 +860,12 @@ class RecordRequest(_message.Message):
         citations: _abc.Iterable[Global___Citation] | None = ...,
         gh_environment: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         cues: _abc.Iterable[_builtins.str] | None = ...,
+        if_version: _builtins.str = ...,
         caller: Global___Caller | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "proof", b"proof"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agrees_id", b"agrees_id", "caller", b"caller", "category", b"category", "citations", b"citations", "contradicts_id", b"contradicts_id", "cues", b"cues", "cwd", b"cwd", "gh_environment", b"gh_environment", "proof", b"proof", "replaces_id", b"replaces_id", "scope", b"scope", "sources", b"sources", "statement", b"statement", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agrees_id", b"agrees_id", "caller", b"caller", "category", b"category", "citations", b"citations", "contradicts_id", b"contradicts_id", "cues", b"cues", "cwd", b"cwd", "gh_environment", b"gh_environment", "if_version", b"if_version", "proof", b"proof", "replaces_id", b"replaces_id", "scope", b"scope", "sources", b"sources", "statement", b"statement", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -979,11 +990,12 @@ class WriteReply(_message.Message):
     RELATED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
+    EVENT_IDS_FIELD_NUMBER: _builtins.int
     notice: _builtins.str
     """Set if there are `related` findings."""
     id: _builtins.str
     kind: _builtins.str
-    """What happened: recorded, confirmed, corrected, related or retracted."""
+    """What happened: recorded, confirmed, corrected, edited, unchanged, related, retired or retracted."""
     state: _builtins.str
     """The finding's state in this checkout afterwards."""
     @_builtins.property
@@ -996,6 +1008,10 @@ class WriteReply(_message.Message):
     def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outcome]:
         """For a confirmation of `ids`."""
 
+    @_builtins.property
+    def event_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The events that it stored, which `Undo` takes back."""
+
     def __init__(
         self,
         *,
@@ -1006,10 +1022,11 @@ class WriteReply(_message.Message):
         related: _abc.Iterable[Global___Finding] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         outcomes: _abc.Iterable[Global___Outcome] | None = ...,
+        event_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "notes", b"notes", "notice", b"notice", "outcomes", b"outcomes", "related", b"related", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_ids", b"event_ids", "id", b"id", "kind", b"kind", "notes", b"notes", "notice", b"notice", "outcomes", b"outcomes", "related", b"related", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
