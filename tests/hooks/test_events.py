@@ -113,7 +113,7 @@ def test_a_copilot_subagent_is_one_conversation_from_its_start():
 @pytest.mark.parametrize("wired_as", ["copilot", "vscode", "claude"])
 def test_copilot_is_answered_at_the_top_level_too(wired_as):
     _, wrap = translate(wired_as, {"hook_event_name": "SessionStart", "timestamp": "now"})
-    answer = wrap("text")
+    (answer,) = wrap("text", "")
     assert (
         answer["additionalContext"] == answer["hookSpecificOutput"]["additionalContext"] == "text"
     )

@@ -51,15 +51,19 @@ def _relay(client: str, expires: float) -> None:
     )
     if translated is None:
         return
-    request, wrap = translated
-    context = _ask({**request, "expires": expires})
-    if context:
-        # Half an answer would be a parse error in the client.
-        _signal.setitimer(_signal.ITIMER_REAL, 0)
-        os.write(1, json.dumps(wrap(context)).encode() + b"\n")
+    request, answer = translated
+    reply = _ask({**request, "expires": expires})
+    # Half an answer would be a parse error in the client.
+    _signal.setitimer(_signal.ITIMER_REAL, 0)
+    for line in answer(reply.get("context", ""), reply.get("message", "")):
+        os.write(1, json.dumps(line).encode() + b"\n")
+    if reply.get("upkeep"):
+        from learnd.launch.start import start_upkeep
+
+        start_upkeep(request["cwd"])
 
 
-def _ask(request: dict[str, object]) -> str:
+def _ask(request: dict[str, object]) -> dict[str, str]:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.connect(socket_path(home(), HOOK_SOCKET))
@@ -71,10 +75,10 @@ def _ask(request: dict[str, object]) -> str:
             answer += part
     except (FileNotFoundError, ConnectionRefusedError):
         _start_daemon(request)
-        return ""
+        return {}
     finally:
         connection.close()
-    return str(json.loads(answer)["context"])
+    return dict(json.loads(answer))
 
 
 def _start_daemon(request: dict[str, object]) -> None:
@@ -83,7 +87,7 @@ def _start_daemon(request: dict[str, object]) -> None:
 
     os.makedirs(home(), 0o700, exist_ok=True)
     # These hold nothing that the user typed.
-    if request["event"] in ("start", "compact", "call"):
+    if request["event"] in ("start", "compact", "call", "stop"):
         with open(os.path.join(home(), MISSED_HOOKS), "a") as missed:
             missed.write(json.dumps(request) + "\n")
     start_in_background(home())

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from learnd.hooks.tools import MAX_TEXT, after_tool, before_tool, first, plain
+from learnd.hooks.tools import after_tool, before_tool, both_ends, first, plain
 
 # Importing `typing` would add a fifth to the time of a hook.
 TYPE_CHECKING = False
@@ -25,13 +25,13 @@ _START = {"sessionstart", "subagentstart"}
 _PROMPT = {"userpromptsubmit", "beforeagent", "beforesubmitprompt"}
 _BEFORE_TOOL = {"pretooluse", "beforetool"}
 _AFTER_TOOL = {"posttooluse", "posttoolusefailure", "aftertool"}
-# Cursor and Copilot document no context with a prompt. Gemini CLI takes context at the start, but
-# on resuming drops it, and a headless prompt with it.
-_NO_CONTEXT = {("cursor", "prompt"), ("copilot", "prompt"), ("gemini", "start")}
+# Cursor documents no context with a prompt. Gemini CLI takes context at the start, but on resuming
+# drops it, and a headless prompt with it.
+_NO_CONTEXT = {("cursor", "prompt"), ("gemini", "start")}
 
 
-def translate(client: str, event: Json) -> tuple[Json, Callable[[str], Json]] | None:
-    """The request for `event` and the wrapper for its answer, or None if it is of no interest."""
+def translate(client: str, event: Json) -> tuple[Json, Callable[[str, str], list[Json]]] | None:
+    """The request for `event`, and what prints a context and a message. None if of no interest."""
     client = _host(client, event)
     # Copilot leaves the name out of this one event.
     unnamed = "SubagentStart" if "agentName" in event else ""
@@ -41,11 +41,14 @@ def translate(client: str, event: Json) -> tuple[Json, Callable[[str], Json]] | 
         return None
     if (client, request["event"]) in _NO_CONTEXT:
         request["deliver"] = False
+    # Cursor shows a hook's message only when the hook blocks.
+    if client != "cursor" and request["event"] in ("start", "prompt"):
+        request["shows_message"] = True
     request["conversation"] = _conversation(event)
     # Cursor runs user hooks in its own folder.
     cwd = first(event, "cwd") or (event.get("workspace_roots") or [os.getcwd()])[0]
     request["cwd"] = os.path.abspath(os.path.join(cwd, request.get("cwd", "")))
-    return request, lambda context: _answer(client, name, context)
+    return request, lambda context, message: _answer(client, name, context, message)
 
 
 def _host(client: str, event: Json) -> str:
@@ -62,27 +65,39 @@ def _conversation(event: Json) -> str:
     """A subagent shares its parent's session, but not what the parent has read."""
     # Copilot gives the parent's session at a subagent's start, and the subagent's own after that.
     keys = ("parent_agent_id", "conversation_id", "session_id", "sessionId", "transcript_path")
-    session, subagent = first(event, *keys), first(event, "agent_id")
+    session, subagent = first(event, *keys).replace("/", "_"), first(event, "agent_id")
     return f"{session}/{subagent}" if subagent else session
 
 
-def _answer(client: str, name: str, context: str) -> Json:
+def _answer(client: str, name: str, context: str, message: str) -> list[Json]:
+    """The lines to print."""
     if client == "cursor":
-        return {"additional_context": context}
-    nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
-    # Copilot's runtime reads only the top level, and VS Code's older harness only the nested form.
-    return {"additionalContext": context, **nested} if client == "copilot" else nested
+        return [{"additional_context": context}] if context else []
+    answer: Json = {"systemMessage": message} if message else {}
+    if context:
+        answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": context}
+    # Copilot's runtime reads context only at the top level, and a message only as a line of
+    # progress. VS Code's older harness takes Claude Code's form.
+    if client == "copilot" and context:
+        answer["additionalContext"] = context
+    if client == "copilot" and message:
+        return [{"type": "progress", "message": message}, answer]
+    return [answer] if answer else []
 
 
 def _describe(name: str, event: Json) -> Json | None:
     if name in _START:
-        return {"event": "compact" if event.get("source") in ("compact", "clear") else "start"}
+        if event.get("source") in ("compact", "clear"):
+            return {"event": "compact"}
+        return {"event": "start", "mark": first(event, "agent_type")}
+    if name == "subagentstop":
+        return {"event": "stop", "deliver": False}
     if name in _PROMPT:
         # Headless Gemini CLI puts other start hooks' output in front of the prompt.
         prompt = first(event, "prompt")
         if prompt.startswith("<hook_context>"):
             prompt = prompt.partition("</hook_context>")[2]
-        return {"event": "prompt", "text": prompt[:MAX_TEXT]}
+        return {"event": "prompt", "text": both_ends(prompt)}
     if name in _BEFORE_TOOL:
         return before_tool(event)
     if name in _AFTER_TOOL:

@@ -30,6 +30,7 @@ _KINDS = {
     },
     "shell": {"bash", "shell", "runshellcommand", "runinterminal", "execcommand"},
 }
+_DELEGATING = {"agent", "task", "spawnagent"}
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "absolute_path")
 _PATH_LIST_KEYS = ("files", "paths", "include", "replacements")
 _TEXT_KEYS = ("command", "cmd", "patchText", "input", "patch")
@@ -44,8 +45,13 @@ _GEMINI_SHOWS = 40_000
 
 
 def before_tool(event: Json) -> Json | None:
-    """Announces a call to one of learnd's tools, so that the daemon knows who is calling."""
+    """Announces a call to one of learnd's tools, or the task of a subagent that is to start."""
     tool = first(event, "tool_name", "toolName")
+    if plain(tool) in _DELEGATING:
+        arguments = _arguments(event)
+        task = both_ends(first(arguments, "prompt", "message"))
+        kind = first(arguments, "subagent_type", "agent_type")
+        return {"event": "delegate", "deliver": False, "text": task, "mark": kind}
     return {"event": "call", "deliver": False, **_identity(tool, event)} if _ours(tool) else None
 
 
@@ -79,6 +85,12 @@ def after_tool(event: Json) -> Json | None:
 def first(fields: Json, *keys: str) -> str:
     """The first text that `fields` has under one of `keys`."""
     return next((found for key in keys if isinstance(found := fields.get(key), str) and found), "")
+
+
+def both_ends(text: str) -> str:
+    """A question may come before a long paste, or after it."""
+    half = MAX_TEXT // 2
+    return text if len(text) <= MAX_TEXT else f"{text[:half]}\n{text[-half:]}"
 
 
 def plain(name: str) -> str:

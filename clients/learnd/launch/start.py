@@ -9,8 +9,8 @@ import time
 
 from learnd_proto.home import ALREADY_RUNNING
 
-# With -P, a checkout's own files cannot stand in for modules.
-_PYTHON = (sys.executable, "-P", "-m")
+# With -P and -E, a checkout's files cannot stand in for modules, even if they are on PYTHONPATH.
+_PYTHON = (sys.executable, "-E", "-P", "-m")
 DAEMON = (*_PYTHON, "learnd_daemon")
 DEADLINE = 30.0
 
@@ -33,6 +33,19 @@ def start_in_background(folder: str) -> None:
     # In a process group of its own, it outlives a client that ends the hook's group. Not `setsid`,
     # which Pythons built for an old C library lack, such as uv's and conda-forge's.
     os.posix_spawn(sys.executable, command, env, file_actions=silence, setpgroup=0)
+
+
+def start_upkeep(cwd: str) -> None:
+    """Launch `learnd upkeep run` and return at once. Its agent needs the user's own environment."""
+    import subprocess
+
+    subprocess.Popen(
+        [*_PYTHON, "learnd", "-C", cwd, "upkeep", "run"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _environment(folder: str) -> dict[str, str]:

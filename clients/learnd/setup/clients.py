@@ -64,9 +64,10 @@ def _claude(launcher: Launcher) -> Client:
     events = {
         "SessionStart": "",
         "SubagentStart": "",
+        "SubagentStop": "",
         "UserPromptSubmit": "",
-        "PreToolUse": "^mcp__learnd__.*$",
-        "PostToolUse": "^(Read|Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__learnd__.*)$",
+        "PreToolUse": "^(Agent|Task|mcp__learnd__.*)$",
+        "PostToolUse": "^(Read|Grep|Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__learnd__.*)$",
         # `cat a.py && make` has read the file even when it fails.
         "PostToolUseFailure": "Bash",
     }
@@ -87,8 +88,9 @@ def _codex(launcher: Launcher) -> Client:
     events = {
         "SessionStart": "",
         "SubagentStart": "",
+        "SubagentStop": "",
         "UserPromptSubmit": "",
-        "PreToolUse": "^mcp__learnd__.*$",
+        "PreToolUse": "^(spawn_agent|mcp__learnd__.*)$",
         "PostToolUse": "^(Bash|apply_patch|mcp__learnd__.*)$",
     }
     hooks = _hooks({"hooks": [_handler(launcher, "codex")]}, events)
@@ -160,6 +162,7 @@ def _copilot(launcher: Launcher) -> Client:
     events = {
         "SessionStart": "",
         "SubagentStart": "",
+        "SubagentStop": "",
         "UserPromptSubmit": "",
         "PreToolUse": ".*pathrule_.*",
         "PostToolUse": "",

@@ -10,7 +10,7 @@ const extent = ({ truncated, display: { lineStart, lineEnd, totalLines } = {} })
   file: { startLine: lineStart, numLines: lineEnd - lineStart + 1, totalLines },
 });
 
-export const Learnd = async ({ directory }) => {
+export const Learnd = async ({ directory, client }) => {
   const started = new Set();
   // Resolves to the text to add, and to nothing on any failure.
   const ask = (session_id, hook_event_name, fields) =>
@@ -20,7 +20,11 @@ export const Learnd = async ({ directory }) => {
       child.stdin.on("error", () => {});
       child.stdin.end(JSON.stringify({ session_id, hook_event_name, cwd: directory, ...fields }));
     })
-      .then((out) => JSON.parse(out).hookSpecificOutput.additionalContext)
+      .then((out) => {
+        const { systemMessage: message, hookSpecificOutput } = JSON.parse(out);
+        if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+        return hookSpecificOutput?.additionalContext;
+      })
       .catch(() => undefined);
 
   return {

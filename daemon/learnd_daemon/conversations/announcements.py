@@ -1,14 +1,18 @@
-"""Tells which conversation made a tool call.
+"""Tells which conversation made a tool call, and which task a subagent was given.
 
 One MCP adapter serves a conversation and all its subagents, and stays in the folder where it was
 started. A hook knows better, and runs just before each of learnd's tools. It announces the call,
 and the call is matched to that by the client's id for it, or else by its arguments.
+
+A subagent's start does not say its task. The parent's call that makes it does, just before.
 """
 
 import time
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from learnd_daemon.conversations.request import Request
 
@@ -17,6 +21,7 @@ _WAIT_SECONDS = 900
 _JUST_NOW_SECONDS = 5
 _MOST_WAITING = 512
 _MOST_ADAPTERS = 256
+_MOST_TASKS = 32
 
 
 class Caller(NamedTuple):
@@ -46,8 +51,10 @@ class Announcements:
         self._waiting: deque[Announcement] = deque(maxlen=_MOST_WAITING)
         self._served: dict[str, set[str]] = {}
         """The conversations that each adapter is known to serve."""
+        self._tasks: deque[Request] = deque(maxlen=_MOST_TASKS)
 
-    def note(self, request: Request) -> None:
+    def note(self, request: Request) -> Request:
+        """Gives the request back, with its task if it is a subagent's start."""
         name = request.conversation
         if request.event == "call":
             sent = min(time.time(), request.expires)
@@ -56,6 +63,23 @@ class Announcements:
             )
         elif request.event == "prompt":
             self._drop([waiting for waiting in self._waiting if waiting.conversation == name])
+            # A call that was denied starts no subagent.
+            for task in [task for task in self._tasks if task.conversation == name]:
+                self._tasks.remove(task)
+        elif request.event == "delegate":
+            self._tasks.append(request)
+        elif request.event == "start" and request.is_subagent:
+            return replace(request, text=self._take_task(request))
+        return request
+
+    def _take_task(self, start: Request) -> str:
+        """Only their session and kind link the two, so those of one kind are taken in order."""
+        session = start.conversation.partition("/")[0]
+        for task in self._tasks:
+            if task.conversation.partition("/")[0] == session and task.mark in ("", start.mark):
+                self._tasks.remove(task)
+                return task.text
+        return ""
 
     def waiting(self) -> list[Request]:
         """As they were sent, for the next daemon."""

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from learnd_daemon.changes import offers, texts
 from learnd_daemon.evidence import files
+from learnd_daemon.model import digests as review_digests
 from learnd_daemon.model import events, lines, reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Source
@@ -169,6 +170,12 @@ class Prover:
     def _against_digests(
         self, each: Examined, old: Source | None, digests: Sequence[str]
     ) -> _Objection | None:
+        fingerprint = each.source.fingerprint
+        if old and any(review_digests.vouches(digest, fingerprint, old) for digest in digests):
+            return None
+        if any(review_digests.is_of_version(digest, fingerprint) for digest in digests):
+            return _Objection(_Lack.OTHERS_DIGEST) if old else None
+        digests = [digest for digest in digests if not review_digests.is_of_review(digest)]
         # Pages of a recheck may have shown two versions of one file.
         if not any(_is_present(digest, each) for digest in digests):
             return _Objection(_Lack.OLD_DIGEST)
