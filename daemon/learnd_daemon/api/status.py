@@ -8,13 +8,13 @@ from itertools import islice
 
 from learnd_daemon.api import sync_view, views
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.model import paths, reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD, SHOWN, State
 from learnd_daemon.model.text import NOTICE
 from learnd_daemon.survey import busy
+from learnd_daemon.upkeep import due
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_proto.v1 import learnd_pb2 as pb
 
@@ -38,17 +38,16 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
     join_hint = await daemon.registry.join_hint(checkout)
     await checkout.sweep()
     uncovered = await busy.uncovered(checkout)
-    foreign = await elsewhere.among(daemon, checkout, checkout.index.findings_in(HELD))
-    await checkout.judge_all()
-    held = checkout.index.findings_in(HELD)
-    ours = [finding for finding in held if finding not in foreign]
+    ours = await due.held_here(daemon, checkout)
+    upkeep = await daemon.upkeep.summary(checkout, ours)
     given, reused, characters = checkout.workspace.usage.totals()
     problems = [daemon.database.problem, watcher_problem(checkout), *checkout.stalls()]
     reply = pb.StatusReply(
         notice=NOTICE,
         checkout=views.checkout(checkout.entry, is_open=True),
         counts={state.word: len(checkout.index.slots_in([state])) for state in SHOWN},
-        elsewhere=len(held) - len(ours),
+        elsewhere=len(checkout.index.slots_in(HELD)) - len(ours),
+        upkeep=pb.UpkeepSummary(**upkeep._asdict()),
         watcher=watcher(checkout),
         sync=sync,
         deliveries=pb.Deliveries(count=given, findings=reused, characters=characters),

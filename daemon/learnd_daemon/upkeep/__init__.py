@@ -1,0 +1,1 @@
+"""When held findings are rechecked unasked, and which. A client does the rechecking."""
