@@ -7,6 +7,7 @@ from learnd._review_calls import ReviewCalls
 from learnd._survey_calls import SurveyCalls
 from learnd._team_calls import TeamCalls
 from learnd._undo_calls import UndoCalls
+from learnd._upkeep_calls import UpkeepCalls
 
 
 class AllCalls(
@@ -17,5 +18,6 @@ class AllCalls(
     SurveyCalls,
     TeamCalls,
     UndoCalls,
+    UpkeepCalls,
 ):
     """Every call that both clients have."""

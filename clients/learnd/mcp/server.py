@@ -18,6 +18,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from learnd import AsyncClient, Refusal, to_dict
+from learnd.jobs import journal
 from learnd.mcp.arguments import Arguments
 from learnd.mcp.caller import Context, caller_of
 from learnd.mcp.prompts import PROMPTS, Prompt
@@ -69,6 +70,7 @@ class _Adapter:
         self._calls = 0
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
+        journal.note_tools_listed()
         return types.ListToolsResult(tools=[_listed(t) for t in self._tools.values() if t.listed])
 
     async def call_tool(
@@ -109,7 +111,9 @@ class _Adapter:
         arguments = Arguments(ours, [*tool.properties, "cwd"])
         caller = await caller_of(context, mark(name, given), self._client.cwd)
         caller.alone = self._is_job
-        return await tool.call(self._client.on_behalf_of(caller, arguments.text("cwd")), arguments)
+        reply = await tool.call(self._client.on_behalf_of(caller, arguments.text("cwd")), arguments)
+        journal.note_reply(reply)
+        return reply
 
 
 def run(client: AsyncClient, tools: list[Tool], max_calls: int | None, is_job: bool) -> None:

@@ -9,6 +9,7 @@ from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.store.database import Database
 from learnd_daemon.store.schema import SCHEMA
 from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.upkeep.service import Upkeep
 from learnd_daemon.workspaces.registry import Registry
 from learnd_proto.home import DATABASE
 
@@ -22,6 +23,7 @@ class Daemon:
         self.database = Database(os.path.join(home, DATABASE), SCHEMA)
         self.parser = SymbolParser(home)
         self.registry = Registry(self.database, self.parser, config)
+        self.upkeep = Upkeep(home, self)
         self.meanings = Meanings(config.semantic_model) if config.semantic_model else None
         self.hooks = Hooks(home, self.registry, self.parser, config.remind)
         self.stopping = asyncio.Event()

@@ -1,6 +1,6 @@
-"""The daemon's life: it listens, does its upkeep, and stops cleanly.
+"""The daemon's life: it listens, does its chores, and stops cleanly.
 
-Each kind of upkeep runs on its own, so one that fails or waits holds up no other.
+Each chore runs on its own, so one that fails or waits holds up no other.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from learnd_daemon import config, memory
-from learnd_daemon.api import browse, handlers, recheck, reviews, survey
+from learnd_daemon.api import browse, handlers, recheck, reviews, survey, upkeep
 from learnd_daemon.api import log as conversation_log
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.api.teams import Teams
@@ -37,20 +37,22 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, daemon.stopping.set)
     teams = Teams(daemon)
-    services = [module.SERVICE for module in (handlers, conversation_log, recheck, survey, browse)]
+    services = [
+        module.SERVICE for module in (handlers, conversation_log, recheck, survey, upkeep, browse)
+    ]
     listeners = Listeners(daemon, [*services, *reviews.services(daemon), *teams.services()])
     await listeners.start()
     ready()
     notifier.send("READY=1")
     log.info("daemon_started", version=__version__, pid=os.getpid())
-    upkeep = _Upkeep(daemon, listeners, notifier, lock)
+    health = _Health(daemon, listeners, notifier, lock)
     jobs = [
         memory.collect(),
         _warm_up(daemon),
         _guarded(teams.start()),
         notifier.keep_alive(),
-        _every(1, upkeep.stay_reachable),
-        _every(1, upkeep.report_health),
+        _every(1, health.stay_reachable),
+        _every(1, health.report_health),
         _every(1, daemon.registry.tick),
         _every(2, daemon.database.recover),
         _every(10, daemon.registry.tidy),
@@ -82,7 +84,7 @@ async def _stop(daemon: Daemon, listeners: Listeners, teams: Teams) -> None:
     await daemon.close()
 
 
-class _Upkeep:
+class _Health:
     """Keeps the daemon reachable, and its reported health true."""
 
     def __init__(self, daemon: Daemon, listeners: Listeners, notifier: Notifier, lock: int) -> None:
@@ -129,6 +131,6 @@ async def _guarded(job: Awaitable[object]) -> None:
     try:
         await job
     except Refusal as refusal:
-        log.warning("upkeep_refused", error=refusal.message)
+        log.warning("chore_refused", error=refusal.message)
     except Exception:
-        log.exception("upkeep_failed")
+        log.exception("chore_failed")

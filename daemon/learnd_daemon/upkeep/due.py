@@ -60,13 +60,9 @@ async def due(machine: Machine, checkout: Checkout, left: Container[str]) -> Due
             found.waiting["left"] += 1
         else:
             found.findings.append(finding)
-    found.findings.sort(key=lambda finding: use_of(checkout, finding), reverse=True)
+    use_of = checkout.workspace.usage.of
+    found.findings.sort(key=lambda finding: (-use_of(finding).missed, -use_of(finding).given))
     return found
-
-
-def use_of(checkout: Checkout, finding: Finding) -> tuple[int, int]:
-    """How often agents wanted it while it was held, and how often they were given it."""
-    return 0, 0
 
 
 def version_of(checkout: Checkout, finding: Finding) -> str:

@@ -92,7 +92,7 @@ class Upkeep:
         if held is None:
             held = await due.held_here(self._machine, checkout)
         book, total = self.logbook(checkout), len(held) + checkout.index.states.count(State.CURRENT)
-        wanted = sum(due.use_of(checkout, finding)[0] for finding in held)
+        wanted = sum(checkout.workspace.usage.of(finding).missed for finding in held)
         state, many_held = book.state(), _is_many(len(held), total)
         message = command = ""
         if state == "stopped":
