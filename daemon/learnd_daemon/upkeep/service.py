@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from learnd_daemon import json_files
 from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.index.states import UNJUDGED
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD, State
-from learnd_daemon.store import json_files
 from learnd_daemon.upkeep import due, logbook
 from learnd_daemon.upkeep.logbook import Consent, Logbook, Run, is_today
 from learnd_daemon.workspaces.checkout import Checkout
