@@ -1228,6 +1228,7 @@ class StatusReply(_message.Message):
     ELSEWHERE_FIELD_NUMBER: _builtins.int
     UNCOVERED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    UPKEEP_FIELD_NUMBER: _builtins.int
     notice: _builtins.str
     healthy: _builtins.bool
     """False if there are `problems`."""
@@ -1267,6 +1268,8 @@ class StatusReply(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Advice that is no fault, such as that another workspace has this one's root commit."""
 
+    @_builtins.property
+    def upkeep(self) -> Global___UpkeepSummary: ...
     def __init__(
         self,
         *,
@@ -1284,14 +1287,63 @@ class StatusReply(_message.Message):
         elsewhere: _builtins.int = ...,
         uncovered: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        upkeep: Global___UpkeepSummary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "deliveries", b"deliveries", "sync", b"sync", "watcher", b"watcher"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "deliveries", b"deliveries", "sync", b"sync", "upkeep", b"upkeep", "watcher", b"watcher"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "counts", b"counts", "deliveries", b"deliveries", "elsewhere", b"elsewhere", "healthy", b"healthy", "held", b"held", "more_held", b"more_held", "notes", b"notes", "notice", b"notice", "problems", b"problems", "semantic", b"semantic", "sync", b"sync", "uncovered", b"uncovered", "watcher", b"watcher"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "counts", b"counts", "deliveries", b"deliveries", "elsewhere", b"elsewhere", "healthy", b"healthy", "held", b"held", "more_held", b"more_held", "notes", b"notes", "notice", b"notice", "problems", b"problems", "semantic", b"semantic", "sync", b"sync", "uncovered", b"uncovered", "upkeep", b"upkeep", "watcher", b"watcher"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StatusReply: _TypeAlias = StatusReply  # noqa: Y015
+
+@_typing.final
+class UpkeepSummary(_message.Message):
+    """How much is held in a checkout, and whether anything is being done about it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HELD_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    MANY_HELD_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
+    held: _builtins.int
+    """Neither counts another branch's findings. `total` is the held and the current ones."""
+    total: _builtins.int
+    wanted: _builtins.int
+    """How many times agents wanted one of the held ones."""
+    many_held: _builtins.bool
+    """Whether the held ones are a large share."""
+    state: _builtins.str
+    """off, on, running, or stopped after repeated failures."""
+    problem: _builtins.str
+    """Why it has stopped."""
+    message: _builtins.str
+    """What the person should be told, if anything, and the command that deals with it."""
+    command: _builtins.str
+    def __init__(
+        self,
+        *,
+        held: _builtins.int = ...,
+        total: _builtins.int = ...,
+        wanted: _builtins.int = ...,
+        many_held: _builtins.bool = ...,
+        state: _builtins.str = ...,
+        problem: _builtins.str = ...,
+        message: _builtins.str = ...,
+        command: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "held", b"held", "many_held", b"many_held", "message", b"message", "problem", b"problem", "state", b"state", "total", b"total", "wanted", b"wanted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpkeepSummary: _TypeAlias = UpkeepSummary  # noqa: Y015
 
 @_typing.final
 class Watcher(_message.Message):
