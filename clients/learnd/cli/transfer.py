@@ -81,3 +81,5 @@ def _lines(reply: pb.ImportReply) -> Iterator[str]:
         f"Imported {count(reply.imported, 'event')}; {reply.known:,} known already; "
         f"{count(len(reply.bad_lines), 'bad line')}."
     )
+    if reply.imported:
+        yield output.dim("To take it back, run `learnd undo --since 5m`.")

@@ -1,10 +1,14 @@
 """`learnd record`, `confirm`, `resolve` and `retract`. A source means the file as it is now."""
 
+import contextlib
+import sys
 from collections.abc import Iterator
 
+from learnd import Client, Refusal
 from learnd.cli import options, output, reviews
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import cyan, dim
+from learnd.cli.undo import agrees
 from learnd_proto.v1 import learnd_pb2 as pb
 
 
@@ -69,14 +73,31 @@ def confirm_command(parser: Parser) -> Run:
     options.common(parser)
     parser.add_argument("ids", nargs="+", metavar="ID")
     _cues(parser)
+    parser.add_argument("--yes", action="store_true", help="do not ask before confirming several")
 
     def run(args: Args) -> int:
         client, (first, *others) = options.client(args), args.ids
+        if others and not args.yes and not _means_all(client, args.ids):
+            return 1
         reply = client.confirm(first, ids=others, cues=args.cue, as_is=True)
         output.emit(args, reply, _outcomes if others else _lines)
         return int(any(outcome.code for outcome in reply.outcomes))
 
     return run
+
+
+def _means_all(client: Client, ids: list[str]) -> bool:
+    """Agents are told what is confirmed as if someone had read the code, so several take a yes."""
+    stale = {}
+    for id_ in ids:
+        with contextlib.suppress(Refusal):  # Its outcome will say what is wrong with it.
+            finding = client.inspect(id_).findings[0]
+            if finding.state == "stale":
+                stale[finding.id] = output.row(finding)
+    if len(stale) < 2:
+        return True
+    print("\n".join(stale.values()), file=sys.stderr)
+    return agrees(f"Agents will be given these {len(stale):,} as true. Have you checked each one?")
 
 
 def resolve_command(parser: Parser) -> Run:

@@ -16,7 +16,9 @@ from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.secrets import refuse_secrets
 from learnd_daemon.model.states import Judge
 
-Kind = Literal["recorded", "confirmed", "corrected", "edited", "unchanged", "related", "retracted"]
+Kind = Literal[
+    "recorded", "confirmed", "corrected", "edited", "unchanged", "related", "retired", "retracted"
+]
 
 # "Only if" and the like state a condition of the cited code, which no new use elsewhere can break.
 _SWEEPING = re.compile(

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from learnd_daemon.model import events, graphs
 from learnd_daemon.model.authoring import Actor
@@ -11,9 +12,23 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Claim, Corrected, Event, Retracted
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
+from learnd_daemon.model.states import HELD, Judge, State
 from learnd_daemon.model.text import quoted
 
 _MOST_LISTED = 10
+
+
+class Retraction(NamedTuple):
+    """The events that retract a finding, and what they do in one checkout."""
+
+    events: list[Event]
+    erased: list[Finding]
+    """The finding, then the copies that go with it."""
+    restored: list[Finding]
+    """Those that it had replaced or held."""
+    kept: list[Finding]
+    """Others with its statement, which stay."""
+    states: dict[Finding, State]
 
 
 def retraction(
@@ -35,8 +50,8 @@ def retract(ledger: Ledger, finding: Finding, names: set[str], at: int) -> list[
     if finding.record and finding.author not in names:
         raise Refusal(
             Code.NOT_AUTHOR,
-            f"Only its author, {quoted(finding.author)}, can retract {finding.id}. "
-            "Anyone can correct or contradict it.",
+            f"Only its author, {quoted(events.shown(finding.author))}, can retract {finding.id}. "
+            "Anyone can correct or retire it.",
         )
     twins = ledger.by_statement.get(finding.claim.statement_hash, ())
     made: list[Event] = [
@@ -74,26 +89,50 @@ def follow_suit(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Ev
     ]
 
 
-def copies(ledger: Ledger, finding: Finding) -> list[Finding]:
+def foresee(judge: Judge, finding: Finding, made: list[Event]) -> Retraction:
+    """What the events `made` would do in this checkout, tried on a copy of all that they bear on."""
+    ledger, trial = judge.ledger, Ledger()
+    affected = sorted(ledger.dependents([finding]), key=lambda other: other.slot)
+    trial.own_names, trial.lapses = ledger.own_names, ledger.lapses
+    trial.load([*(event for other in ledger.dependents(affected) for event in other.events), *made])
+    after = Judge(trial, judge.reading)
+    states = {other: after.state(trial.by_id[other.id]) for other in affected}
+    twins = [twin for twin in _copies(ledger, finding) if twin.listed]
+    erased = [twin for twin in twins if states[twin] is State.RETRACTED]
+    restored = [
+        other
+        for other, state in states.items()
+        if state in (State.CURRENT, *HELD)
+        and judge.state(other) in {State.REPLACED, State.CONFLICT} - {state}
+    ]
+    kept = [twin for twin in twins if twin not in erased and twin not in restored]
+    return Retraction(made, [finding, *erased], restored, kept, states)
+
+
+def _copies(ledger: Ledger, finding: Finding) -> list[Finding]:
     """The other live findings with its statement."""
     twins = ledger.by_statement.get(finding.claim.statement_hash, ())
     return [twin for twin in twins if twin.live and twin is not finding]
 
 
-def notes(copies_before: Sequence[Finding]) -> list[str]:
-    """What became of a finding's `copies`, now that it is retracted."""
-    gone = [copy.id for copy in copies_before if copy.retracted]
-    stay = [
-        f"{copy.id} by {quoted(events.shown(copy.author))}" for copy in copies_before if copy.live
-    ]
+def notes(done: Retraction) -> list[str]:
+    """For the reply: what else it did."""
+    gone = [copy.id for copy in done.erased[1:]]
+    stay = [f"{copy.id} by {quoted(events.shown(copy.author))}" for copy in done.kept]
+    held = [other.id for other in done.restored if done.states[other].held]
+    current = [other.id for other in done.restored if not done.states[other].held]
     notes = []
     if gone:
         notes.append(f"Retracted with it, as copies of its statement: {_listed(gone)}.")
     if stay:
         notes.append(
             f"The same statement stays in {_listed(stay)}, which did not come from this finding. "
-            "Only its author can retract that; anyone can correct it."
+            "Only its author can retract that; anyone can correct or retire it."
         )
+    if held:
+        notes.append(f"It brings back {_listed(held)}, held until someone confirms or retires it.")
+    if current:
+        notes.append(f"Delivered again, now that it is gone: {_listed(current)}.")
     return notes
 
 
@@ -107,7 +146,7 @@ def _refuse_if_moved(ledger: Ledger, finding: Finding, names: set[str]) -> None:
     relations, cited = ledger.relations, events.locations(finding.sources)
     moved_back = graphs.reach([finding], relations.predecessors)
     heirs = relations.descendants(finding) - moved_back
-    for heir in reversed(copies(ledger, finding)):
+    for heir in reversed(_copies(ledger, finding)):
         if heir in heirs and heir.author in names and events.locations(heir.sources) != cited:
             raise Refusal(
                 Code.INVALID_ARGUMENT,
@@ -120,7 +159,7 @@ def _refuse_if_borrowed(
     ledger: Ledger, finding: Finding, made: Sequence[Event], names: set[str]
 ) -> None:
     """Having moved another's statement gives no right to erase where others have moved it since."""
-    taken, others = ledger.taken_by(made), copies(ledger, finding)
+    taken, others = ledger.taken_by(made), _copies(ledger, finding)
     lost = [twin for twin in others if twin.id in taken and twin.author not in names]
     staying = {twin.id: twin for twin in others if twin.id not in taken}
     for twin in (finding, *others) if lost else ():
@@ -129,6 +168,6 @@ def _refuse_if_borrowed(
             original = staying[record.replaces]
             raise Refusal(
                 Code.NOT_AUTHOR,
-                f"This statement came from {original.id}, by {quoted(original.author)}, and "
-                f"retracting would also erase {lost[0].id}, which is not yours. Correct it.",
+                f"This statement came from {original.id}, and retracting would also erase "
+                f"{lost[0].id}, which is not yours. Correct or retire it.",
             )

@@ -31,6 +31,16 @@ def append(db: Connection, workspace: str, admission: Admission) -> None:
     )
 
 
+def mark_imported(db: Connection, workspace: str, ids: Iterable[str], at: int) -> None:
+    query = "UPDATE events SET imported_at = ? WHERE workspace = ? AND id = ?"
+    db.executemany(query, [(at, workspace, id_) for id_ in ids])
+
+
+def imported(db: Connection, workspace: str, since: int, until: int) -> set[str]:
+    query = "SELECT id FROM events WHERE workspace = ? AND imported_at BETWEEN ? AND ?"
+    return {id_ for (id_,) in db.execute(query, (workspace, since, until))}
+
+
 def drop_unsound(db: Connection) -> None:
     """Of the events that an earlier release could not check, drop what would not be let in now."""
     query = "SELECT workspace, id, body FROM unchecked CROSS JOIN events USING (sequence)"

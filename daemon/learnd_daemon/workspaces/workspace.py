@@ -1,6 +1,7 @@
 """A workspace in memory, and the one way to write to it: first to disk, then to every index."""
 
 import asyncio
+import functools
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
@@ -98,12 +99,12 @@ class Workspace:
 
     async def commit(self, decide: Decide, by: Registration | None) -> list[Event]:
         """Store the events that `decide` makes in the checkout `by`. Gives the new ones."""
-
-        def queue(db: Connection, fresh: Sequence[Event]) -> None:
-            if self.sharing:
-                self.sharing.queue(db, fresh, by)
-
+        queue = functools.partial(self._queue, by=by)
         return await self._in_turn(lambda: self._commit(decide, queue))
+
+    def _queue(self, db: Connection, fresh: Sequence[Event], by: Registration | None) -> None:
+        if self.sharing:
+            self.sharing.queue(db, fresh, by)
 
     async def commit_pulled(self, decide: Decide, note: Callable[[Connection], None]) -> None:
         """Store events from the hub, and queue none. `note` runs in their transaction."""
@@ -118,8 +119,17 @@ class Workspace:
             own = retracting.follow_suit(ledger, fresh, self.actor()) if self.sharing else []
             return fresh + own
 
+        def note(db: Connection, fresh: Sequence[Event]) -> None:
+            stored.mark_imported(db, self.id, [event.id for event in fresh], self.actor().at)
+            self._queue(db, fresh, by)
+
         given = {event.id for event in batch}
-        return [event for event in await self.commit(decide, by) if event.id in given]
+        fresh = await self._in_turn(lambda: self._commit(decide, note))
+        return [event for event in fresh if event.id in given]
+
+    async def imported(self, since: int, until: int) -> set[str]:
+        """The ids of the events that were imported between these times, in milliseconds."""
+        return await self._database.run(lambda db: stored.imported(db, self.id, since, until))
 
     async def transact(self, work: Callable[[Connection], T]) -> T:
         """Run `work` in its turn among the workspace's writes."""

@@ -3,6 +3,7 @@
 from learnd_daemon.model import authoring, retracting
 from learnd_daemon.model.events import Event
 from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.retracting import Retraction
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.writes.written import Written, store
 
@@ -10,26 +11,34 @@ from learnd_daemon.writes.written import Written, store
 async def resolve(checkout: Checkout, id_: str, other_id: str, word: str) -> Written:
     verdict, ledger = authoring.verdict(word), checkout.ledger
     finding, other = ledger.find(id_), ledger.find(other_id)
+    made: list[Event] = []
 
     async def decide() -> list[Event]:
-        await checkout.state(finding)
-        await checkout.state(other)
-        actor, judge = checkout.workspace.actor(), checkout.judge
-        said = authoring.live(finding).claim
+        actor, said = checkout.workspace.actor(), authoring.live(finding).claim.statement_hash
         pair = [authoring.as_the_team_has_it(ledger, authoring.live(f)) for f in (finding, other)]
         ours, theirs = pair if pair[0] is not pair[1] else (finding, other)
-        return [authoring.relate(actor, judge, ours.id, said.statement_hash, theirs, verdict)]
+        # A contradiction names the evidence that matches here, so that must be true of the disk.
+        await checkout.gated(lambda gate: (gate.state(ours), gate.state(theirs)))
+        made.append(authoring.relate(actor, checkout.judge, ours.id, said, theirs, verdict))
+        return made
 
-    return Written("related", finding, await store(checkout, decide))
+    notes = await store(checkout, decide)
+    return Written("related", finding, notes, [made[0].id])
+
+
+async def plan_retraction(checkout: Checkout, finding: Finding) -> Retraction:
+    workspace, ledger = checkout.workspace, checkout.ledger
+    await checkout.gated(lambda gate: list(map(gate.state, ledger.dependents([finding]))))
+    made = retracting.retract(ledger, finding, workspace.names, workspace.actor().at)
+    return retracting.foresee(checkout.judge, finding, made)
 
 
 async def retract(checkout: Checkout, id_: str) -> Written:
-    workspace, finding = checkout.workspace, checkout.ledger.find(id_)
-    copies: list[Finding] = []
+    finding, plans = checkout.ledger.find(id_), list[Retraction]()
 
     async def decide() -> list[Event]:
-        copies.extend(retracting.copies(workspace.ledger, finding))
-        return retracting.retract(workspace.ledger, finding, workspace.names, workspace.actor().at)
+        plans.append(await plan_retraction(checkout, finding))
+        return plans[0].events
 
     waiting = await store(checkout, decide)
-    return Written("retracted", finding, retracting.notes(copies) + waiting)
+    return Written("retracted", finding, retracting.notes(plans[0]) + waiting)

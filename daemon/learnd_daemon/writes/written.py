@@ -1,5 +1,6 @@
 """Commits a write, and holds what its reply should say."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from learnd_daemon.model.findings import Finding
@@ -14,6 +15,7 @@ class Written(NamedTuple):
     kind: Kind
     finding: Finding
     notes: list[str]
+    event_ids: Sequence[str] = ()
 
 
 async def store(checkout: Checkout, decide: Decide) -> list[str]:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from learnd_proto.v1 import learnd_pb2 as learnd__proto_dot_v1_dot_learnd__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1alearnd_proto/v1/undo.proto\x12\x0flearnd_proto.v1\x1a\x1clearnd_proto/v1/learnd.proto\"b\n\rRetireRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\'\n\x06\x63\x61ller\x18\x0f \x01(\x0b\x32\x17.learnd_proto.v1.Caller\"\x8d\x01\n\x0bUndoRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\n\n\x02\x62y\x18\x03 \x01(\t\x12\x10\n\x08since_ms\x18\x04 \x01(\x04\x12\x10\n\x08until_ms\x18\x08 \x01(\x04\x12\x11\n\tevent_ids\x18\x05 \x03(\t\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\x10\n\x08\x61sked_ms\x18\x07 \x01(\x04\"D\n\tUndoReply\x12(\n\x06undone\x18\x01 \x03(\x0b\x32\x18.learnd_proto.v1.Undoing\x12\r\n\x05notes\x18\x02 \x03(\t\"o\n\x07Undoing\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\r\n\x05topic\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\n\n\x02\x61t\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\"\xd5\x01\n\x0b\x45\x64itRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x12\n\nif_version\x18\x03 \x01(\t\x12\x12\n\x05topic\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tstatement\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x63\x61tegory\x18\x06 \x01(\tH\x02\x88\x01\x01\x12(\n\x04\x63ues\x18\x07 \x01(\x0b\x32\x15.learnd_proto.v1.CuesH\x03\x88\x01\x01\x42\x08\n\x06_topicB\x0c\n\n_statementB\x0b\n\t_categoryB\x07\n\x05_cues\"\x14\n\x04\x43ues\x12\x0c\n\x04\x63ues\x18\x01 \x03(\t\"\x8e\x01\n\x0eRetractionPlan\x12(\n\x06\x65rased\x18\x01 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12*\n\x08restored\x18\x02 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12&\n\x04kept\x18\x03 \x03(\x0b\x32\x18.learnd_proto.v1.Finding2\xa9\x02\n\x07Repairs\x12\x45\n\x06Retire\x12\x1e.learnd_proto.v1.RetireRequest\x1a\x1b.learnd_proto.v1.WriteReply\x12@\n\x04Undo\x12\x1c.learnd_proto.v1.UndoRequest\x1a\x1a.learnd_proto.v1.UndoReply\x12\x41\n\x04\x45\x64it\x12\x1c.learnd_proto.v1.EditRequest\x1a\x1b.learnd_proto.v1.WriteReply\x12R\n\x0ePlanRetraction\x12\x1f.learnd_proto.v1.RetractRequest\x1a\x1f.learnd_proto.v1.RetractionPlanb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1alearnd_proto/v1/undo.proto\x12\x0flearnd_proto.v1\x1a\x1clearnd_proto/v1/learnd.proto\"b\n\rRetireRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\'\n\x06\x63\x61ller\x18\x0f \x01(\x0b\x32\x17.learnd_proto.v1.Caller\"\x8d\x01\n\x0bUndoRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\n\n\x02\x62y\x18\x03 \x01(\t\x12\x10\n\x08since_ms\x18\x04 \x01(\x04\x12\x10\n\x08until_ms\x18\x08 \x01(\x04\x12\x11\n\tevent_ids\x18\x05 \x03(\t\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\x10\n\x08\x61sked_ms\x18\x07 \x01(\x04\"S\n\tUndoReply\x12(\n\x06undone\x18\x01 \x03(\x0b\x32\x18.learnd_proto.v1.Undoing\x12\r\n\x05total\x18\x03 \x01(\r\x12\r\n\x05notes\x18\x02 \x03(\t\"o\n\x07Undoing\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\r\n\x05topic\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x05 \x01(\t\x12\n\n\x02\x61t\x18\x06 \x01(\t\x12\r\n\x05state\x18\x07 \x01(\t\"\xd5\x01\n\x0b\x45\x64itRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x12\n\nif_version\x18\x03 \x01(\t\x12\x12\n\x05topic\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tstatement\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x63\x61tegory\x18\x06 \x01(\tH\x02\x88\x01\x01\x12(\n\x04\x63ues\x18\x07 \x01(\x0b\x32\x15.learnd_proto.v1.CuesH\x03\x88\x01\x01\x42\x08\n\x06_topicB\x0c\n\n_statementB\x0b\n\t_categoryB\x07\n\x05_cues\"\x14\n\x04\x43ues\x12\x0c\n\x04\x63ues\x18\x01 \x03(\t\"\x8e\x01\n\x0eRetractionPlan\x12(\n\x06\x65rased\x18\x01 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12*\n\x08restored\x18\x02 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12&\n\x04kept\x18\x03 \x03(\x0b\x32\x18.learnd_proto.v1.Finding2\xa9\x02\n\x07Repairs\x12\x45\n\x06Retire\x12\x1e.learnd_proto.v1.RetireRequest\x1a\x1b.learnd_proto.v1.WriteReply\x12@\n\x04Undo\x12\x1c.learnd_proto.v1.UndoRequest\x1a\x1a.learnd_proto.v1.UndoReply\x12\x41\n\x04\x45\x64it\x12\x1c.learnd_proto.v1.EditRequest\x1a\x1b.learnd_proto.v1.WriteReply\x12R\n\x0ePlanRetraction\x12\x1f.learnd_proto.v1.RetractRequest\x1a\x1f.learnd_proto.v1.RetractionPlanb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,15 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UNDOREQUEST']._serialized_start=178
   _globals['_UNDOREQUEST']._serialized_end=319
   _globals['_UNDOREPLY']._serialized_start=321
-  _globals['_UNDOREPLY']._serialized_end=389
-  _globals['_UNDOING']._serialized_start=391
-  _globals['_UNDOING']._serialized_end=502
-  _globals['_EDITREQUEST']._serialized_start=505
-  _globals['_EDITREQUEST']._serialized_end=718
-  _globals['_CUES']._serialized_start=720
-  _globals['_CUES']._serialized_end=740
-  _globals['_RETRACTIONPLAN']._serialized_start=743
-  _globals['_RETRACTIONPLAN']._serialized_end=885
-  _globals['_REPAIRS']._serialized_start=888
-  _globals['_REPAIRS']._serialized_end=1185
+  _globals['_UNDOREPLY']._serialized_end=404
+  _globals['_UNDOING']._serialized_start=406
+  _globals['_UNDOING']._serialized_end=517
+  _globals['_EDITREQUEST']._serialized_start=520
+  _globals['_EDITREQUEST']._serialized_end=733
+  _globals['_CUES']._serialized_start=735
+  _globals['_CUES']._serialized_end=755
+  _globals['_RETRACTIONPLAN']._serialized_start=758
+  _globals['_RETRACTIONPLAN']._serialized_end=900
+  _globals['_REPAIRS']._serialized_start=903
+  _globals['_REPAIRS']._serialized_end=1200
 # @@protoc_insertion_point(module_scope)

@@ -106,10 +106,12 @@ class UndoReply(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     UNDONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
     @_builtins.property
     def undone(self) -> _containers.RepeatedCompositeFieldContainer[Global___Undoing]:
-        """Newest first. Empty if there was nothing to take back."""
+        """Newest first, and 2,000 at most. Empty if there was nothing to take back."""
 
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
@@ -117,11 +119,12 @@ class UndoReply(_message.Message):
         self,
         *,
         undone: _abc.Iterable[Global___Undoing] | None = ...,
+        total: _builtins.int = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "undone", b"undone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["notes", b"notes", "total", b"total", "undone", b"undone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

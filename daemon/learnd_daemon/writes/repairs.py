@@ -1,0 +1,132 @@
+"""The writes that put findings right and can be taken back: retiring, undoing and editing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from learnd_daemon.model import authoring, events, limits, recording, undoing
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.events import Event, Retired, Undone
+from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.ledger import Ledger
+from learnd_daemon.model.recording import Decision
+from learnd_daemon.model.states import State
+from learnd_daemon.workspaces.checkout import Checkout
+from learnd_daemon.writes.written import Written, store
+
+_NEVER = 2**62
+
+
+class Wanted(NamedTuple):
+    """Which actions to take back. `UndoRequest` describes the fields."""
+
+    ids: Sequence[str]
+    by: str
+    since: int
+    until: int
+    event_ids: frozenset[str]
+    asked_at: int
+
+
+class Changes(NamedTuple):
+    """An edit as the caller typed it. None keeps what the finding has."""
+
+    topic: str | None
+    statement: str | None
+    category: str | None
+    cues: Sequence[str] | None
+
+
+async def retire(
+    checkout: Checkout, ids: Sequence[str], reason: str
+) -> tuple[Written, list[Finding]]:
+    """Also gives all that is retired: those named, then others with their words."""
+    limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
+    ledger, reason = checkout.ledger, recording.checked(reason, "reason", limits.REASON_CHARS)
+    named = list(dict.fromkeys(map(ledger.find, ids or [""])))
+    made: list[Event] = []
+
+    async def decide() -> list[Event]:
+        alike = [other for finding in named for other in ledger.relations.agreeing(finding)]
+        await checkout.gated(lambda gate: list(map(gate.state, named + alike)))
+        made.extend(undoing.retire(checkout.workspace.actor(), checkout.judge, named, reason))
+        return made
+
+    notes = await store(checkout, decide)
+    retired = list(dict.fromkeys([*named, *(ledger.by_id[event.finding] for event in made)]))
+    agreeing = {other for finding in retired for other in ledger.relations.agreeing(finding)}
+    if left := sorted(f.id for f in agreeing if checkout.index.state(f) is State.CURRENT):
+        notes.append(f"Still delivered, and saying the same: {', '.join(left)}.")
+    return Written("retired", named[0], notes, [event.id for event in made]), retired
+
+
+async def undo(checkout: Checkout, wanted: Wanted, dry_run: bool) -> tuple[list[Event], list[str]]:
+    """The actions that are taken back, and notes for the caller."""
+    if dry_run:
+        return await _actions(checkout, wanted), []
+    actions: list[Event] = []
+
+    async def decide() -> list[Event]:
+        actions.extend(await _actions(checkout, wanted))
+        return undoing.undo(checkout.workspace.actor(), checkout.ledger, actions)
+
+    return actions, await store(checkout, decide)
+
+
+async def _actions(checkout: Checkout, wanted: Wanted) -> list[Event]:
+    limits.at_most(len(wanted.ids), limits.CONFIRMED_AT_ONCE, "ids")
+    ledger, (ids, by, since, until, event_ids, asked_at) = checkout.ledger, wanted
+    findings = [authoring.live(ledger.find(id_)) for id_ in ids]
+    if not (by or since or until or event_ids):
+        if not findings:
+            raise Refusal(Code.INVALID_ARGUMENT, "Say what to undo: ids, an author or a time.")
+        fresh = [f for f in findings if not _is_retry(ledger, f, asked_at)]
+        return undoing.select(ledger, filter(None, (undoing.latest(ledger, f) for f in fresh)))
+
+    def is_named(author: str) -> bool:
+        if by:
+            return by.casefold() in (author.casefold(), events.shown(author).casefold())
+        return author in ledger.own_names or not (since or until)
+
+    first, last = min(since, _NEVER), min(until or _NEVER, _NEVER)
+    is_importer = is_named(checkout.workspace.actor().author)
+    imported = await checkout.workspace.imported(first, last) if is_importer else set()
+
+    def is_wanted(event: Event) -> bool:
+        if event_ids and event.id not in event_ids:
+            return False
+        return event.id in imported or (first <= event.at <= last and is_named(event.author))
+
+    return undoing.select(ledger, undoing.done_to(ledger, findings, is_wanted))
+
+
+def _is_retry(ledger: Ledger, finding: Finding, asked_at: int) -> bool:
+    """Whether the call was carried out already, and sent again because its reply was lost."""
+    family = ledger.families.members(finding)
+    undoings = (e for f in family for e in f.events if isinstance(e, Undone | Retired))
+    return any(0 < asked_at < event.at and event.author in ledger.own_names for event in undoings)
+
+
+async def edit(checkout: Checkout, id_: str, changes: Changes, if_version: str) -> Written:
+    old, decisions = checkout.ledger.find(id_), list[Decision]()
+
+    async def decide() -> list[Event]:
+        await checkout.state(old)
+        kept, (topic, statement, category, cues) = authoring.live(old).claim, changes
+        said = authoring.claim(
+            _text(topic, kept.topic, "topic", limits.TOPIC_CHARS),
+            _text(statement, kept.statement, "statement", limits.STATEMENT_CHARS),
+            kept.category if category is None else authoring.category(category),
+            kept.scope,
+        )
+        checked = old.cues if cues is None else authoring.checked_cues(cues)
+        actor = checkout.workspace.actor()
+        decisions.append(recording.edit(actor, checkout.judge, old, said, checked, if_version))
+        return decisions[0].events
+
+    notes = await store(checkout, decide)
+    kind, id_, made = decisions[0]
+    return Written(kind, checkout.ledger.by_id[id_], notes, [event.id for event in made])
+
+
+def _text(typed: str | None, kept: str, name: str, limit: int) -> str:
+    return kept if typed is None else recording.checked(typed, name, limit)
