@@ -1,10 +1,9 @@
 """`learnd record`, `confirm`, `resolve` and `retract`. A source means the file as it is now."""
 
-import contextlib
 import sys
 from collections.abc import Iterator
 
-from learnd import Client, Refusal
+from learnd import Client
 from learnd.cli import options, output, reviews
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import cyan, dim
@@ -88,15 +87,14 @@ def confirm_command(parser: Parser) -> Run:
 
 def _means_all(client: Client, ids: list[str]) -> bool:
     """Agents are told what is confirmed as if someone had read the code, so several take a yes."""
-    stale = {}
-    for id_ in ids:
-        with contextlib.suppress(Refusal):  # Its outcome will say what is wrong with it.
-            finding = client.inspect(id_).findings[0]
-            if finding.state == "stale":
-                stale[finding.id] = output.row(finding)
+    prefixes, stale, page = tuple(id_.strip().lower() for id_ in ids), [], None
+    while page is None or page.next_cursor:
+        cursor = page.next_cursor if page else ""
+        page = client.inspect(state="stale", brief=True, page_size=1_000, cursor=cursor)
+        stale += [finding for finding in page.findings if finding.id.startswith(prefixes)]
     if len(stale) < 2:
         return True
-    print("\n".join(stale.values()), file=sys.stderr)
+    print("\n".join(map(output.row, stale)), file=sys.stderr)
     return agrees(f"Agents will be given these {len(stale):,} as true. Have you checked each one?")
 
 

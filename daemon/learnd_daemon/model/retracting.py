@@ -90,7 +90,7 @@ def follow_suit(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Ev
 
 
 def foresee(judge: Judge, finding: Finding, made: list[Event]) -> Retraction:
-    """What the events `made` would do in this checkout, tried on a copy of all that they bear on."""
+    """What the events `made` would do here, tried on a copy of all that they bear on."""
     ledger, trial = judge.ledger, Ledger()
     affected = sorted(ledger.dependents([finding]), key=lambda other: other.slot)
     trial.own_names, trial.lapses = ledger.own_names, ledger.lapses
