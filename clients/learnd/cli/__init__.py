@@ -27,6 +27,8 @@ _COMMANDS = {
     "show": ("reading", "one finding, with its history and the diff that holds it"),
     "confirm": ("writing", "say that a finding is true of the code as it is now"),
     "resolve": ("writing", "give a verdict on two findings"),
+    "retire": ("undo", "take findings out of use, with a reason"),
+    "undo": ("undo", "take back confirmations, verdicts, retirements or records"),
     "retract": ("writing", "erase one of your findings, for good"),
     "impact": ("impact", "findings that rest on files, or that a change makes stale"),
     "reviews": ("reviews", "past review discussions on GitHub"),

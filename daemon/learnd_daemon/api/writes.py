@@ -95,9 +95,10 @@ def _cited(sources: Sequence[pb.Source]) -> list[Cited]:
 
 
 async def _reply(joined: calls.Joined, written: Written) -> pb.WriteReply:
-    checkout, (kind, finding, notes) = joined.call.checkout, written
+    checkout, (kind, finding, notes, event_ids) = joined.call.checkout, written
     state = await checkout.state(finding)
     reply = pb.WriteReply(id=finding.id, kind=kind, state=state.word, notes=notes)
+    reply.event_ids.extend(event_ids)
     if state is State.CONFLICT or kind in ("recorded", "corrected"):
         reply.related.extend(await related(checkout, finding))
     for other in reply.related:

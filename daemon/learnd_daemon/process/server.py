@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from learnd_daemon import config, memory
-from learnd_daemon.api import browse, handlers, recheck, reviews, survey, upkeep
+from learnd_daemon.api import browse, handlers, recheck, reviews, survey, undo, upkeep
 from learnd_daemon.api import log as conversation_log
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.api.teams import Teams
@@ -38,7 +38,8 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
         asyncio.get_running_loop().add_signal_handler(number, daemon.stopping.set)
     teams = Teams(daemon)
     services = [
-        module.SERVICE for module in (handlers, conversation_log, recheck, survey, upkeep, browse)
+        module.SERVICE
+        for module in (handlers, conversation_log, recheck, survey, undo, upkeep, browse)
     ]
     listeners = Listeners(daemon, [*services, *reviews.services(daemon), *teams.services()])
     await listeners.start()
