@@ -167,8 +167,8 @@ class Retired(_Event, kw_only=True):
     words_hash: str = ""
     outdated: tuple[str, ...] = ()
     """If it was stale, the evidence that its retirer saw. If empty, it is retired everywhere."""
-    undoes: str = ""
-    """The finding's record, if that is being taken back. What the record replaced then returns."""
+    undoes_record: bool = False
+    """Whether it is as if never recorded, so that whatever it replaced returns."""
 
 
 class Undone(_Event, kw_only=True):

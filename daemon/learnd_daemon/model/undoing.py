@@ -88,9 +88,8 @@ def undo(actor: Actor, ledger: Ledger, actions: Sequence[Event]) -> list[Event]:
             made.append(events.sealed(Undone(**header, undoes=action.id)))
             continue
         # What it replaced stays replaced if a later correction, which stands, built on it.
-        built_on = any(not heir.retired for heir in _heirs(ledger, finding) - recorded)
-        undoes = "" if built_on else action.id
-        made.append(events.sealed(Retired(**header, reason=_TAKEN_BACK, undoes=undoes)))
+        is_last = all(heir.retired for heir in _heirs(ledger, finding) - recorded)
+        made.append(events.sealed(Retired(**header, reason=_TAKEN_BACK, undoes_record=is_last)))
     return made
 
 
@@ -120,7 +119,7 @@ def _action(ledger: Ledger, event: Event) -> Event | None:
     if not isinstance(event, Undone):
         return event
     target = next((each for each in finding.events if each.id == event.undoes), None)
-    return finding.record if isinstance(target, Retired) and target.undoes else None
+    return finding.record if isinstance(target, Retired) and target.undoes_record else None
 
 
 def _stands(ledger: Ledger, action: Event) -> bool:
