@@ -106,6 +106,7 @@ def test_secrets_are_refused_without_being_repeated(text):
         "password = request.form['password'] and token = get_oauth2_access_token()",
         "The secret is read from AWS_SECRET_ACCESS_KEY; api_key=settings.OPENAI_API_KEY",
         "postgres://user:password@localhost/db or redis://:${REDIS_PASSWORD}@cache",
+        "The compose file has postgres://postgres:postgres@db:5432/shop, amqp://guest:guest@mq-1.",
         "The task-runner-configuration-for-the-nightly-build uses Bearer authentication",
         "token: OAuth2AuthorizationCodeBearer and secret is base64UrlEncodedSigningKey",
         "The token is HMAC-SHA256/base64 signed, and the secret is base64url-encoded-JSON-v2",

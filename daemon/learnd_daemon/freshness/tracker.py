@@ -9,21 +9,22 @@ import copy
 import functools
 import itertools
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from learnd_daemon.evidence import disk, files, search
+from learnd_daemon.evidence import disk, files
 from learnd_daemon.evidence.trust import Trust
+from learnd_daemon.freshness import completing
 from learnd_daemon.freshness.folder_searches import FolderSearches
 from learnd_daemon.freshness.looks import Glance, Look, look
 from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import Reading
-from learnd_daemon.model.symbols import Symbol, Unresolved
+from learnd_daemon.model.symbols import Unresolved
 from learnd_daemon.symbols import SymbolParser
 
 Unfinished: TypeAlias = Callable[[], Awaitable[None]]
@@ -157,13 +158,18 @@ class Tracker:
             reading = parse.reading
         else:
             self.rehashes += 1
-            reading = Reading(files.fingerprint(found.data))
-        lacking = list(_lacking(self.index.ledger, path, reading))
-        if any(source.symbol for source in lacking):
+            reading = Reading(files.fingerprint(found.data), renewals=self._renewals(path))
+        lacking = completing.lacking(self.index.ledger, path, reading)
+        if any(source.symbol_fingerprint for source in lacking):
             parse = self._parse(path, found.data, reading, seen)
             return functools.partial(self._await_parse, path, parse)
-        self._settle(path, _with_searches(path, found.data, reading, lacking), seen)
+        self._settle(path, completing.complete_at_once(path, found.data, reading, lacking), seen)
         return None
+
+    def _renewals(self, path: str) -> dict[tuple[str, str], Source | None]:
+        """Those that were made hold for any content. A text that git lacked may have come since."""
+        known = self.index.readings.get(path, Reading()).renewals
+        return {key: renewal for key, renewal in known.items() if renewal}
 
     def _settle(self, path: str, reading: Reading, seen: _Seen) -> None:
         if path in self._seen and self._seen[path].turn > seen.turn:
@@ -185,7 +191,7 @@ class Tracker:
     def _searches_of(self, path: str) -> FolderSearches | None:
         searches = self.searched.get(path)
         if searches is None or path in self.incomplete:
-            texts = {source.search for source in _sources(self.index.ledger, path)} - {""}
+            texts = {s.search for s in completing.sources_in(self.index.ledger, path)} - {""}
             if not texts:
                 return None
             if searches is None:
@@ -220,8 +226,9 @@ class Tracker:
 
     async def _run_parse(self, path: str, parse: _Parse) -> None:
         try:
-            ledger, data = self.index.ledger, parse.data
-            reading = await with_symbols(self._parser, ledger, path, data, parse.reading, self.root)
+            reading = await completing.complete(
+                self._parser, self.index.ledger, self.root, path, parse.data, parse.reading
+            )
             self._settle(path, reading, parse.seen)
         finally:
             del self._parses[path, parse.seen.checksum]
@@ -232,46 +239,27 @@ class Tracker:
         if parse.task.done() and not parse.task.cancelled():
             parse.task.result()
             return
-        lacking = list(_lacking(self.index.ledger, path, parse.reading))
+        lacking = completing.lacking(self.index.ledger, path, parse.reading)
         symbols = {source.symbol: _BEING_PARSED for source in lacking if source.symbol}
         reading = parse.reading._replace(symbols={**parse.reading.symbols, **symbols})
-        reading = _with_searches(path, parse.data, reading, lacking)
+        reading = completing.complete_at_once(path, parse.data, reading, lacking)
         self._settle(path, reading, copy.copy(parse.seen))
 
 
 async def with_symbols(
     parser: SymbolParser, ledger: Ledger, path: str, data: bytes, reading: Reading, owner: str = ""
 ) -> Reading:
-    """`reading`, with all that is needed to judge the evidence in the file at `path`."""
-    while True:
-        lacking = list(_lacking(ledger, path, reading))
-        if not (names := {source.symbol for source in lacking} - {""}):
-            return _with_searches(path, data, reading, lacking)
-        symbols = await parser.resolve(path, files.with_lf(data), sorted(names), owner=owner)
-        reading = reading._replace(symbols={**reading.symbols, **symbols})
-
-
-def _with_searches(path: str, data: bytes, reading: Reading, lacking: list[Source]) -> Reading:
-    texts = {source.search for source in lacking} - {""}
-    found = {text: search.fingerprint(search.matches(path, data, text)) for text in texts}
-    return reading._replace(searches={**reading.searches, **found}) if found else reading
+    return await completing.complete(parser, ledger, owner, path, data, reading)
 
 
 def _without_transient(reading: Reading) -> Reading:
-    symbols = reading.symbols.items()
-    lasting = {name: s for name, s in symbols if isinstance(s, Symbol) or not s.transient}
-    return reading._replace(symbols=lasting)
-
-
-def _sources(ledger: Ledger, path: str) -> Iterator[Source]:
-    return (
-        source
-        for finding in ledger.by_path.get(path, ())
-        for evidence in finding.evidence
-        for source in evidence.sources
-        if source.path == path and (source.symbol or source.search)
+    """`reading`, less the symbols that are worth asking for again, and what was made of them."""
+    passing = {
+        name for name, s in reading.symbols.items() if isinstance(s, Unresolved) and s.transient
+    }
+    if not passing:
+        return reading
+    return reading._replace(
+        symbols={name: s for name, s in reading.symbols.items() if name not in passing},
+        followed={key: found for key, found in reading.followed.items() if key[0] not in passing},
     )
-
-
-def _lacking(ledger: Ledger, path: str, reading: Reading) -> Iterator[Source]:
-    return filter(reading.lacks, _sources(ledger, path))

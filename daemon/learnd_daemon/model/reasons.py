@@ -1,16 +1,21 @@
 """Says, in a sentence, why a finding is not current."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 from learnd_daemon.model.events import Source, shown
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.readings import Reading
+from learnd_daemon.model.readings import OUTSIDE_SPARSE, Reading, scheme, tags_of
 from learnd_daemon.model.states import Judge, State
-from learnd_daemon.model.symbols import Part, Symbol
+from learnd_daemon.model.symbols import Part, Symbol, Unresolved
 from learnd_daemon.model.text import clean, quoted
+
+Namer: TypeAlias = Callable[[Finding], str]
+"""Names another finding in a reason."""
 
 _NAMED = 3
 _SHORT_CHARS = 88
+_OPENINGS = {True: "deciding lines changed: ", False: "deciding lines unchanged: ", None: ""}
 
 
 class _Cause(NamedTuple):
@@ -19,18 +24,22 @@ class _Cause(NamedTuple):
     full: str
     brief: str = ""
     """For a line that has no room for it in full."""
+    only_imports: bool = False
 
 
-def short(judge: Judge, finding: Finding, state: State) -> str:
+def _short_id(finding: Finding) -> str:
+    return finding.id[:8]
+
+
+def short(judge: Judge, finding: Finding, state: State, name: Namer = _short_id) -> str:
     """One short line: the first cause, and how many more there are."""
     if state is not State.STALE:
-        return reason(judge, finding, state)
-    first, *rest = _causes(judge, finding) or [_Cause("")]
+        return reason(judge, finding, state, name)
+    first, *rest = _causes(judge, finding, name) or [_Cause("")]
     more = f" (+{len(rest)} more)" if rest else ""
     room = _SHORT_CHARS - len(more)
-    return (
-        _ending(first.full if len(first.full) <= room else first.brief or first.full, room) + more
-    )
+    cause = first.full if len(first.full) <= room else first.brief or first.full
+    return _opening(judge, finding) + _ending(cause, room) + more
 
 
 def elsewhere(place: str) -> str:
@@ -40,22 +49,23 @@ def elsewhere(place: str) -> str:
     return f"describes code in {_ending(place, 50)}, not here"
 
 
-def reason(judge: Judge, finding: Finding, state: State) -> str:
+def reason(judge: Judge, finding: Finding, state: State, name: Namer = _short_id) -> str:
     """Every cause."""
     if state is State.STALE:
-        return "; ".join(cause.full for cause in _causes(judge, finding))
+        causes = (cause.full for cause in _causes(judge, finding, name))
+        return _opening(judge, finding) + "; ".join(causes)
     if state is State.CONFLICT:
         partners = judge.partners(finding)
         verdicts = {judge.ledger.relations.verdict(finding, partner) for partner in partners}
         if partners[0] in judge.refuters(finding):
-            return f"its statement was corrected on this code by {partners[0].id[:8]}"
+            return f"its statement was corrected on this code by {name(partners[0])}"
         verb = "contradicts" if verdicts == {"contradicts"} else "may disagree with"
-        return f"{verb} {_some([partner.id[:8] for partner in partners])}"
+        return f"{verb} {_some(list(map(name, partners)))}"
     if state is State.RETIRED:
         latest = finding.retirements[0]
         return f"retired by {shown(latest.author)}: {latest.reason}"
     if state is State.REPLACED:
-        return f"replaced by {successor(judge, finding).id[:8]}"
+        return f"replaced by {name(successor(judge, finding))}"
     return "retracted, and its text erased" if state is State.RETRACTED else ""
 
 
@@ -65,20 +75,51 @@ def successor(judge: Judge, finding: Finding) -> Finding:
     return judge.successor(finding) or min(direct, key=lambda heir: heir.id)
 
 
+def deciding_changed(judge: Judge, finding: Finding) -> bool | None:
+    """Whether any of its deciding lines have changed here, or None if that cannot be told."""
+    sources = judge.evidence(finding).sources
+    answers = {judge.reading(source.path).deciding_changed(source) for source in sources}
+    if True in answers:
+        return True
+    return None if None in answers else False
+
+
+def is_outside_sparse(judge: Judge, finding: Finding) -> bool:
+    """Whether it cites what a sparse checkout leaves out, so that it cannot be checked here."""
+    return any(judge.reading(path).problem == OUTSIDE_SPARSE for path in finding.paths)
+
+
 def changed_parts(source: Source, symbol: Symbol) -> list[Part]:
-    """The parts of a symbol, as it is today, that its evidence did not have."""
-    recorded = {source.tags[start : start + 4] for start in range(0, len(source.tags), 4)}
+    """The parts of a symbol, as it is today, that its evidence did not have.
+
+    Give `source` as `Reading.renewed` does.
+    """
+    recorded = tags_of(source)
     return [part for part in symbol.parts if part.tag not in recorded]
 
 
-def _causes(judge: Judge, finding: Finding) -> list[_Cause]:
+def _opening(judge: Judge, finding: Finding) -> str:
+    """Nothing if the recorder pointed at no lines, or if no code is why it is held."""
+    evidence = judge.evidence(finding)
+    if judge.changed(evidence) and any(source.landmarks for source in evidence.sources):
+        return _OPENINGS[deciding_changed(judge, finding)]
+    return ""
+
+
+def _causes(judge: Judge, finding: Finding, name: Namer) -> list[_Cause]:
+    """Those most likely to have made it false come first."""
     evidence, lapses = judge.evidence(finding), judge.ledger.lapses
-    causes = [_cause(source, judge.reading(source.path)) for source in judge.changed(evidence)]
+    ranked = []
+    for source in judge.changed(evidence):
+        reading = judge.reading(source.path)
+        cause = _cause(reading.renewed(source), reading)
+        ranked.append(((not reading.deciding_changed(source), cause.only_imports), cause))
+    causes = [cause for _, cause in sorted(ranked, key=lambda pair: pair[0])]
     causes += (
         _Cause(f"{c.link} was {lapses[c].reason}") for c in evidence.citations if c in lapses
     )
     if finding in judge.ledger.relations.successors:
-        causes.append(_Cause(f"it was since corrected by {successor(judge, finding).id[:8]}"))
+        causes.append(_Cause(f"it was since corrected by {name(successor(judge, finding))}"))
     if judge.retracted_corrections(finding):
         causes.append(_Cause("it was found wrong on this code, by a correction since retracted"))
     if finding.unreadable:
@@ -92,31 +133,30 @@ def _cause(source: Source, reading: Reading) -> _Cause:
         return _Cause(f"the lines with {quoted(source.search, 40)} changed in {path}", changed)
     if reading.problem or source.search:
         return _Cause(f"{path} {reading.problem or 'cannot be searched'}")
-    if _scheme(source.fingerprint) != _scheme(reading.fingerprint):
+    if scheme(source.fingerprint) != scheme(reading.fingerprint):
         return _Cause(f"{path} was fingerprinted by another version of learnd")
     symbol = reading.symbols.get(name) if source.symbol_fingerprint else None
     if symbol is None:
         return _Cause(changed)
-    if not isinstance(symbol, Symbol):
-        if symbol.kind == "unknown":
-            return _Cause(f"{changed}, and {name} is gone", f"{name} is gone from {path}")
+    if reading.is_symbol_gone(source):
+        return _Cause(f"{changed}, and {name} is gone", f"{name} is gone from {path}")
+    if isinstance(symbol, Unresolved):
         return _Cause(f"{changed}, and {name} cannot be checked: {clean(symbol.detail)}", changed)
-    if _scheme(source.symbol_fingerprint) != _scheme(symbol.fingerprint):
-        return _Cause(f"{changed}, and {name} was fingerprinted with another grammar", changed)
+    if reading.by_other_rules(source):
+        why = "another version of learnd recorded it, on text that git lacks"
+        return _Cause(f"{changed}, and {name} cannot be checked: {why}", changed)
     parts = changed_parts(source, symbol)
-    if parts and parts[0] is symbol.parts[0]:
+    if (parts and parts[0] is symbol.parts[0]) or reading.deciding_changed(source):
         return _Cause(f"{name} changed in {path}", changed)
+    parts.sort(key=lambda part: part.is_import)
     used = list(dict.fromkeys(clean(part.name) for part in parts)) or ["something"]
     full = f"{_some(used)}, which {name} rests on, changed in {path}"
-    return _Cause(full, f"{used[0]} changed in {path}")
-
-
-def _scheme(fingerprint: str) -> str:
-    return fingerprint.rpartition(":")[0]
+    return _Cause(full, f"{used[0]} changed in {path}", bool(parts) and parts[0].is_import)
 
 
 def _some(items: list[str]) -> str:
-    return ", ".join(items[:_NAMED]) + " and others" * (len(items) > _NAMED)
+    named = ", ".join(items[:_NAMED])
+    return f"{named} and others" if len(items) > _NAMED else named
 
 
 def _ending(text: str, room: int) -> str:

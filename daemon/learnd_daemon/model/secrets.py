@@ -52,9 +52,10 @@ _ASSIGNED = re.compile(
 )
 # An image's tag before its digest, and a port before a query, are no password.
 _IN_URL = re.compile(
-    r"://(?P<user>[^\s:/@]*):(?!\d+[?#])(?P<password>[^\s/@]{4,})@(?!sha\d+:|DIGEST\b)(?P<host>[\w.]*)"
+    r"://(?P<user>[^\s:/@]*):(?!\d+[?#])(?P<password>[^\s/@]{4,})@(?!sha\d+:|DIGEST\b)(?P<host>[\w.-]*)"
 )
-_THIS_MACHINE = ("localhost", "127.0.0.1")
+# This machine, or a name with no dot, such as that of a service in a compose file.
+_PRIVATE_HOST = re.compile(r"127\.0\.0\.1|[\w-]+")
 # What stands for a password: a variable, a blank to fill in, or words that say what goes there.
 _PLACEHOLDER = re.compile(
     r"""[$<{%*\[(…].* | [A-Z]+\d?(?:_[A-Z]+)+ | \.+
@@ -109,7 +110,8 @@ def _secrets(text: str) -> Iterator[tuple[int, str]]:
         if found := pattern.search(text):
             yield found.start(), kind
     for found in _IN_URL.finditer(text):
-        is_default = found["user"] == found["password"] and found["host"] in _THIS_MACHINE
+        host = found["host"].rstrip(".")
+        is_default = found["user"] == found["password"] and _PRIVATE_HOST.fullmatch(host)
         if not is_default and not _PLACEHOLDER.fullmatch(found["password"]):
             yield found.start("password"), "password in a URL"
     for found in _ASSIGNED.finditer(text):

@@ -5,21 +5,24 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, files, head, search
+from msgspec.structs import replace
+
+from learnd_daemon.evidence import disk, files, head, recorded, search
 from learnd_daemon.evidence.locate import Place
 from learnd_daemon.evidence.naming import choose_symbol
 from learnd_daemon.model import authoring, events, limits, paths
+from learnd_daemon.model.deciding import Region
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.lines import Span
 from learnd_daemon.model.lines import count as line_count
+from learnd_daemon.model.readings import narrowed
 from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.model.text import quoted
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call
 from learnd_proto.framing import restored
 
-_MOST_TAGS = 256
 _FILES_NAMED = 6
 
 
@@ -71,6 +74,20 @@ class Examiner:
             for cited in located
         ]
 
+    async def keep_lines(self, today: Examined, old: Source) -> Examined:
+        """`today`, with the deciding lines of `old` where they are now, unless it has its own."""
+        if old.search or today.source.landmarks:
+            return today
+        text, symbol = files.with_lf(today.data), today.symbol
+        landmarks = old.landmarks
+        if not landmarks and not old.symbol and old.lines:  # Formats 1 and 2 kept only the lines.
+            then = {today.source.fingerprint: text} | await recorded.texts(self._place.root, [old])
+            landmarks = Region(then.get(old.fingerprint, b"")).landmarks(old.lines)
+        if not landmarks:
+            return today
+        lines = Region(text, symbol.lines if symbol else None).follow(landmarks).lines
+        return today._replace(source=_pointing_at(lines, today.source, text, symbol))
+
     async def commit(self) -> str:
         """The checkout's HEAD, or "" outside git."""
         return await head.commit(self._place.root) if self._checkout.entry.object_format else ""
@@ -110,12 +127,11 @@ class Examiner:
             files.fingerprint(text),
             blob=files.blob_id(text, object_format),
             crlf_blob="" if text == data else files.blob_id(data, object_format),
-            lines=symbol.lines if symbol else _lines(cited, text),
             # A stored symbol that cannot be parsed today is vouched for by its whole file.
             symbol=cited.symbol if stored else symbol.name if symbol else "",
-            symbol_fingerprint=symbol.fingerprint if symbol else "",
-            tags="".join(part.tag for part in symbol.parts[:_MOST_TAGS]) if symbol else "",
         )
+        source = narrowed(source, symbol) if symbol else source
+        source = _pointing_at(_lines(cited, text, symbol), source, text, symbol)
         return Examined(source, data, changed_ns, content.target, symbol, note)
 
     async def _search(self, cited: Cited) -> Examined:
@@ -168,10 +184,22 @@ def _read_with_time(root: str, path: str) -> tuple[files.Content, int]:
     return content, max(times)
 
 
-def _lines(cited: Cited, text: bytes) -> Span | None:
+def _pointing_at(lines: Span | None, source: Source, text: bytes, symbol: Symbol | None) -> Source:
+    """`source`, with `lines` as its deciding lines. Without any, it points at its whole symbol."""
+    whole = symbol.lines if symbol else None
+    if lines is None:
+        return replace(source, lines=whole)
+    return replace(source, lines=lines, landmarks=Region(text, whole).landmarks(lines))
+
+
+def _lines(cited: Cited, text: bytes, symbol: Symbol | None) -> Span | None:
+    """Those of the cited lines that are in the symbol, or else in the file."""
     if cited.lines is None:
         return None
     (first, last), count = sorted(cited.lines), line_count(text)
+    if symbol:
+        first, last = max(first, symbol.lines[0]), min(last, symbol.lines[1])
+        return (first, last) if first <= last else None
     if first > count or last < 1:
         raise Refusal(
             Code.INVALID_ARGUMENT,

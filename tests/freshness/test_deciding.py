@@ -1,0 +1,119 @@
+"""The lines that a recorder points at are kept, followed, and said to have changed or not."""
+
+import pytest
+
+from learnd_daemon.model.deciding import Region
+
+CART = "cart.py"
+CODE = """\
+from decimal import Decimal
+
+FREE_FROM = 50
+
+
+def rate(country):
+    return Decimal(5)
+
+
+def shipping(order):
+    weight = sum(item.weight for item in order.items)
+    log("weighed", order.id, weight)
+    if order.total >= FREE_FROM and order.country in ("DE", "AT"):
+        return Decimal(0)
+    surcharge = weight // 10
+    return rate(order.country) + surcharge
+"""
+REFORMATTED = CODE.replace(
+    """    if order.total >= FREE_FROM and order.country in ("DE", "AT"):\n""",
+    """    if (\n        order.total >= FREE_FROM\n        and order.country in ('DE', 'AT',)\n"""
+    "    ):\n",
+)
+LINES = (13, 14)
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "changed"),
+    [
+        ("# Prices\n\n" + CODE, (15, 16), False),
+        (CODE.replace("    if order", "    audit(order)\n    if order"), (14, 15), False),
+        (CODE.replace("    surcharge =", "    audit(order)\n    surcharge ="), LINES, False),
+        (CODE.replace('"weighed", order.id, ', "").replace("// 10", "// 20"), LINES, False),
+        (CODE.replace(">=", ">"), LINES, True),
+        (CODE.replace("        return Decimal(0)", "    return Decimal(0)"), LINES, True),
+        (CODE.replace("return Decimal(0)", "note()\n        return NOTHING"), (13, 15), True),
+        (CODE.replace("if order.total >= FREE_FROM and", "if"), LINES, True),
+        (REFORMATTED, (13, 17), True),
+        ("def shipping(order):\n    return 0\n", None, True),
+    ],
+)
+def test_following(text, lines, changed):
+    landmarks = Region(CODE.encode()).landmarks(LINES)
+    assert Region(text.encode()).follow(landmarks) == (lines, changed)
+
+
+def test_a_copy_of_the_lines_does_not_pass_for_them():
+    code = "if (paid) {\n  return total;\n}\nretry(order, card, 3, now, log);\n"
+    code += "if (free) {\n  return total;\n}\n"
+    landmarks = Region(code.encode()).landmarks((6, 7))
+    assert Region(f"\n{code}".encode()).follow(landmarks) == ((7, 8), False)
+    edited = code.replace("free) {\n  return total", "free) {\n  return 0")
+    assert Region(edited.encode()).follow(landmarks) == ((6, 7), True)
+
+
+@pytest.fixture(params=["shipping", ""], ids=["symbol", "file"])
+def symbol(request):
+    return request.param
+
+
+def record(client, repo, symbol, lines=LINES):
+    repo.write({CART: CODE})  # Never committed, so git cannot help.
+    source = {"path": CART, "symbol": symbol, "lines": lines}
+    return client.record("shipping", "It is free from 50.", [source], as_is=True).id
+
+
+def listed(client):
+    (finding,) = client.status().held
+    return finding.state, finding.reason
+
+
+def lines_of(client):
+    (finding,) = client.context("shipping").findings
+    return tuple(finding.sources[0].lines)
+
+
+def test_they_are_delivered_where_they_are_today(client, repo):
+    record(client, repo, "shipping")
+    assert lines_of(client) == LINES
+    repo.write({CART: "def other():\n    pass\n" + CODE})
+    assert lines_of(client) == (15, 16)
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"), [((), (10, 16)), ((1, 12), (10, 12)), ((3, 3), (10, 16))]
+)
+def test_only_lines_in_the_symbol_are_kept(client, repo, given, kept):
+    record(client, repo, "shipping", given)
+    assert lines_of(client) == kept
+
+
+def test_the_reason_says_first_whether_they_changed(client, repo, symbol):
+    record(client, repo, symbol)
+    cause = "shipping changed in cart.py" if symbol else "cart.py changed"
+    repo.write({CART: CODE.replace("// 10", "// 20")})
+    assert listed(client) == ("stale", f"deciding lines unchanged: {cause}")
+    repo.write({CART: CODE.replace(">=", ">")})
+    assert listed(client) == ("stale", f"deciding lines changed: {cause}")
+
+
+def test_a_reason_leads_with_a_function_before_an_import(client, repo):
+    record(client, repo, "shipping")
+    repo.write({CART: CODE.replace("from decimal", "from money").replace("(5)", "(6)")})
+    assert listed(client)[1].startswith("deciding lines unchanged: rate, ")
+
+
+def test_a_reason_leads_with_the_source_whose_lines_changed(client, repo):
+    repo.write({CART: CODE})
+    sources = ["README.md", {"path": CART, "symbol": "shipping", "lines": LINES}]
+    client.record("shipping", "It is free from 50.", sources, as_is=True)
+    repo.write({"README.md": "", CART: CODE.replace(">=", ">")})
+    assert listed(client)[1] == "deciding lines changed: shipping changed in cart.py (+1 more)"
