@@ -11,7 +11,6 @@ from learnd_daemon.model.events import Corrected, Evidence, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import Reading
-from learnd_daemon.model.symbols import Symbol
 
 MOST_PARTNERS = 5
 
@@ -153,9 +152,8 @@ class Judge:
         return [s for s in evidence.sources if not self.reading(s.path).matches(s)]
 
     def lines(self, source: Source) -> tuple[int, int] | None:
-        """Where the source is today."""
-        symbol = self.reading(source.path).symbols.get(source.symbol)
-        return symbol.lines if isinstance(symbol, Symbol) else source.lines
+        """Where the source's deciding lines are today."""
+        return self.reading(source.path).lines(source)
 
     def matches(self, evidence: Evidence) -> bool:
         """Whether one whole set matches. Sets never mix."""
