@@ -2,7 +2,7 @@
 
 import pytest
 
-from learnd_daemon.evidence.origins import normalise
+from learnd_daemon.evidence.remotes import normalise
 from tests.conftest import FILES
 from tests.robustness.harness import CART, LOCKOUT, LOGIN, TAX
 from tests.support import Repo, ids, refused

@@ -3,10 +3,10 @@
 import mmap
 import os
 import shutil
-import time
 
 import pytest
 
+from learnd_daemon.evidence import signatures
 from tests.conftest import FILES
 from tests.support import Home, Repo, ids, settle, state, wait_for
 
@@ -23,11 +23,6 @@ def client_of(request, tmp_path_factory):
 
 def record(client, source=CART):
     return client.record("tax", "Totals include a fifth in tax.", [source], as_is=True).id
-
-
-def wait_until_trusted(repo):
-    """Until the file is old enough for the next query to rely on its signature from then on."""
-    wait_for(lambda: time.time() > (repo.root / CART).stat().st_ctime + 0.11)
 
 
 def test_back_to_back_writes_and_queries(client_of, repo):
@@ -113,7 +108,6 @@ def too_large(repo):
 def test_no_kind_of_change_is_missed(client_of, repo, change):
     client = client_of(repo)
     finding = record(client)
-    wait_until_trusted(repo)
     assert ids(client.context("tax")) == [finding]
     change(repo)
     reply = client.context("tax", with_text=True)
@@ -124,19 +118,15 @@ def test_no_kind_of_change_is_missed(client_of, repo, change):
     assert "fifth" not in str(reply)
 
 
-@pytest.mark.parametrize("mapped", ["before", "after"])
-def test_every_write_through_mmap(client_of, repo, mapped):
+def test_every_write_through_mmap(client_of, repo):
     """Only the first store through a mapping sets the file's times."""
     client = client_of(repo)
     finding = record(client)
-    if mapped == "after":
-        wait_until_trusted(repo)
-        assert ids(client.context("tax")) == [finding]
     with open(repo.root / CART, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
-        for content, expected in [(EDITED, []), (ORIGINAL, [finding])] * 2:
+        memory[:] = ORIGINAL
+        wait_for(lambda: signatures.if_settled((repo.root / CART).stat()))
+        for content, expected in [(ORIGINAL, [finding]), (EDITED, [])] * 2:
             memory[:] = content
-            assert ids(client.context("tax")) == expected
-            wait_until_trusted(repo)
             assert ids(client.context("tax")) == expected
 
 

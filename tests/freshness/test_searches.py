@@ -1,13 +1,11 @@
 """A cited search holds its finding when a matching line comes, changes or goes, and only then."""
 
-import mmap
 import os
 import shutil
 import time
 
 import pytest
 
-from learnd_daemon.evidence import mounts, trust
 from tests import search_trials
 from tests.conftest import FILES
 from tests.robustness.harness import daemon
@@ -16,9 +14,9 @@ from tests.support import Home, Repo, ids, refused, settle, wait_for
 CART, CALL = "src/pay/cart.py", "total(net)"
 # Signatures count after a few ticks of the clock, so that these tests rely on them too.
 TRUSTING = """
-from learnd_daemon.evidence import trust
+from learnd_daemon.evidence import signatures
 from learnd_daemon.model import limits
-trust._SETTLED_NS = trust._SEALED_NS = 25_000_000
+signatures.SETTLED_NS = 25_000_000
 limits.SEARCH_FILES = 50
 """
 
@@ -192,18 +190,38 @@ def test_what_cannot_be_searched_is_refused(client_of, repo):
             record(client, path)
 
 
-def test_a_mapping_that_stays_open(client_of, repo):
-    """Only the first store through it sets the file's times."""
-    if mounts.of(str(repo.root)).kind not in trust._SEALABLE:
-        pytest.skip("this file system cannot tell")
+def test_an_export_of_the_findings_matches_no_search(home, client, repo):
+    finding = record(client, ".")
+    repo.write({"docs/findings.jsonl": home.run(repo, "export").stdout})
+    assert CALL in (repo.root / "docs/findings.jsonl").read_text()
+    assert given(client) == [finding]
+
+
+def test_a_tracked_folder_that_became_a_link(client_of, repo):
     client = client_of(repo)
-    finding = record(client, "src", "TAX =")
-    with open(repo.root / CART, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
-        memory[:8] = b"TAX = 20"
-        wait_for(lambda: time.time() > (repo.root / CART).stat().st_ctime + 0.11)
-        assert given(client) == [finding]
-        memory[:8] = b"TAX = 25"
-        assert not given(client)
+    finding = record(client)
+    wait_for(lambda: time.time() > (repo.root / CART).stat().st_ctime + 0.05)
+    assert given(client) == [finding]
+    os.rename(repo.root / "src/pay", repo.root / "pay")
+    (repo.root / "src/pay").symlink_to("../pay")
+    assert not given(client)
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_missing(client, repo):
+    search = record(client)
+    cart = client.record("cart", "It rounds down.", [CART], as_is=True).id
+    login = client.record("login", "Three tries.", ["src/auth/login.py"], as_is=True).id
+    repo.git("sparse-checkout", "set", "src/auth")
+    (repo.root / "src/auth/login.py").unlink()
+    assert {held.id: held.reason for held in client.status().held} == {
+        search: "src is outside the sparse checkout",
+        cart: f"{CART} is outside the sparse checkout",
+        login: "src/auth/login.py is missing",
+    }
+    with refused("source_missing", "sparse"):
+        record(client, "src", "TAX")
+    repo.git("sparse-checkout", "disable")
+    assert given(client) == [search]
 
 
 def test_the_watcher_finds_a_new_line_unasked(client, repo):

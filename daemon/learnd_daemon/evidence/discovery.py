@@ -7,7 +7,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, origins, repository, tops
+from learnd_daemon.evidence import disk, remotes, repository, roots
 from learnd_daemon.evidence.locate import Place, in_case_on_disk
 from learnd_daemon.evidence.repository import Repository, identity
 from learnd_daemon.model import limits, paths
@@ -67,7 +67,7 @@ async def of_repository(cwd: str, folder: str, top: str) -> Discovery | None:
 
 def of_folder(cwd: str, folder: str, root: str) -> Discovery:
     # A worktree's repository may yet be mounted.
-    probes = [tops.git_dir(root)]
+    probes = [roots.git_dir(root)]
     return _discovery(cwd, folder, Repository(root), [f"folder:{identity(root)}"], probes)
 
 
@@ -79,7 +79,7 @@ def _discovery(
     # A new checkout may appear in any folder on the way up.
     markers = [f"{found.root}/.git"]
     for level in (place.folder, *paths.ancestors(place.folder))[:-1]:
-        markers += [f"{found.root}/{level}/{marker}" for marker in tops.MARKERS]
+        markers += [f"{found.root}/{level}/{marker}" for marker in roots.MARKERS]
     probes = [cwd, *markers, *probes]
     return Discovery(
         place,
@@ -97,7 +97,7 @@ async def _keys(found: Repository, hops: int) -> list[str]:
     keys = [f"folder:{await disk.run(found.git_dir, identity, found.git_dir)}"]
     if found.origin and not found.origin.startswith("/"):
         # As written first: that is the key that checkouts already using an alias are known by.
-        spellings = dict.fromkeys([found.origin, await origins.without_alias(found.url)])
+        spellings = dict.fromkeys([found.origin, await remotes.without_alias(found.url)])
         return keys + [f"origin:{spelling}" for spelling in spellings if spelling]
     if hops and found.origin and await disk.aside(found.origin, os.path.isdir, found.origin):
         if source := await _checkout_at(found.origin):
@@ -109,7 +109,7 @@ async def _keys(found: Repository, hops: int) -> list[str]:
 
 async def _checkout_at(folder: str) -> Repository | None:
     try:
-        found = await repository.around(folder, await disk.run(folder, tops.top_of, folder))
+        found = await repository.around(folder, await disk.run(folder, roots.root_of, folder))
     except Refusal as refusal:  # It is bare, or another user's.
         if refusal.code != Code.NOT_A_CHECKOUT:
             raise

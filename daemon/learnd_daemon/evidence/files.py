@@ -7,12 +7,14 @@ checkout or into a forbidden file, even if the tree is rearranged meanwhile.
 import errno
 import hashlib
 import os
+import secrets
 import stat
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from urllib.parse import quote
 
-from learnd_daemon.evidence import mounts, proxy, trust
-from learnd_daemon.evidence.trust import Trust
+from xxhash import xxh3_128_intdigest
+
+from learnd_daemon.evidence import mounts, proxy, signatures
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code
 from learnd_daemon.model.text import quoted
@@ -23,11 +25,12 @@ _FILE = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # Git looks this far for a NUL to call a file binary.
 _HEAD_BYTES = 8_000
+_SEED = secrets.randbits(64)
 
 MISSING = "is missing"
 FOLDER = "is a folder"
-
-Signature: TypeAlias = tuple[int, ...]
+IRREGULAR = "is not a regular file"
+LINK_ERRORS = (errno.ELOOP, errno.ENOTDIR)
 
 
 class Unreadable(Exception):
@@ -52,25 +55,27 @@ class Content(NamedTuple):
     status: os.stat_result
     target: str
     """The path that was read, once links are resolved."""
-    trust: Trust
-    """How far the signature of `status` may stand in for reading `path` again."""
+    signature: signatures.Signature
+    """Empty unless it is settled, and is that of the path that was asked for."""
+
+    @property
+    def checksum(self) -> int:
+        """Tells this process that it has seen these bytes, much faster than SHA-256."""
+        return xxh3_128_intdigest(self.data, _SEED)
 
 
-def read(root: str, path: str, rated: bool = False) -> Content:
-    """`root` is a real path, and `path` one that `paths.forbidden` allows.
-
-    Call it through `disk`. Unless `rated`, the content's trust is NONE.
-    """
+def read(root: str, path: str) -> Content:
+    """`root` is a real path, and `path` one that `paths.forbidden` allows. Call it via `disk`."""
     try:
         try:
-            return _read_without_links(root, path, rated)
+            return read_plain(root, path)
         except OSError as error:
-            if error.errno not in (errno.ELOOP, errno.ENOTDIR):
+            if error.errno not in LINK_ERRORS:
                 raise
         target = os.path.relpath(mounts.follow(root, path), root)
         if target != "." and (why := paths.forbidden(target)):
             raise Unreadable(Code.SOURCE_FORBIDDEN, f"is a link to something that {why}")
-        return _read_without_links(root, target, False)
+        return read_plain(root, target)._replace(signature=())
     except OSError as error:
         raise unreadable(error) from None
 
@@ -80,13 +85,18 @@ def unreadable(error: OSError) -> Unreadable:
     return Unreadable(Code.SOURCE_MISSING, MISSING if gone else f"is unreadable ({error.strerror})")
 
 
-def _read_without_links(root: str, path: str, rated: bool) -> Content:
+def too_large(head: bytes) -> Unreadable:
+    return Unreadable(Code.LIMIT_EXCEEDED, f"is larger than {limits.FILE_BYTES >> 20} MiB", head)
+
+
+def read_plain(root: str, path: str, most: int | None = None) -> Content:
+    """As `read`, but follows no link and may raise OSError. With `most`, only so many bytes."""
     if mounts.remote(root) and mounts.remote(f"{root}/{path}", below=False):
-        return proxy.call(_open_and_read, root, path, rated)
-    return _open_and_read(root, path, rated)
+        return proxy.call(_open_and_read, root, path, most)
+    return _open_and_read(root, path, most)
 
 
-def _open_and_read(root: str, path: str, rated: bool) -> Content:
+def _open_and_read(root: str, path: str, most: int | None) -> Content:
     first, *rest = path.split("/")
     fd = os.open(f"{root}/{first}", _FOLDER if rest else _FILE)
     try:
@@ -95,25 +105,29 @@ def _open_and_read(root: str, path: str, rated: bool) -> Content:
             os.close(parent)
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode):
-            problem = FOLDER if stat.S_ISDIR(status.st_mode) else "is not a regular file"
+            problem = FOLDER if stat.S_ISDIR(status.st_mode) else IRREGULAR
             raise Unreadable(Code.SOURCE_MISSING, problem)
-        rating = trust.of_open_file(fd, status, f"{root}/{path}") if rated else Trust.NONE
-        size = status.st_size
+        if most is not None:
+            return Content(os.read(fd, most), status, path, ())
+        signature, size = signatures.if_settled(status), status.st_size
         data = os.read(fd, size + 1) if size <= limits.FILE_BYTES else b""
         # The size is only a hint: the file may be growing, or its file system may read short.
         while len(data) != size and max(size, len(data)) <= limits.FILE_BYTES:
             more = os.read(fd, 1 << 20)
             data, size = data + more, -1 if more else len(data)
         if max(size, len(data)) > limits.FILE_BYTES:
-            problem = f"is larger than {limits.FILE_BYTES >> 20} MiB"
-            raise Unreadable(Code.LIMIT_EXCEEDED, problem, os.pread(fd, _HEAD_BYTES, 0))
-        return Content(data, status, path, rating)
+            raise too_large(os.pread(fd, _HEAD_BYTES, 0))
+        return Content(data, status, path, signature)
     finally:
         os.close(fd)
 
 
-def signature(status: os.stat_result) -> Signature:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def start_of(root: str, path: str, most: int) -> Content:
+    """Only the first bytes of a file that is not reached through a link. Call it via `disk`."""
+    try:
+        return read_plain(root, path, most)
+    except OSError as error:
+        raise unreadable(error) from None
 
 
 def printable(path: str) -> str:

@@ -14,18 +14,20 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
 DEADLINE = 10.0
-# A repository's own settings must not make git start a monitor or fetch a missing object.
-_OPTIONS = (
-    "-c",
+_SETTINGS = (
+    # A repository must not make git start a monitor or fetch a missing object.
     "core.fsmonitor=false",
-    "-c",
     "protocol.allow=never",
-    "-c",
+    # These are all that the commands in use take from the user's settings to shape their output.
     "color.ui=never",
-    "-c",
     "color.grep=never",
-    "--no-optional-locks",
+    "submodule.recurse=false",
+    "grep.fullName=false",
+    "diff.renameLimit=1000",
+    "log.follow=false",
+    "log.showSignature=false",
 )
+_OPTIONS = (*(word for each in _SETTINGS for word in ("-c", each)), "--no-optional-locks")
 
 
 async def git(folder: str, *args: str, stdin: bytes = b"") -> bytes | None:
@@ -87,8 +89,8 @@ async def blobs(folder: str, ids: Sequence[str]) -> dict[str, bytes]:
         for fields in map(bytes.split, listing.splitlines())
         if fields[1] == b"blob" and int(fields[2]) <= limits.FILE_BYTES
     }
-    output = await git(folder, "cat-file", "--batch", stdin=b"".join(i + b"\n" for i in sizes))
-    if not output:
+    asked = b"".join(id_ + b"\n" for id_ in sizes)
+    if not (output := asked and await git(folder, "cat-file", "--batch", stdin=asked)):
         return {}
     found, start = {}, 0
     for id_, size in sizes.items():

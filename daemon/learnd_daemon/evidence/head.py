@@ -3,7 +3,7 @@
 import os
 import re
 
-from learnd_daemon.evidence import disk, files, git, tops
+from learnd_daemon.evidence import disk, files, git, roots
 
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
@@ -16,7 +16,7 @@ async def commit(root: str) -> str:
 
 def _from_files(root: str) -> str:
     """Reads the layout of gitrepository-layout(5). Gives "" for any other, such as reftable."""
-    own = tops.git_dir(root)
+    own = roots.git_dir(root)
     value = _text(own, "HEAD")
     if value.startswith("ref: refs/heads/") and ".." not in value:
         branch = value.removeprefix("ref: ")

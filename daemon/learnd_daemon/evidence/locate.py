@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from learnd_daemon.evidence import tops
+from learnd_daemon.evidence import roots
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
@@ -68,7 +68,7 @@ class Place(NamedTuple):
 
     def _why_outside(self, typed: str, path: str) -> str:
         real = os.path.realpath(os.path.join(self.root, self.folder, path))
-        if other := tops.top_of(real):
+        if other := roots.root_of(real):
             # Not "name a file in this one": its copy of the file is not the code that was read.
             return (
                 f"{quoted(typed)} is in another checkout. Give {quoted(other, 400)} as cwd, with "

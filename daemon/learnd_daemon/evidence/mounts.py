@@ -4,17 +4,14 @@ Asking never hangs. A kind of file system counts as remote unless it is known to
 mistake costs a little time, and the other would stall every checkout.
 """
 
-import ctypes
 import errno
 import functools
 import os
-import re
 import stat
-import struct
-import sys
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
+
+import psutil
 
 # These answer without a server, and keep a change time that no program can set.
 _LOCAL = {
@@ -29,8 +26,6 @@ _LOCAL |= {
 }
 _REREAD_AFTER = 1.0
 _MOST_LINKS = 40
-# The kind and the mount point in macOS's struct statfs.
-_STATFS = struct.Struct("72x16s1024s1056x")
 
 
 class Mount(NamedTuple):
@@ -42,19 +37,17 @@ class Mount(NamedTuple):
 
 _UNKNOWN = Mount("/", "unknown")
 _mounts: dict[str, Mount] = {}
-_table = b""
 _read_at = -_REREAD_AFTER
 
 
 def remote(path: str, below: bool = True) -> Mount | None:
     """The remote mount that holds the absolute `path`, or else one `below` it. Blind to links."""
-    _keep_fresh()
+    if time.monotonic() - _read_at > _REREAD_AFTER:
+        reread()
     return _remote(path, below)
 
 
-def of(path: str) -> Mount:
-    """The mount that holds the absolute `path`."""
-    _keep_fresh()
+def _holding(path: str) -> Mount:
     while path and path not in _mounts:
         path = path.rpartition("/")[0]
     return _mounts.get(path or "/", _UNKNOWN)
@@ -94,17 +87,14 @@ def reached(root: str, path: str) -> Mount | None:
 
 
 def reread() -> None:
-    global _mounts, _read_at, _table
-    table, _read_at = _read_table(), time.monotonic()
-    if table != _table:
-        # Of several mounts on one point, the last hides the others.
-        _table, _mounts = table, {mount.point: mount for mount in _parse(table)}
+    global _mounts, _read_at
+    # With `all`, psutil asks no file system. Of several mounts on one point, the last counts.
+    table = psutil.disk_partitions(all=True)
+    mounts = {each.mountpoint: Mount(each.mountpoint, each.fstype) for each in table}
+    _read_at = time.monotonic()
+    if mounts != _mounts:
+        _mounts = mounts
         _remote.cache_clear()
-
-
-def _keep_fresh() -> None:
-    if time.monotonic() - _read_at > _REREAD_AFTER:
-        reread()
 
 
 @functools.lru_cache(4_096)
@@ -112,26 +102,4 @@ def _remote(path: str, below: bool) -> Mount | None:
     path = os.path.normpath(path)
     prefix = os.path.join(path, "")
     inside = [each for each in _mounts.values() if each.point.startswith(prefix)] if below else []
-    return next((mount for mount in (of(path), *inside) if mount.kind not in _LOCAL), None)
-
-
-def _read_table() -> bytes:
-    if sys.platform == "darwin":
-        getfsstat, no_wait = ctypes.CDLL(None).getfsstat64, 2  # MNT_NOWAIT asks no file system.
-        room = ctypes.create_string_buffer(_STATFS.size * (getfsstat(None, 0, no_wait) + 16))
-        count = getfsstat(room, len(room), no_wait)
-        return room.raw[: count * _STATFS.size]
-    with open("/proc/self/mounts", "rb", buffering=0) as table:
-        return table.read()
-
-
-def _parse(table: bytes) -> Iterator[Mount]:
-    if sys.platform == "darwin":
-        for fields in _STATFS.iter_unpack(table):
-            kind, point = (os.fsdecode(field.partition(b"\0")[0]) for field in fields)
-            yield Mount(point, kind)
-    else:
-        for line in table.split(b"\n")[:-1]:
-            _, point, kind, _ = line.split(b" ", 3)
-            point = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), point)
-            yield Mount(os.fsdecode(point), os.fsdecode(kind))
+    return next((mount for mount in (_holding(path), *inside) if mount.kind not in _LOCAL), None)

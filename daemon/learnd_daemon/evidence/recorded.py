@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 
-from learnd_daemon.evidence import disk, files, git, tops
+from learnd_daemon.evidence import disk, files, git, roots
 from learnd_daemon.model.events import Source
 
 
@@ -17,5 +17,5 @@ async def texts(root: str, sources: Collection[Source]) -> dict[str, bytes]:
 async def _store(root: str) -> str:
     """Where to ask git for blobs. A jj workspace's git directory may be anywhere."""
     if await disk.run(root, os.path.isdir, f"{root}/.jj"):
-        return await disk.aside(root, tops.jj_git_dir, root)
+        return await disk.aside(root, roots.jj_git_dir, root)
     return root

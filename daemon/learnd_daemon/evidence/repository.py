@@ -7,7 +7,7 @@ import struct
 import sys
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, git, origins, tops
+from learnd_daemon.evidence import disk, git, remotes, roots
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
@@ -36,9 +36,9 @@ class Repository(NamedTuple):
 
 async def around(folder: str, top: str) -> Repository | None:
     """The checkout around `folder`, whose top folder is `top`. None if it has no repository."""
-    if top and not await disk.run(top, tops.has_git, top):
+    if top and not await disk.run(top, roots.has_git, top):
         # Git knows nothing of a jj workspace, and would answer for a repository above it.
-        git_dir = await disk.aside(top, tops.jj_git_dir, top)
+        git_dir = await disk.aside(top, roots.jj_git_dir, top)
         is_there = await disk.run(git_dir, os.path.isdir, git_dir)
         found = Repository(top, git_dir) if is_there else None
     else:
@@ -47,7 +47,7 @@ async def around(folder: str, top: str) -> Repository | None:
         return None
     url = await git.line(found.git_folder, "ls-remote", "--get-url", "origin")
     url = "" if url == "origin" else url  # With no such remote, git answers with the name.
-    origin = await disk.aside(found.root, origins.normalise, url, found.root)
+    origin = await disk.aside(found.root, remotes.normalise, url, found.root)
     return found._replace(url=url, origin=origin)
 
 
@@ -82,7 +82,8 @@ def _refuse_unless_absent(folder: str, errors: str) -> None:
             Code.NOT_A_CHECKOUT,
             f"Git does not trust {quoted(folder)}: another user owns it. See safe.directory.",
         )
-    if "not a git repository" not in errors:
+    # Newer releases have the second wording for a `.git` file that leads nowhere.
+    if not ("not a git repository" in errors or "not point to a valid repository" in errors):
         said = errors.strip().rpartition("\n")[2].removeprefix("fatal: ")
         raise Refusal(
             Code.NOT_A_CHECKOUT,

@@ -1,19 +1,21 @@
 """Runs a search that a finding cites, and fingerprints what it finds.
 
 The evidence is the lines that contain a literal text, each with its file, whatever its position and
-indentation. Finding none is evidence too. Ignored, binary and credential files are left out.
+indentation. Finding none is evidence too. Ignored, binary and credential files are left out, and
+so are exports of findings, which name every text that was ever searched for.
 """
 
 import codecs
+import errno
 import hashlib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, files
-from learnd_daemon.evidence.ignores import Ignores
-from learnd_daemon.evidence.listing import Listed, Listing
+from learnd_daemon.evidence import disk, files, listing
+from learnd_daemon.evidence.tracked import Tracked
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
@@ -22,6 +24,7 @@ SCHEME = "search1"
 
 _SHOWN_CHARS = 200
 _WHOLE_CHARS = 20_000
+_EXPORT = re.compile(rb'(?:\xef\xbb\xbf)?\{"kind":"\w+","version":\d+,"id":"[0-9a-f]{32}"')
 
 
 class Line(NamedTuple):
@@ -41,12 +44,8 @@ class Found(NamedTuple):
     """What one search found."""
 
     lines: list[Line]
-    files: int
-    """How many were searched."""
     changed_ns: int
     """When a file with a match was last written."""
-    nested: list[str]
-    """Other repositories under the path, which were not entered."""
 
     @property
     def fingerprint(self) -> str:
@@ -64,11 +63,12 @@ async def run(root: str, path: str, text: str) -> Found:
     try:
         content = await disk.run(root, _file_or_folder, root, path)
         if path != ".":
-            await Ignores(root).refuse({path, content.target} if content else {f"{path}/"})
-        listed = Listed([path]) if content else await Listing(root, path).refresh()
-        lines: list[Line] = []
-        times = [0]
-        await disk.steps(root, _search(root, listed.files, text, lines, times))
+            await Tracked(root).refuse_ignored({path, content.target} if content else {f"{path}/"})
+        lines = matches(path, content.data, text) if content else []
+        times = [content.status.st_ctime_ns if content and lines else 0]
+        if not content:
+            listed = await listing.under(root, path)
+            await disk.steps(root, _search(root, listed, text, lines, times))
     except files.Unreadable as fault:
         raise Refusal(
             fault.code, f"{quoted(path)} {fault.problem}. {_ADVICE[fault.code]}"
@@ -79,14 +79,14 @@ async def run(root: str, path: str, text: str) -> Found:
             f"{quoted(text)} is on more than {limits.SEARCH_LINES} lines in {quoted(path)}. "
             "Search for a longer text, or in a folder further down.",
         )
-    return Found(sorted(lines), len(listed.files), max(times), sorted(listed.nested))
+    return Found(sorted(lines), max(times))
 
 
 def matches(path: str, data: bytes, text: str) -> list[Line]:
     """The lines of one file that contain `text`. It stops at one past the limit."""
     wanted, path, data = text.encode(), files.printable(path), _from_utf16(data)
     at = data.find(wanted)
-    if at < 0 or files.is_binary(data) or paths.forbidden(path):
+    if at < 0 or files.is_binary(data) or paths.forbidden(path) or _EXPORT.match(data):
         return []
     lines: list[Line] = []
     number, end = 1, 0
@@ -121,14 +121,24 @@ def combine(file_checksums: Iterable[bytes]) -> str:
     return f"{SCHEME}:{hashlib.sha256(b''.join(sorted(file_checksums))).hexdigest()}"
 
 
-def read_listed(root: str, path: str, rated: bool = False) -> files.Content | None:
-    """A file of a listing, or None if it has gone since, or is a large binary."""
+def is_text(data: bytes) -> bool:
+    return not files.is_binary(_from_utf16(data))
+
+
+def read_listed(root: str, path: str) -> files.Content | None:
+    """A file of a listing. None if it is gone, a link, no regular file or a large binary."""
+    if paths.forbidden(files.printable(path)):
+        return None
     try:
-        return files.read(root, path, rated)
-    except files.Unreadable as fault:
-        if fault.problem == files.MISSING or files.is_binary(_from_utf16(fault.head)):
+        return files.read_plain(root, path)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENXIO, *files.LINK_ERRORS):  # ENXIO: a socket.
             return None
-        raise fault.inside(path) from None
+        raise files.unreadable(error).inside(path) from None
+    except files.Unreadable as fault:
+        if fault.head and is_text(fault.head):
+            raise fault.inside(path) from None
+        return None
 
 
 _ADVICE = {
@@ -158,7 +168,7 @@ def _file_or_folder(root: str, path: str) -> files.Content | None:
         if fault.problem == files.FOLDER:
             return None
         raise
-    if files.is_binary(_from_utf16(content.data)):
+    if not is_text(content.data):
         raise files.Unreadable(Code.INVALID_ARGUMENT, "is a binary file")
     return content
 

@@ -1,24 +1,24 @@
 """Keeps the fingerprints of the searches that findings cite in one folder.
 
 Each run lists the folder and takes every file's signature. It reads only the files whose signature
-is new or cannot be trusted (see evidence/trust.py), and reads each once for all the texts.
+is new or cannot be trusted (see evidence/signatures.py), and reads each once for all the texts.
 """
 
 import asyncio
 import os
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, files, search
-from learnd_daemon.evidence.listing import Listing
-from learnd_daemon.evidence.trust import Trust
-from learnd_daemon.freshness import looks
+from learnd_daemon.evidence import disk, listing, mounts, search
+from learnd_daemon.evidence.signatures import Signature, Signatures
+from learnd_daemon.model.events import ROOT
 
 _NO_MATCHES: Mapping[str, bytes] = {}
 
 
 class _File(NamedTuple):
-    signature: files.Signature
+    signature: Signature
     """Empty where it cannot be trusted."""
     checksum: int
     matches: Mapping[str, bytes]
@@ -30,28 +30,33 @@ class FolderSearches:
 
     def __init__(self, root: str, folder: str) -> None:
         self.texts: set[str] = set()
-        self.folders: list[str] = []
+        self.folders: set[str] = set()
         """Those that the last run covered, for the watcher."""
         self.touched: set[str] = set()
         """Files that the next run must read, whatever their signatures say."""
         self.lock = asyncio.Lock()
         """To be held around `run`."""
         self._root = root
-        self._listing = Listing(root, folder)
+        self._folder = folder
+        self._empty: list[str] = []
         self._searched: frozenset[str] = frozenset()
         self._files: dict[str, _File] = {}
 
     async def run(self) -> dict[str, str]:
         """Each text's fingerprint, including any added meanwhile. Raises `files.Unreadable`."""
-        for path in self.touched & self._files.keys():
+        touched, self.touched = self.touched, set()
+        for path in touched & self._files.keys():
             self._files[path] = self._files[path]._replace(signature=())
-        self.touched.clear()
-        listed = await self._listing.refresh()
-        self.folders = listed.folders
+        listed = await listing.under(self._root, self._folder)
+        # Git lists no empty folder, but a file may be about to appear in a new one.
+        maybe_empty = touched.union(self._empty).difference(listed)
+        self._empty = await disk.run(self._root, _empty_folders, self._root, maybe_empty)
+        top = "" if self._folder == ROOT else self._folder
+        self.folders = {top, *self._empty, *listing.folders_of(listed, top and f"{top}/")}
         while True:
             texts, present = frozenset(self.texts), dict[str, _File]()
             known = self._files if texts <= self._searched else {}
-            await disk.steps(self._root, self._scan(listed.files, texts, known, present))
+            await disk.steps(self._root, self._scan(listed, texts, known, present))
             self._searched, self._files = texts, present
             if self.texts <= texts:
                 return _fingerprints(texts, present)
@@ -63,19 +68,20 @@ class FolderSearches:
         known: Mapping[str, _File],
         present: dict[str, _File],
     ) -> Iterator[None]:
+        signatures = Signatures(self._root)
         for path in listed:
             old = known.get(path)
-            if old and old.signature and old.signature == _signature(f"{self._root}/{path}"):
+            if old and old.signature and signatures.is_still(path, old.signature):
                 present[path] = old
             elif new := self._read(path, texts, old):
                 present[path] = new
             yield
 
     def _read(self, path: str, texts: frozenset[str], old: _File | None) -> _File | None:
-        if (content := search.read_listed(self._root, path, rated=True)) is None:
+        if (content := search.read_listed(self._root, path)) is None:
             return None
-        signature = files.signature(content.status) if content.trust >= Trust.SETTLED else ()
-        checksum = looks.checksum(content.data)
+        is_remote = mounts.remote(f"{self._root}/{path}", below=False)
+        signature, checksum = () if is_remote else content.signature, content.checksum
         if old and old.checksum == checksum:
             return _File(signature, checksum, old.matches)
         found = {text: search.matches(path, content.data, text) for text in texts}
@@ -83,11 +89,14 @@ class FolderSearches:
         return _File(signature, checksum, matches or _NO_MATCHES)
 
 
-def _signature(path: str) -> files.Signature | None:
-    try:
-        return files.signature(os.lstat(path))
-    except OSError:
-        return None
+def _empty_folders(root: str, among: set[str]) -> list[str]:
+    """The folders at and below those paths, up to the first under each that has a file."""
+    return [
+        folder[len(root) + 1 :]
+        for path in among
+        if not os.path.islink(f"{root}/{path}")
+        for folder, _, _ in takewhile(lambda step: not step[2], os.walk(f"{root}/{path}"))
+    ]
 
 
 def _fingerprints(texts: frozenset[str], present: Mapping[str, _File]) -> dict[str, str]:

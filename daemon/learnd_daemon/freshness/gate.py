@@ -1,9 +1,7 @@
 """The gate: the one place that keeps the promise never to deliver a stale finding.
 
-A state that comes through it rests only on looks at the disk that began after the gate was made, so
-it counts every write that finished before the query began, whatever the watcher saw. A look is a
-read, or the signature of a file that cannot have been written without changing it, as
-evidence/trust.py decides.
+A state that comes through it rests only on reads of the disk that began after the gate was made, so
+it counts every write that finished before the query began, whatever the watcher saw.
 """
 
 import asyncio
@@ -12,26 +10,28 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from learnd_daemon.evidence import disk
-from learnd_daemon.evidence.trust import Trust
-from learnd_daemon.freshness.looks import Glance
 from learnd_daemon.freshness.tracker import Tracker, Unfinished
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 
 T = TypeVar("T")
 # Just after a branch switch, a query may have to read hundreds of files to find what still matches.
-_READS_AT_ONCE = 64
+_READS_AT_ONCE = 128
 
 
 class Gate:
     """For one query. It looks at each path at most once."""
 
-    def __init__(self, tracker: Tracker) -> None:
+    def __init__(self, tracker: Tracker, rerun_searches: bool = True) -> None:
+        """Without `rerun_searches`, a folder's searches are taken as they were last run.
+
+        That will do to tell whether a finding that was given still stands, and never to give one.
+        """
         self._tracker = tracker
         self._index = tracker.index
         self._turn = tracker.next_turn()
         self._local = disk.is_local(tracker.root)
-        self._glance = Glance(tracker.root)
+        self._rerun_searches = rerun_searches
         self._looked: set[str] = set()
         self._last_looked: Sequence[str] = ()
         self._unfinished: list[Unfinished] = []
@@ -69,9 +69,7 @@ class Gate:
                 return False
             if path not in self._looked:
                 self._looked.add(path)
-                if not (
-                    self._local and self._tracker.is_unchanged(path, self._glance, Trust.SEALED)
-                ):
+                if self._rerun_searches or not self._tracker.has_searched(path):
                     self._read(path)
         return True
 

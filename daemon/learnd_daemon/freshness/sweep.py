@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Iterable, Iterator
 
 from learnd_daemon.evidence import disk
-from learnd_daemon.freshness.looks import Glance
+from learnd_daemon.evidence.signatures import Signatures
 from learnd_daemon.freshness.pace import Pace
 from learnd_daemon.freshness.tracker import Tracker
 from learnd_daemon.index.states import UNJUDGED
@@ -24,11 +24,11 @@ async def sweep(tracker: Tracker) -> None:
 
 async def suspects(tracker: Tracker, paths: Iterable[str]) -> list[str]:
     """Those of `paths` that are worth reading."""
-    found, glance = [], Glance(tracker.root)
+    found, signatures = [], Signatures(tracker.root)
 
     def look_at_each() -> Iterator[None]:
         for path in paths:
-            if tracker.is_suspect(path, glance):
+            if tracker.is_suspect(path, signatures):
                 found.append(path)
             yield
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from learnd_daemon.evidence import disk, repository
-from learnd_daemon.evidence.ignores import Ignores
 from learnd_daemon.evidence.locate import Place
 from learnd_daemon.freshness import sweep
 from learnd_daemon.freshness.gate import Gate
@@ -39,7 +38,6 @@ class Checkout:
         self.judge = self.index.judge
         self.tracker = Tracker(entry.root, self.index, parser)
         self.worker = Worker(self.tracker, watch)
-        self.ignores = Ignores(entry.root)
         self.used_at = time.time()
         self.closed = asyncio.Event()
         self._parts: dict[object, Any] = {}
@@ -67,9 +65,9 @@ class Checkout:
         self.tracker.close()
         self.closed.set()
 
-    async def gated(self, choose: Callable[[Gate], T]) -> T:
+    async def gated(self, choose: Callable[[Gate], T], rerun_searches: bool = True) -> T:
         """Run `choose` until every state that it asks the gate for is true of the disk."""
-        gate, version = Gate(self.tracker), self.index.version
+        gate, version = Gate(self.tracker, rerun_searches), self.index.version
         try:
             return await gate.decide(lambda: choose(gate))
         finally:
@@ -94,7 +92,7 @@ class Checkout:
     def parse_problem(self) -> str:
         if not (slow := self.tracker.slow_parses()):
             return ""
-        more = f" and {len(slow) - 1:,} more files" * (len(slow) > 1)
+        more = f" and {len(slow) - 1:,} more files" if len(slow) > 1 else ""
         return (
             f"Parsing {quoted(slow[0])}{more} is slow, and findings on their symbols are held "
             "until it ends. Wait, or cite code that is not generated."

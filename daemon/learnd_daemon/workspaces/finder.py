@@ -7,7 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable, Container, Sequence
 from pathlib import PurePath
 
-from learnd_daemon.evidence import discovery, disk, mounts, repository, tops
+from learnd_daemon.evidence import discovery, disk, mounts, repository, roots
 from learnd_daemon.evidence.discovery import Discovery
 from learnd_daemon.evidence.locate import absolute
 from learnd_daemon.model import limits
@@ -88,7 +88,7 @@ class Finder:
     async def _discover(self, cwd: str, any_folder: bool) -> Discovery:
         mounts.reread()
         folder = await disk.aside(cwd, discovery.real_folder, cwd)
-        top = await disk.run(folder, tops.top_of, folder)
+        top = await disk.run(folder, roots.root_of, folder)
         if found := await discovery.of_repository(cwd, folder, top):
             return found
         root = await self._added_folder(folder, top) or ((top or folder) if any_folder else "")
@@ -97,7 +97,7 @@ class Finder:
         raise Refusal(Code.NOT_A_CHECKOUT, await disk.run(folder, _no_checkout, folder, top))
 
     async def _root_around(self, folder: str) -> str:
-        top = await disk.run(folder, tops.top_of, folder)
+        top = await disk.run(folder, roots.root_of, folder)
         return top or await self._added_folder(folder, top)
 
     async def _added_folder(self, folder: str, top: str) -> str:
@@ -134,7 +134,7 @@ def _no_checkout(folder: str, top: str) -> str:
             "repository at its path on the host too, or run `learnd checkout add` here to go on "
             "without git."
         )
-    if inside := tops.tops_in(folder):
+    if inside := roots.roots_in(folder):
         named = ", ".join(quoted(root, 400) for root in inside[:_MOST_NAMED])
         return (
             f"{quoted(folder, 400)} is not in a checkout, but has some, such as {named}. Give the "

@@ -104,7 +104,7 @@ class Examiner:
             read[path] = content, changed_ns
             targets |= {path, content.target}
         if targets:
-            await self._checkout.ignores.refuse(targets)
+            await self._checkout.tracker.tracked.refuse_ignored(targets)
         self._files |= read
 
     async def _file(self, cited: Cited, stored: bool) -> Examined:

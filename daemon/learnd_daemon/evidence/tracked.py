@@ -1,55 +1,45 @@
-"""Refuses the files that git ignores: they are private or generated, and no teammate has them."""
+"""What git tracks in one checkout: which files may be cited, and which it has left off the disk."""
 
 import os
+import re
 
-from learnd_daemon.evidence import disk, files, git, tops
+from learnd_daemon.evidence import disk, git, listing, roots, signatures
 from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
 
-async def git_options(top: str) -> tuple[str, ...] | None:
-    """What git needs in order to answer in the top folder `top`. None if it has no repository."""
-    return await disk.aside(top, _git_options, top)
-
-
-def _git_options(top: str) -> tuple[str, ...] | None:
-    if tops.has_git(top):
-        return () if os.path.isdir(tops.git_dir(top)) else None
-    # A Jujutsu workspace follows the same rules, but git must be told of it.
-    git_dir = tops.jj_git_dir(top)
-    return (f"--git-dir={git_dir}", "--work-tree=.") if os.path.isdir(git_dir) else None
-
-
-class Ignores:
-    """Checks cited paths against one checkout's ignore rules.
-
-    A tracked file is never ignored, so citing one starts no process until git's index changes.
-    """
+class Tracked:
+    """Asks git again only once its index has changed, so most records start no process."""
 
     def __init__(self, root: str) -> None:
         self._root = root
         self._options: tuple[str, ...] | None = None
         self._index = ""
-        self._signature: files.Signature = ()
-        self._tracked = b""
+        self._signature: signatures.Signature = ()
+        self._listed = b""
+        """Each tracked file's path, after its tag and a space, and before a NUL."""
+        self._left_out: set[str] = set()
 
-    async def refuse(self, cited: set[str]) -> None:
-        """Where there is no repository, nothing is ignored."""
-        if self._options is None:
-            self._options = await git_options(self._root)
+    async def is_left_out(self, missing: str) -> bool:
+        """Whether a file or folder that is not on disk is outside a sparse checkout."""
+        await self._refresh()
+        return missing in self._left_out
+
+    async def refuse_ignored(self, cited: set[str]) -> None:
+        """Ignored files are private or generated, and no teammate has them."""
+        await self._refresh()
         if (options := self._options) is None:
             return
-        tracked = await self._tracked_files(options)
         by_repository: dict[str, list[str]] = {}
         for path in cited:
-            if b"\0%b\0" % os.fsencode(path) in tracked:
+            if self._has(path):
                 continue
             nested = await disk.run(self._root, self._repositories_above, path)
             if nested is None:
                 continue
             inner = nested[0] if nested else ""
-            if inner and b"\0%b\0" % os.fsencode(nested[-1]) not in tracked:
+            if inner and not self._has(nested[-1]):
                 raise Refusal(
                     Code.SOURCE_FORBIDDEN,
                     f"{quoted(path)} is in another checkout. Record it there: give "
@@ -64,7 +54,7 @@ class Ignores:
         above = list(paths.ancestors(path))[:-1]
         if any(os.path.islink(f"{self._root}/{folder}") for folder in reversed(above)):
             return None
-        return [folder for folder in above if tops.is_top(f"{self._root}/{folder}")]
+        return [folder for folder in above if roots.is_root(f"{self._root}/{folder}")]
 
     async def _ask(self, inner: str, names: list[str], options: tuple[str, ...]) -> None:
         # "./" keeps a leading colon from being read as pathspec magic.
@@ -84,16 +74,24 @@ class Ignores:
                 f"git could not say which files it ignores: {quoted(os.fsdecode(errors))}.",
             )
 
-    async def _tracked_files(self, options: tuple[str, ...]) -> bytes:
+    def _has(self, path: str) -> bool:
+        return any(b"\0%c %b\0" % (tag, os.fsencode(path)) in self._listed for tag in b"HSM")
+
+    async def _refresh(self) -> None:
+        if self._options is None:
+            self._options = await roots.git_options(self._root)
+        if (options := self._options) is None:
+            return
         self._index = self._index or await git.line(
             self._root, *options, "rev-parse", "--git-path", "index"
         )
         index = os.path.join(self._root, self._index)
         try:
-            signature = files.signature(await disk.run(self._root, os.stat, index, also=[index]))
+            signature = signatures.of(await disk.run(self._root, os.stat, index, also=[index]))
         except OSError:
-            return b""
+            signature = ()
         if signature != self._signature:
-            self._tracked = b"\0" + (await git.git(self._root, *options, "ls-files", "-z") or b"")
-            self._signature = signature
-        return self._tracked
+            listed = b"\0" + (await git.git(self._root, *options, "ls-files", "-tz") or b"")
+            skipped = [os.fsdecode(path) for path in re.findall(rb"\0S ([^\0]+)", listed)]
+            self._left_out = {*skipped, *listing.folders_of(skipped, "")}
+            self._listed, self._signature = listed, signature

@@ -1,0 +1,54 @@
+"""A file's signature (inode, size and both times), and when it may stand in for reading the file.
+
+On a local file system every write, rename, link and change of mode sets the inode's change time to
+the present, and no program can set it back. The clock behind it ticks coarsely, so a write can hide
+behind a change time that is very recent. A signature therefore counts only if it was *settled*: its
+change time was already old before the content was read, so any later write gives a newer one.
+
+A program that already had the file open can still write unseen: of its stores through a shared
+memory mapping, only the first sets the time. A remote file system's times may be cached, or come
+from another clock. So signatures choose what a sweep and a search of a folder read, and the gate
+always reads a cited file.
+"""
+
+import os
+import stat
+import time
+from typing import TypeAlias
+
+SETTLED_NS = 2_000_000_000
+
+Signature: TypeAlias = tuple[int, ...]
+
+
+def of(status: os.stat_result) -> Signature:
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def if_settled(status: os.stat_result) -> Signature:
+    """Ask before reading the content. The signature, or an empty one, which equals no file's."""
+    return of(status) if time.time_ns() - status.st_ctime_ns > SETTLED_NS else ()
+
+
+class Signatures:
+    """Takes signatures under one root, for one sweep or search. It follows no link."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._real_folders = {""}
+
+    def is_still(self, path: str, known: Signature) -> bool:
+        try:
+            folder = path.rpartition("/")[0]
+            return self._is_real(folder) and of(os.lstat(f"{self._root}/{path}")) == known
+        except OSError:
+            return False
+
+    def _is_real(self, folder: str) -> bool:
+        if (
+            folder not in self._real_folders
+            and self._is_real(folder.rpartition("/")[0])
+            and stat.S_ISDIR(os.lstat(f"{self._root}/{folder}").st_mode)
+        ):
+            self._real_folders.add(folder)
+        return folder in self._real_folders
