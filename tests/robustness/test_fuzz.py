@@ -14,7 +14,7 @@ import pytest
 
 from learnd import Refusal
 from learnd.hooks.events import CLIENTS, translate
-from learnd_daemon.evidence.origins import normalise
+from learnd_daemon.evidence.remotes import normalise
 from learnd_daemon.model import events
 from learnd_daemon.model.text import is_plain
 from learnd_daemon.team.hub import log

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from learnd_daemon.config import Config
-from learnd_daemon.evidence import head, origins
+from learnd_daemon.evidence import head, remotes
 from learnd_daemon.evidence.locate import Place
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.store import checkouts as stored
@@ -194,7 +194,7 @@ def test_an_ssh_alias_leads_where_ssh_would_and_moves_no_checkout(own_home, tmp_
     assert ids(clone("scp", "git@Home:shop/app.git").context()) == [shared]
     assert ids(clone("url", "ssh://Home/shop/app").context()) == [shared]
     assert ids(before.context()) == [apart]
-    assert asyncio.run(origins.without_alias("https://work/shop/app")) == ""
+    assert asyncio.run(remotes.without_alias("https://work/shop/app")) == ""
 
 
 @pytest.fixture

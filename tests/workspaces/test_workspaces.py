@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from learnd_daemon.evidence.origins import normalise
+from learnd_daemon.evidence.remotes import normalise
 from tests.conftest import FILES
 from tests.support import Repo, ids, refused
 

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from learnd_daemon.evidence import disk, files, git, tops
+from learnd_daemon.evidence import disk, files, git, roots
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.lines import split
 
@@ -37,5 +37,5 @@ def likeness(one: Sequence[str], other: Sequence[str]) -> float:
 async def _store(root: str) -> str:
     """Where to ask git for blobs. A jj workspace's git directory may be anywhere."""
     if await disk.run(root, os.path.isdir, f"{root}/.jj"):
-        return await disk.aside(root, tops.jj_git_dir, root)
+        return await disk.aside(root, roots.jj_git_dir, root)
     return root

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from learnd_daemon.conversations import touched
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.conversations.touched import Touch
-from learnd_daemon.evidence import disk, tops
+from learnd_daemon.evidence import disk, roots
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.workspaces.checkout import Checkout
@@ -87,7 +87,7 @@ def _by_top(cwd: str, typed: list[Touch]) -> dict[str, list[Touch]]:
         touch._replace(path=path) for touch in _unbraced(typed) for path in _spellings(cwd, touch)
     )
     for touch in islice(every, _MOST_TOUCHES):
-        found.setdefault(tops.top_of(os.path.dirname(touch.path)), []).append(touch)
+        found.setdefault(roots.root_of(os.path.dirname(touch.path)), []).append(touch)
     return found
 
 

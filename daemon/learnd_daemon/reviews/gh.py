@@ -18,7 +18,7 @@ from typing import Any
 
 import msgspec
 
-from learnd_daemon.evidence import origins
+from learnd_daemon.evidence import remotes
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 from learnd_proto.gh import TOKENS, session_variables
@@ -109,7 +109,7 @@ class Gh:
 
     async def ssh_host(self, alias: str) -> str:
         """The host behind an alias in the user's SSH configuration. Nothing connects."""
-        return await origins.ssh_host(alias, self._environment)
+        return await remotes.ssh_host(alias, self._environment)
 
     async def query(self, host: str, document: str, **variables: object) -> Answer:
         request = msgspec.json.encode({"query": document, "variables": variables})

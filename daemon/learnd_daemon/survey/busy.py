@@ -6,7 +6,7 @@ from collections import defaultdict
 from itertools import islice
 from weakref import WeakKeyDictionary
 
-from learnd_daemon.evidence import disk, files, git
+from learnd_daemon.evidence import disk, git, signatures
 from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.survey import coverage, history, kinds, listing
@@ -40,7 +40,7 @@ class _BusyFolders:
 
     def _index_signature(self) -> tuple[int, ...]:
         try:
-            return files.signature(os.stat(self._index))
+            return signatures.of(os.stat(self._index))
         except OSError:
             return ()
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, files, git
+from learnd_daemon.evidence import disk, git, signatures
 
 _MOST_COMMITS = 2_000
 _MOST_BRANCHES = 40
@@ -173,7 +173,7 @@ def _ref_files(own: str, common: str) -> list[str]:
 def _stamp(paths: list[str]) -> list[tuple[int, ...]]:
     def signature(path: str) -> tuple[int, ...]:
         try:
-            return files.signature(os.stat(path))
+            return signatures.of(os.stat(path))
         except OSError:
             return ()
 
