@@ -56,7 +56,7 @@ def test_a_sparse_partial_clone_holds_what_it_lacks_and_fetches_nothing(
     sparse.git("sparse-checkout", "set", "src/pay")
     objects, there = sparse.git("count-objects", "-v"), home.client(sparse)
     assert_works(there, sparse)
-    assert f"{LOGIN} is missing" in there.inspect(lockout).findings[0].reason
+    assert f"{LOGIN} is outside the sparse checkout" in there.inspect(lockout).findings[0].reason
     assert sparse.git("count-objects", "-v") == objects
     sparse.git("sparse-checkout", "add", "src/auth")
     assert ids(there.context("lockout")) == [lockout]

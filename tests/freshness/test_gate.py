@@ -142,7 +142,7 @@ def test_the_target_of_a_cited_link(client_of, repo):
 def test_a_rival_that_holds_again_is_seen_at_once(client_of, repo):
     client = client_of(repo)
     first = record(client)
-    client.record("levy", "Nothing is added.", ["README.md"], contradicts_id=first, as_is=True)
+    client.record("tax", "Nothing is added.", ["README.md"], scope="src/pay", as_is=True)
     for _ in range(50):
         repo.write({"README.md": "changed"})
         assert state(client, first) == "current"

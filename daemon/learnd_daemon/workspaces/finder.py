@@ -69,11 +69,11 @@ class Finder:
         if not paths:
             return []
         folders = await disk.run(near or paths[0], _real_folders, paths, near, also=paths)
-        roots = dict.fromkeys([await self._root_around(folder) for folder in folders])
-        if near and near in roots:
+        distinct = dict.fromkeys([await self._root_around(folder) for folder in folders])
+        if near and near in distinct:
             return []
         found = []
-        for root in filter(None, roots):
+        for root in filter(None, distinct):
             with contextlib.nullcontext() if strict else contextlib.suppress(Refusal):
                 found.append(await self.around(root))
         for checkout in found:
@@ -81,7 +81,7 @@ class Finder:
                 if outer == near:
                     return []
                 checkout = await self.around(outer)
-                if outer in roots:
+                if outer in distinct:
                     return [checkout]
         return found
 
