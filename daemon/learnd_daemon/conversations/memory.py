@@ -8,14 +8,18 @@ import asyncio
 import contextlib
 import hashlib
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
+from learnd_daemon.delivery import frame
+from learnd_daemon.delivery.entries import Held
+from learnd_daemon.delivery.selection import Selection
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.lines import Span
 from learnd_daemon.model.sightings import Sighting
 from learnd_daemon.model.states import State
+from learnd_daemon.model.text import NOTICE
 
 _DAY = 24 * 3600
 _KEPT_DAYS = 30
@@ -23,41 +27,35 @@ _MOST_IN_MEMORY = 128
 _SAVE_AFTER_SECONDS = 1.0
 
 
-class Pending(msgspec.Struct, omit_defaults=True):
-    """A cited file that was read or edited, and whose findings have not been told of yet."""
-
-    lines: tuple[Span, ...] | None = None
-    """Those that were shown, or None for all."""
-    edited: bool = False
-
-
 class CheckoutMemory(msgspec.Struct, omit_defaults=True):
-    """What a conversation has had to do with one checkout."""
+    """What a conversation has seen of one checkout, and what it is owed there."""
 
     sightings: dict[str, Sighting] = {}
     """By path."""
     states: dict[str, State] = {}
     """Each finding that it was given, and the state that it last heard of."""
-    held_before: set[str] = set()
-    """Findings that were held when it read their code, so that no edit of its own is to blame."""
-    offered: set[str] = set()
-    """Held findings that it has been asked to recheck."""
-    unsettled: set[str] = set()
-    """Those of them that its own edits left held."""
-    bearing: list[str] = []
-    """The findings that have to do with its last prompt, best first."""
+    undermined: set[str] = set()
+    """Those of them whose deciding lines are known to have changed."""
+    edited: set[str] = set()
+    """The paths that it has edited since the last answer."""
     due: list[str] = []
     """Findings to give at the next event that takes context, if they are current then."""
     due_topics: list[str] = []
-    pending: dict[str, Pending] = {}
-    """By path."""
-    crowded: set[str] = set()
-    """The paths that had more topics than an answer could name."""
 
-    def note_current(self, id_: str) -> None:
-        """If this finding is held again, that is news again."""
-        for held in (self.held_before, self.offered, self.unsettled):
-            held.discard(id_)
+    def heard(self, id_: str, state: State) -> None:
+        self.states[id_] = state
+        if state is State.CURRENT:
+            self.undermined.discard(id_)
+
+
+class Task(msgspec.Struct, omit_defaults=True):
+    """What is kept of the last prompt that any finding bore on, and what it has led to."""
+
+    bearing: list[str] = []
+    """Those findings, best first."""
+    read_brought: bool = False
+    """Whether a read has brought one of them."""
+    corrections_asked: int = 0
 
 
 class Effort(msgspec.Struct, omit_defaults=True):
@@ -74,6 +72,9 @@ class Effort(msgspec.Struct, omit_defaults=True):
     recorded: bool = False
     committed: bool = False
 
+    def new_prompt(self) -> None:
+        self.reminded = self.recorded = self.committed = False
+
 
 class Conversation(msgspec.Struct, omit_defaults=True):
     """One context of a model. A subagent has its own."""
@@ -84,9 +85,12 @@ class Conversation(msgspec.Struct, omit_defaults=True):
     """The findings that are in its context in full."""
     named: set[str] = set()
     """Those whose topics are."""
+    said: set[str] = set()
+    """The frame's standing lines that are."""
+    missed: set[str] = set()
+    """The held findings that have been counted as missed by it."""
+    task: Task = msgspec.field(default_factory=Task)
     effort: Effort = msgspec.field(default_factory=Effort)
-    recheck_offers: int = 0
-    """Since the last prompt."""
     wants_brief: bool = False
     briefed: bool = False
     compaction: str = ""
@@ -97,17 +101,26 @@ class Conversation(msgspec.Struct, omit_defaults=True):
     def start(self) -> None:
         self.wants_brief = not self.briefed
 
-    def prompt(self) -> None:
-        self.recheck_offers = 0
-        self.effort.reminded = self.effort.recorded = self.effort.committed = False
-
     def compact(self, mark: str) -> None:
-        """What it read and was given may live on in the summary, so proof and news go on."""
+        """What it read and was given may live on in the summary, so proof and updates go on."""
         if not mark or mark != self.compaction:
-            self.compaction, self.given, self.named = mark, set(), set()
-            self.wants_brief, self.briefed = True, False
-            for dealings in self.checkouts.values():
-                dealings.crowded.clear()
+            self.compaction, self.given, self.named, self.said = mark, set(), set(), set()
+            self.wants_brief, self.briefed, self.task.read_brought = True, False, False
+
+    def receive(self, root: str, chosen: Selection) -> None:
+        """This answer is now in its context."""
+        for entry in chosen.findings:
+            self.given.add(entry.id)
+            self.in_checkout(root).heard(entry.id, State.CURRENT)
+        self.named.update(entry.id for entry in chosen.more)
+        if lines := chosen.lines():
+            self.said |= frame.STANDING & {NOTICE, *lines}
+
+    def first_misses(self, held: Iterable[Held]) -> list[str]:
+        """The ids of those that it had not missed before."""
+        ids = [entry.id for entry in held if entry.id not in self.missed]
+        self.missed.update(ids)
+        return ids
 
     def give(self, root: str, finding: Finding) -> None:
         self.given.add(finding.id)
@@ -115,9 +128,7 @@ class Conversation(msgspec.Struct, omit_defaults=True):
 
     def follow(self, root: str, finding: Finding) -> None:
         """It knows `finding` to be current, and should hear when that ends."""
-        dealings = self.in_checkout(root)
-        dealings.states[finding.id] = State.CURRENT
-        dealings.note_current(finding.id)
+        self.in_checkout(root).heard(finding.id, State.CURRENT)
 
     def record(self) -> None:
         self.effort = Effort(recorded=True)

@@ -3,10 +3,17 @@
 It rides on an ordinary hook. One at the end of a turn would replace a headless run's answer.
 """
 
-from learnd_daemon.conversations.memory import Effort
+import os
+import re
+from collections.abc import Iterable
+
+from learnd_daemon.conversations import touched
+from learnd_daemon.conversations.memory import Conversation, Effort
+from learnd_daemon.conversations.request import Request
 from learnd_daemon.conversations.touched import Touch
 from learnd_daemon.conversations.visits import Visit
-from learnd_daemon.model.sightings import Sighting
+from learnd_daemon.evidence import disk
+from learnd_daemon.model.lines import ALL
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import quoted
 from learnd_daemon.survey.kinds import is_code
@@ -16,17 +23,22 @@ _FILES, _FILES_BEFORE_A_COMMIT = 5, 3
 _LINES = 15
 _MOST_FILES = 500
 _NAMED = 6
+_RECORD_COMMAND = re.compile(r"\blearnd (?:-C \S+ )?record\b")
 
 
-def count(effort: Effort, visit: Visit, touch: Touch, seen: Sighting) -> None:
-    """Add a file that was read or edited, if that was work which a finding could have saved."""
-    read_whole = touch.lines is None and not touch.edited
-    glance = not read_whole and sum(last - first + 1 for first, last in seen.shown) < _LINES
-    path = f"{visit.root}/{touch.path}"
-    if glance or effort.recorded or path in effort.files or len(effort.files) == _MOST_FILES:
-        return
-    if is_code(touch.path) and not _is_covered(visit, touch.path):
-        effort.files.append(path)
+async def note(request: Request, conversation: Conversation, visits: Iterable[Visit]) -> None:
+    if request.event == "shell" and _RECORD_COMMAND.search(request.text):
+        conversation.record()
+    elif request.event == "shell" and touched.commits(request.text):
+        conversation.effort.committed = True
+    effort = conversation.effort
+    for visit in visits:
+        for touch in visit.touches:
+            path = f"{visit.root}/{touch.path}"
+            if effort.recorded or path in effort.files or len(effort.files) == _MOST_FILES:
+                continue
+            if _is_work(visit, touch) and await disk.run(visit.root, os.path.isfile, path):
+                effort.files.append(path)
 
 
 def is_due(effort: Effort) -> bool:
@@ -44,18 +56,22 @@ def given(effort: Effort) -> None:
     effort.ignored += 1
 
 
-def text(effort: Effort, root: str, recheck: str) -> str:
-    """`recheck` is the call for the findings that the agent's own edits have left held, if any."""
+def text(effort: Effort, root: str) -> str:
     named = [quoted(path.removeprefix(root + "/")) for path in effort.files[-_NAMED:]]
     more = f" and {len(effort.files) - _NAMED} more" if len(effort.files) > _NAMED else ""
-    lines = [
-        f"learnd has no findings on {', '.join(named)}{more}.",
+    return (
+        f"learnd has no findings on {', '.join(named)}{more}.\n"
         "Before you finish, save what the next agent would have to work out again with "
-        "pathrule_record_learning, if there is any. Then answer as you would have.",
-    ]
-    if recheck:
-        lines.append(f"Also recheck what your edits left held: {recheck}")
-    return "\n".join(lines)
+        "pathrule_record_learning, if there is any. Then answer as you would have."
+    )
+
+
+def _is_work(visit: Visit, touch: Touch) -> bool:
+    """Whether it was reading that a finding could have saved."""
+    shown = [ALL] if touch.lines is None else touch.lines
+    if touch.edited or touch.unseen or sum(last - first + 1 for first, last in shown) < _LINES:
+        return False
+    return is_code(touch.path) and not _is_covered(visit, touch.path)
 
 
 def _is_covered(visit: Visit, path: str) -> bool:

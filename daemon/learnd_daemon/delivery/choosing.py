@@ -194,8 +194,8 @@ def exactly(checkout: Checkout, gate: Gate, wanted: Sequence[Finding], budget: i
             answer.add_note(f"{finding.id} was replaced by {successor.id}.")
             if successor not in pending:
                 pending.append(successor)
-        elif state is State.RETRACTED:
-            answer.add_note(f"{finding.id} was retracted.")
+        elif state in (State.RETIRED, State.RETRACTED):
+            answer.add_note(f"{finding.id} was {state.word}.")
     return answer
 
 

@@ -1,4 +1,4 @@
-"""Counts an answer that has reached an agent, and enters it in the workspace's log."""
+"""Counts what has reached an agent and what it missed, and enters both in the workspace's log."""
 
 import hashlib
 import time
@@ -10,19 +10,21 @@ from learnd_daemon.index.usage import LogEntry, Outcome
 from learnd_daemon.workspaces.checkout import Checkout
 
 
-def count(checkout: Checkout, conversation: str, chosen: Selection, missed: Iterable[str]) -> None:
-    """`missed` are the ids of the held findings that it would have been given."""
+def given(checkout: Checkout, conversation: str, chosen: Selection) -> None:
+    for entry in chosen.findings:
+        _add(checkout, conversation, entry.id, "given", len(frame.full_line(entry)))
+    for topic in chosen.more:
+        _add(checkout, conversation, topic.id, "named")
+
+
+def missed(checkout: Checkout, conversation: str, ids: Iterable[str]) -> None:
+    """These would have been given in full, were they not held."""
+    for id_ in ids:
+        _add(checkout, conversation, id_, "missed")
+
+
+def _add(checkout: Checkout, conversation: str, id_: str, outcome: Outcome, size: int = 0) -> None:
     # A client's name for a conversation can be the path of its transcript.
     name = hashlib.sha256(conversation.encode()).hexdigest()[:16]
     now = time.time_ns() // 1_000_000
-
-    def add(id_: str, outcome: Outcome, characters: int = 0) -> None:
-        entry = LogEntry(name, id_, outcome, checkout.entry.root, now, characters)
-        checkout.workspace.usage.add(entry)
-
-    for entry in chosen.findings:
-        add(entry.id, "given", len(frame.full_line(entry)))
-    for topic in chosen.more:
-        add(topic.id, "named")
-    for id_ in missed:
-        add(id_, "missed")
+    checkout.workspace.usage.add(LogEntry(name, id_, outcome, checkout.entry.root, now, size))

@@ -14,7 +14,7 @@ _MOST_HELD_SOURCES = 3
 
 
 class Cited(Struct, gc=False, omit_defaults=True):
-    """A source, with the lines where it is today."""
+    """A source, with its deciding lines where they are today."""
 
     path: str
     symbol: str = ""
@@ -55,7 +55,15 @@ class Held(Struct, gc=False, omit_defaults=True):
     next_step: str = ""
 
 
-Entry = Full | Topic | Held
+class Code(Struct, gc=False):
+    """Lines of a file, as they are today."""
+
+    path: str
+    lines: tuple[int, int]
+    code: str
+
+
+Entry = Full | Topic | Held | Code
 
 
 def full(judge: Judge, finding: Finding, agreeing_ids: tuple[str, ...] = ()) -> Full:
@@ -67,10 +75,7 @@ def full(judge: Judge, finding: Finding, agreeing_ids: tuple[str, ...] = ()) -> 
         claim.statement,
         claim.category,
         events.shown(finding.author),
-        [
-            Cited(s.path, s.symbol, judge.lines(s) if s.symbol else s.lines, s.search)
-            for s in evidence.sources
-        ],
+        [Cited(s.path, s.symbol, judge.lines(s), s.search) for s in evidence.sources],
         tuple([citation.link for citation in evidence.citations]),
         agreeing_ids,
     )

@@ -4,86 +4,97 @@ Some clients show the model this text and others the same entries as JSON, so an
 the larger of the two. Nothing in a finding can close the frame: every line is made inert here.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from posixpath import basename
 
 import msgspec
 
-from learnd_daemon.delivery.entries import Cited, Entry, Full, Held, Topic
-from learnd_daemon.model.paths import with_symbol
+from learnd_daemon.delivery.entries import Cited, Code, Entry, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
+from learnd_proto.spelling import source_label
 
 _OPEN, _CLOSE = "<learnd-findings>", "</learnd-findings>"
 
-UNCHANGED = "The cited code is unchanged, so the cited lines are all that need checking."
+UNCHANGED = (
+    "An earlier agent read this code and concluded the following. That code is unchanged, so "
+    "build on it: read only what you will change, or what these leave open."
+)
 """Goes before findings in full."""
-MORE = "More, which pathrule_get_context gives by ids:"
+MORE = "More, by topic. Open all that you need in one pathrule_get_context call, by ids:"
 """Goes before topics."""
+STANDING = frozenset([NOTICE, UNCHANGED, MORE])
+"""The lines that a conversation is told only once."""
 
 _encode = msgspec.json.Encoder().encode
 
 
-def full_line(entry: Full) -> str:
-    line = f"- [{entry.id}] {entry.topic}: {entry.statement}\n  Sources: {_sources(entry.sources)}"
+def label(id_: str) -> str:
+    """Every tool takes any unique prefix of an id."""
+    return f"[{id_[:8]}]"
+
+
+def full_line(entry: Full, spellings: Mapping[str, str] = {}) -> str:
+    """`spellings` are shorter ways to write some paths."""
+    sources = _sources(entry.sources, spellings)
+    line = f"- {label(entry.id)} {entry.topic}: {entry.statement}\n  Sources: {sources}"
     if entry.reviews:
         line += f"\n  Reviews: {' '.join(entry.reviews)}"
     return inert(line)
 
 
+def full_lines(findings: Sequence[Full]) -> Iterator[str]:
+    """A path is written whole once, and then by its name, if no other path has that name."""
+    names = Counter(map(basename, {cited.path for entry in findings for cited in entry.sources}))
+    spellings: dict[str, str] = {}
+    for entry in findings:
+        yield full_line(entry, spellings)
+        for cited in entry.sources:
+            if "/" in cited.path and names[basename(cited.path)] == 1:
+                spellings[cited.path] = f"…/{basename(cited.path)}"
+
+
 def topic_line(entry: Topic) -> str:
-    return inert(f"- [{entry.id}] {entry.topic}{' (given earlier)' if entry.given else ''}")
+    return inert(f"- {label(entry.id)} {entry.topic}{' (given earlier)' if entry.given else ''}")
 
 
 def held_line(entry: Held) -> str:
-    line = f"- [{entry.id}] is held, {entry.reason}: {_sources(entry.sources)}"
-    if entry.cue:
-        line += f' (for "{entry.cue}")'
-    if entry.partner_id:
-        line += f". Inspect it and {entry.partner_id}, then: {entry.next_step}"
-    return inert(line)
+    why = f"in conflict with {label(entry.partner_id)}" if entry.partner_id else entry.reason
+    line = f"- {label(entry.id)} is held, {why}: {_sources(entry.sources, {})}"
+    return inert(f'{line} (for "{entry.cue}")' if entry.cue else line)
 
 
-def lines(findings: Sequence[Full], more: Sequence[Topic], held: Sequence[Held]) -> list[str]:
-    """The three kinds of entry, under their headings."""
-    return [
-        *([UNCHANGED] if findings else ()),
-        *map(full_line, findings),
-        *map(held_line, held),
-        *([MORE] if more else ()),
-        *map(topic_line, more),
-    ]
+def code_lines(entry: Code) -> str:
+    return inert(f"{source_label(entry.path, lines=entry.lines)}\n```\n{entry.code}\n```")
 
 
-def text(body: Iterable[str], omitted: int = 0) -> str:
-    """The frame around lines that are inert already, as those made here are."""
-    left_out = [f"{omitted:,} more did not fit."] if omitted else []
-    return "\n".join([_OPEN, NOTICE, *(list(body) or ["None."]), *left_out, _CLOSE])
+def text(lines: Iterable[str], said: Container[str] = ()) -> str:
+    """The frame around lines that are inert already, less the standing lines that were `said`."""
+    return "\n".join([_OPEN, *(line for line in (NOTICE, *lines) if line not in said), _CLOSE])
 
 
 def size(entry: Entry | str) -> int:
-    """The characters that `entry` adds to an answer, in whichever form is larger."""
+    """The characters that `entry` adds to an answer as JSON, which is the larger form."""
     compact = inert(_encode(entry).decode())
     # Most encoders put a space after each colon and comma.
-    as_json = len(compact) + compact.count('":') + compact.count(",") + 2
-    # Field names outweigh the text's own words, except in the advice on a conflict.
-    return max(as_json, len(held_line(entry)) + 1) if isinstance(entry, Held) else as_json
+    return len(compact) + compact.count('":') + compact.count(",") + 2
 
 
-def _sources(sources: Sequence[Cited]) -> str:
+def _sources(sources: Sequence[Cited], spellings: Mapping[str, str]) -> str:
     """Each file once: `a.py:1-9,40-52, b.py::Class.method, src searched for "text"`."""
     spans: dict[str, list[str]] = {}
     for cited in sources:
-        if cited.search:
-            spans[f'{cited.path} searched for "{cited.search}"'] = []
-        elif cited.lines:
-            spans.setdefault(cited.path, []).append("{}-{}".format(*cited.lines))
+        path = spellings.get(cited.path, cited.path)
+        if cited.lines and not cited.search:
+            spans.setdefault(path, []).append("{}-{}".format(*cited.lines))
         else:
-            spans.setdefault(with_symbol(cited.path, cited.symbol), [])
+            spans.setdefault(source_label(path, cited.symbol, search=cited.search), [])
     return ", ".join(f"{at}:{','.join(span)}" if span else at for at, span in spans.items())
 
 
-EMPTY_SIZE = max(
-    len(text((), 9_999_999)),
-    len(f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": []}}'),
+EMPTY_SIZE = len(
+    f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": [], '
+    '"code": []}'
 )
 """What an answer takes with nothing in it."""

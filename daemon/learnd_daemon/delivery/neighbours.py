@@ -63,6 +63,5 @@ def _likeness(ranking: Ranking, finding: Finding) -> dict[int, float]:
 
     The best of all is the finding itself, or one that has all its words and more.
     """
-    claim = finding.claim
-    best = ranking.rank(f"{claim.topic} {claim.statement}", (), "/").best(_CONSIDERED)
+    best = ranking.like(finding).best(_CONSIDERED)
     return {slot: score / best[0][1] for slot, score in best}

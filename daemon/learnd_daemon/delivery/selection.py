@@ -1,11 +1,14 @@
-"""An answer as it is put together: entries of the three kinds, within a budget of characters."""
+"""An answer as it is put together: its entries, within a budget of characters."""
 
 from collections.abc import Container
+from typing import TypeVar
 
 from learnd_daemon.delivery import frame
-from learnd_daemon.delivery.entries import Full, Held, Topic
+from learnd_daemon.delivery.entries import Code, Entry, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
+
+E = TypeVar("E", bound=Entry | str)
 
 
 class Selection:
@@ -15,37 +18,29 @@ class Selection:
         self.findings: list[Full] = []
         self.more: list[Topic] = []
         self.held: list[Held] = []
+        self.code: list[Code] = []
         self.notes: list[str] = []
         """Sentences for the reader, such as that an id which was asked for has been replaced."""
         self.omitted = 0
         """How many clear matches are neither given nor named."""
         self.best = 0.0
         """The score of the best current finding, from which the floors are measured."""
-        self.sizes: list[int] = []
-        """The characters that each of `findings` takes."""
         self._room = budget - frame.EMPTY_SIZE
 
     def add_full(self, entry: Full) -> bool:
-        size = frame.size(entry)
-        if fits := self._spend(size + (0 if self.findings else len(frame.UNCHANGED) + 1)):
-            self.findings.append(entry)
-            self.sizes.append(size)
-        return fits
+        return self._add(self.findings, entry, frame.UNCHANGED)
 
     def add_topic(self, entry: Topic) -> bool:
-        if fits := self._spend(frame.size(entry) + (0 if self.more else len(frame.MORE) + 1)):
-            self.more.append(entry)
-        return fits
+        return self._add(self.more, entry, frame.MORE)
 
     def add_held(self, entry: Held) -> bool:
-        if fits := self._spend(frame.size(entry)):
-            self.held.append(entry)
-        return fits
+        return self._add(self.held, entry)
+
+    def add_code(self, entry: Code) -> bool:
+        return self._add(self.code, entry)
 
     def add_note(self, note: str) -> bool:
-        if fits := self._spend(frame.size(note)):
-            self.notes.append(note)
-        return fits
+        return self._add(self.notes, note)
 
     def drop_held(self, ids: Container[str]) -> None:
         self.held = [entry for entry in self.held if entry.id not in ids]
@@ -55,12 +50,22 @@ class Selection:
         return " ".join([NOTICE, *([frame.UNCHANGED] if self.findings else ()), *self.notes])
 
     def lines(self) -> list[str]:
-        return [*map(inert, self.notes), *frame.lines(self.findings, self.more, self.held)]
+        lines = list(map(inert, self.notes))
+        if self.findings:
+            lines += [frame.UNCHANGED, *frame.full_lines(self.findings)]
+        lines += [*map(frame.code_lines, self.code), *map(frame.held_line, self.held)]
+        if self.more:
+            lines += [frame.MORE, *map(frame.topic_line, self.more)]
+        return lines
 
-    def text(self) -> str:
-        return frame.text(self.lines(), self.omitted)
+    def text(self, said: Container[str] = ()) -> str:
+        """Less the frame's standing lines that were `said` already."""
+        left_out = [f"{self.omitted:,} more did not fit."] if self.omitted else []
+        return frame.text([*self.lines(), *left_out] or ["None."], said)
 
-    def _spend(self, size: int) -> bool:
+    def _add(self, entries: list[E], entry: E, heading: str = "") -> bool:
+        size = frame.size(entry) + (0 if entries else len(heading) + 1)
         if fits := size <= self._room:
             self._room -= size
+            entries.append(entry)
         return fits

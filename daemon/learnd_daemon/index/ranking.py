@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learnd_daemon.index import scoring
+from learnd_daemon.index import passages, scoring
+from learnd_daemon.index.passages import Passage
 from learnd_daemon.index.postings import Posting, Postings, slots_of
 from learnd_daemon.index.ranked import Floor, Ranked, Slots
 from learnd_daemon.index.scoring import Term
@@ -35,7 +36,8 @@ _NAMED = 0.2
 # A prompt that asked for no findings has more words beside the point, and is taken to have a
 # couple more than it does, so that one word in passing is no match.
 _UNASKED_CHANCE, _UNASKED_WORDS = 0.12, 2
-_MOST_BEARING = 12
+# For a prompt, a finding that shares no file with the best few keeps this share of its score.
+_LEADERS, _OTHER_FILES = 3, 0.75
 _BATCH = 2_000
 
 
@@ -104,21 +106,27 @@ class Ranking:
         self._postings.add(batch)
         self._overlaps, self._overviews = {}, {}
 
-    def rank(self, intent: str, files: Sequence[str], scope: str, strict: bool = False) -> Ranked:
-        """The findings for a task, or else those on `files`, or else a spread over `scope`.
-
-        `strict` asks more of a clear match, for a prompt that did not ask for findings.
-        """
+    def rank(self, intent: str, files: Sequence[str], scope: str) -> Ranked:
+        """The findings for a task, or else those on `files`, or else a spread over `scope`."""
         if intent.strip():
-            return self._by_words(intent, files, scope, strict)
+            return self._by_passages(intent, files, scope, is_prompt=False)
         return self.within(self._by_files(files), scope) if files else self._overview(scope)
 
-    def bearing_on(self, prompt: str) -> list[Finding]:
-        """The few findings, in any state, that come near to being a clear match for a prompt."""
-        ranked = self._by_words(prompt, (), "/", strict=True)
-        best = ranked.best(_MOST_BEARING)
-        floor = ranked.full.beside(best[0][1]) / 2 if best else 0
-        return [self._ledger.findings[slot] for slot, score in best if score >= floor]
+    def for_prompt(self, prompt: str, files: Sequence[str] = ()) -> Ranked:
+        """As `rank`, but a clear match takes more, since a prompt did not ask for findings."""
+        ranked = self._by_passages(prompt, files, "/", is_prompt=True)
+        if not len(ranked.slots):
+            return ranked
+        # What a task needs is mostly in the files of its best matches, whatever its words.
+        leaders = [self._ledger.findings[slot] for slot, _ in ranked.best(_LEADERS)]
+        on_files = Posting.of_any(self._on_files([path for f in leaders for path in f.paths]))
+        ranked.scores[on_files.weights_of(ranked.slots.astype(np.int32)) == 0] *= _OTHER_FILES
+        return ranked
+
+    def like(self, finding: Finding) -> Ranked:
+        """The findings that share its wording, itself among them."""
+        terms = words.terms(f"{finding.claim.topic} {finding.claim.statement}")
+        return self._by_terms(dict.fromkeys(terms, 1.0), (), "/", is_prompt=False)
 
     def matched_words(self, intent: str, finding: Finding) -> list[str]:
         """The words of `intent`, as written, that count towards the finding's score."""
@@ -137,13 +145,30 @@ class Ranking:
             self._overlaps = {scope: np.array(overlaps)}
         return self._overlaps[scope].take(np.frombuffer(self._scope_of, np.int32).take(slots))
 
-    def _by_words(self, intent: str, files: Sequence[str], scope: str, strict: bool) -> Ranked:
+    def _by_passages(self, text: str, files: Sequence[str], scope: str, is_prompt: bool) -> Ranked:
+        """Each finding by the passage that it matches best, on the scale of the whole text."""
+        every = passages.of(text, by_sentence=is_prompt)
+        whole, *parts = (self._by_terms(each, files, scope, is_prompt) for each in every)
+        if not parts:
+            return whole
+        best = np.zeros(len(self._scope_of), np.float32)
+        best[whole.slots] = whole.scores
+        for part in parts:
+            if len(part.slots):
+                scaled = part.scores * (whole.full.least / part.full.least)
+                best[part.slots] = np.maximum(best[part.slots], scaled)
+        slots = best.nonzero()[0]
+        return whole._replace(slots=slots, scores=best[slots])
+
+    def _by_terms(
+        self, passage: Passage, files: Sequence[str], scope: str, is_prompt: bool
+    ) -> Ranked:
         postings, rarity = self._postings, _rarities(self.size)
         terms: list[Term] = []
-        worth = _UNASKED_WORDS * rarity(1) if strict else 0.0
-        for word in dict.fromkeys(words.terms(intent)):
+        worth = _UNASKED_WORDS * rarity(1) if is_prompt else 0.0
+        for word, share in passage.items():
             posting = postings.get(word)
-            each = rarity(len(posting.slots) if posting else 1)
+            each = share * rarity(len(posting.slots) if posting else 1)
             each *= _FILLER if words.is_filler(word) else 1
             worth += each
             if posting:
@@ -153,7 +178,7 @@ class Ranking:
             terms.append(Term(posting, _FILE * rarity(len(posting.slots))))
         wanted = None if scope == "/" else functools.partial(self.in_scope, scope=scope)
         slots, scores = scoring.scores(terms, len(self._scope_of), wanted)
-        clear = self._clear_score(worth, _UNASKED_CHANCE if strict else _CHANCE)
+        clear = self._clear_score(worth, _UNASKED_CHANCE if is_prompt else _CHANCE)
         # A finding on a file in hand is worth naming, if there is room, whatever its words.
         named = Floor() if files else Floor(_NAMED * clear, rise=1 / 4)
         return Ranked(slots, scores, Floor(clear, rise=1 / 2), named)

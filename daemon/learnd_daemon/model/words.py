@@ -32,7 +32,7 @@ _MOST_REMEMBERED = 60_000
 _FILLER_WORDS = """use need instead fix add support work make try get please issue problem bug
     improve want seem look think know like way thing help thanks sure let see find out up really
     actually maybe something anything more properly correctly implement don doesn didn isn aren wasn
-    won cant dont doesnt ve ll re m d"""
+    won cant dont doesnt ve ll re m d go ahead continue proceed yes ok okay now anyway good great"""
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()  # A stemmer keeps state, and workspaces load on a thread.

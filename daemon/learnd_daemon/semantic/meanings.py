@@ -13,6 +13,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from learnd_daemon.index import passages
 from learnd_daemon.index.ranked import Floor, Ranked
 from learnd_daemon.index.ranking import Ranking
 from learnd_daemon.model.findings import Finding
@@ -68,13 +69,16 @@ class Meanings:
             else "indexing"
         )
 
-    async def rank(self, ranking: Ranking, intent: str, by_words: Ranked) -> Ranked:
+    async def rank(
+        self, ranking: Ranking, intent: str, by_words: Ranked, seconds: float = _DEADLINE
+    ) -> Ranked:
+        """`by_words` itself, if the model cannot answer within so many `seconds`."""
         if (encode := self._encode) and ranking.updated:
             vectors = self._catch_up(ranking, encode)
             # A finding that was just recorded is worth a short wait. A backlog is not.
             if len(ranking.updated) - vectors.done <= _BATCH:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_DEADLINE):
+                    async with asyncio.timeout(min(seconds, _DEADLINE)):
                         if vectors.task:
                             await asyncio.shield(vectors.task)
                         count = ranking.size
@@ -122,7 +126,7 @@ def _encoder(model: str) -> Encode:
 
 def _score(encode: Encode, vectors: _Vectors, count: int, intent: str, by_words: Ranked) -> Ranked:
     """`count` is how many findings there are."""
-    cosines = vectors.by_slot @ encode([intent])[0]
+    cosines = vectors.by_slot @ encode([passages.own_words(intent)])[0]
     scores = np.zeros(max(len(cosines), by_words.slots.max(initial=0) + 1), np.float32)
     # What is near to everything, such as the project's name, says nothing.
     scores[: len(cosines)] = cosines - cosines.sum() / max(count, _FEWEST_AVERAGED) / 2

@@ -1,0 +1,123 @@
+"""Follows a conversation's task, and decides which findings are due to it.
+
+Only their ids are kept, never the prompt. This happens whether or not the event's answer reaches
+the agent, so what a client cannot take at one event is given at the next.
+"""
+
+import re
+import time
+import unicodedata
+from collections.abc import Sequence
+
+from learnd_daemon.conversations.memory import Conversation, Task
+from learnd_daemon.conversations.request import Request
+from learnd_daemon.conversations.touched import Touch
+from learnd_daemon.conversations.visits import Visit
+from learnd_daemon.delivery import counting
+from learnd_daemon.delivery.choosing import Tiers, choose
+from learnd_daemon.index.ranked import Ranked
+from learnd_daemon.model import limits, words
+from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.lines import ALL, meeting
+from learnd_daemon.model.states import State
+from learnd_daemon.semantic.meanings import Meanings
+from learnd_daemon.workspaces.checkout import Checkout
+
+TIERS = Tiers(full=4, topics=10, held=4)
+# A finding bears on a prompt if it scores this share of what a clear match does.
+_BEARS = 0.8
+# What clients send as a prompt, though nobody typed it. A notification may end by naming a file.
+_NOT_TYPED = re.compile(
+    r"<(task-notification|subagent_notification|system-reminder|local-command-\w+)>"
+    r".*?(?:</\1>(?:\s*[^\n:]*: /\S+$)?|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+async def note(
+    meanings: Meanings | None, request: Request, conversation: Conversation, visits: Sequence[Visit]
+) -> None:
+    if request.event == "start":
+        conversation.start()
+    elif request.event == "compact":
+        conversation.compact(request.text)
+    # A subagent's task comes with its start.
+    prompt = _NOT_TYPED.sub("", request.text) if request.event in ("prompt", "start") else ""
+    if prompt.strip():
+        conversation.effort.new_prompt()
+        # A conversation in a folder above several checkouts is about those that it has entered.
+        for visit in [visit for visit in visits if visit.is_here] or visits:
+            if visit.checkout and not all(map(words.is_filler, words.terms(prompt))):
+                ranked = await _rank(meanings, visit.checkout, prompt, visit.touches, request)
+                await _note_prompt(visit.checkout, request.conversation, conversation, ranked)
+    for visit in visits:
+        memory = conversation.in_checkout(visit.root)
+        for touch in visit.touches:
+            if touch.edited:
+                memory.edited.update(_spellings(touch.path))
+            elif visit.checkout and not touch.unseen:
+                _note_read(visit.checkout, conversation, touch)
+
+
+async def _rank(
+    meanings: Meanings | None,
+    checkout: Checkout,
+    prompt: str,
+    mentioned: Sequence[Touch],
+    request: Request,
+) -> Ranked:
+    ranking = checkout.workspace.ranking
+    ranked = ranking.for_prompt(prompt, [touch.path for touch in mentioned])
+    if meanings is None:
+        return ranked
+    # The other half of the hook's time is for checking the findings against the disk.
+    return await meanings.rank(ranking, prompt, ranked, (request.expires - time.time()) / 2)
+
+
+async def _note_prompt(
+    checkout: Checkout, name: str, conversation: Conversation, ranked: Ranked
+) -> None:
+    """A prompt that no finding bears on, such as "go ahead", leaves the task as it was."""
+    bearing = ranked.only(ranked.scores >= _BEARS * ranked.full.least)
+    if not len(bearing.slots):
+        return
+    budget = limits.budget(limits.MAX_TOKENS)
+    chosen = await checkout.gated(
+        lambda gate: choose(checkout, gate, ranked, budget, conversation.given, TIERS)
+    )
+    counting.missed(checkout, name, conversation.first_misses(chosen.held))
+    findings = checkout.ledger.findings
+    conversation.task = Task([findings[slot].id for slot, _ in bearing.best(sum(TIERS))])
+    # Where all that bears on it is held, the topics of the rest would only mislead.
+    if chosen.best >= _BEARS * ranked.full.least:
+        memory = conversation.in_checkout(checkout.entry.root)
+        memory.due = [entry.id for entry in chosen.findings]
+        memory.due_topics = [entry.id for entry in chosen.more]
+
+
+def _note_read(checkout: Checkout, conversation: Conversation, touch: Touch) -> None:
+    """Once in a task, a read brings the best finding on those very lines that bears on the task."""
+    task, memory = conversation.task, conversation.in_checkout(checkout.entry.root)
+    for finding in filter(None, map(checkout.ledger.by_id.get, task.bearing)):
+        if (
+            not task.read_brought
+            and finding.id not in conversation.given
+            and finding.id not in memory.due
+            and checkout.index.states[finding.slot] <= State.CURRENT
+            and _is_on(checkout, finding, touch)
+        ):
+            memory.due.append(finding.id)
+            task.read_brought = True
+
+
+def _is_on(checkout: Checkout, finding: Finding, touch: Touch) -> bool:
+    judge, paths = checkout.judge, _spellings(touch.path)
+    if paths.isdisjoint(finding.paths):
+        return False
+    cited = [s for s in judge.evidence(finding).sources if s.path in paths and not s.search]
+    shown = [ALL] if touch.lines is None else touch.lines
+    return bool(meeting([judge.lines(source) or ALL for source in cited], shown))
+
+
+def _spellings(path: str) -> set[str]:
+    return {path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)}
