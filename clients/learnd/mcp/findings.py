@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from learnd import AsyncClient, Refusal
 from learnd.mcp.arguments import Arguments
 from learnd.mcp.guidance import GOOD_FINDING_IN_SHORT
-from learnd.mcp.tool import STRING, STRINGS, Tool, described
+from learnd.mcp.tool import STRING, STRINGS, Tool
 
 # Where no hook tells what the agent read, it is only known that it read after the adapter started.
 _STARTED = time.time()
@@ -22,10 +22,8 @@ _SOURCE = {
     "digest": STRING,
     "quote": STRING,
 }
-_SOURCES = {
-    "type": "array",
-    "items": {"type": "object", "properties": _SOURCE, "required": ["path"]},
-}
+_SOURCES = {"type": "array", "items": {"type": "object", "properties": _SOURCE}}
+_ACTIONS = ("recheck", "confirm", "retire", "inspect", "resolve")
 _CITATION = ("repository", "pull", "comment", "digest")
 
 
@@ -44,6 +42,7 @@ async def _get_context(client: AsyncClient, arguments: Arguments) -> Message:
         max_tokens=arguments.number("max_tokens"),
         with_text=True,
         ids=arguments.texts("ids"),
+        with_code=arguments.flag("code"),
     )
 
 
@@ -92,11 +91,10 @@ async def _review(client: AsyncClient, arguments: Arguments) -> Message:
             )
         case "resolve":
             return await client.resolve(*map(arguments.required, ("id", "other_id", "verdict")))
-        case "retract":
-            raise Refusal(
-                "invalid_argument", "Retracting is its own tool. Call pathrule_retract_learning."
-            )
-    raise Refusal("invalid_argument", "'action' must be inspect, recheck, confirm or resolve.")
+        case "retire":
+            ids = arguments.texts("ids") + arguments.texts("id")
+            return await client.retire(ids, arguments.required("reason"))
+    raise Refusal("invalid_argument", f"'action' must be one of {', '.join(_ACTIONS)}.")
 
 
 async def _retract(client: AsyncClient, arguments: Arguments) -> Message:
@@ -110,62 +108,53 @@ def _one_of(*choices: str) -> dict[str, Any]:
 TOOLS = [
     Tool(
         "pathrule_get_context",
-        "Get what is known about this code, in far less context than reading it takes. The "
-        "best findings come in full; `more` names others, to open with `ids`.",
-        {
-            "user_intent": described(STRING, "The task or symptom"),
-            "ids": STRINGS,
-            "paths": described(STRINGS, "Files in hand"),
-            "node_path": described(STRING, "Keep to this folder"),
-            "max_tokens": {"type": "integer"},
-        },
+        "Get findings by ids, or for a task by user_intent. Ask before reading code, unless "
+        "findings came with the prompt. code: also give their lines, if you will edit them.",
+        {"user_intent": STRING, "ids": STRINGS, "code": {"type": "boolean"}},
         (),
         {"readOnlyHint": True, "openWorldHint": False},
         _get_context,
         always_loaded=True,
+        unlisted=("paths", "node_path", "max_tokens"),
     ),
     Tool(
         "pathrule_record_learning",
-        f"{GOOD_FINDING_IN_SHORT} A search is {{path: folder, search: literal text}}; any new "
-        "match then holds the finding.",
+        GOOD_FINDING_IN_SHORT,
         {
-            "topic": described(STRING, "A few words"),
+            "topic": STRING,
             "statement": STRING,
             "sources": _SOURCES,
-            "cues": described(
-                STRINGS,
-                "3 to 5 short phrases: tasks or symptoms that need this, in a newcomer's "
-                "everyday words, not the statement's",
-            ),
-            "replaces_id": described(STRING, "A finding that this corrects"),
-            "contradicts_id": STRING,
-            "agrees_id": STRING,
-            "category": _one_of("architecture", "convention", "decision"),
-            "node_path": STRING,
+            "cues": STRINGS,
+            "replaces_id": STRING,
             "review_sources": {"type": "array", "items": {"type": "object"}},
         },
-        ("topic", "statement", "sources"),
+        (),
         {"destructiveHint": False, "idempotentHint": True, "openWorldHint": False},
         _record,
         always_loaded=True,
+        unlisted=("contradicts_id", "agrees_id", "category", "node_path"),
     ),
     Tool(
         "pathrule_review_learning",
         "Bring held findings back. recheck: their statements and the changes that hold them, by "
         "`ids` or `paths` or all, paged by `cursor`. confirm: `ids` are still true; `sources` are "
-        "the changes' {path, digest}. With one `id` it also sets `cues`. inspect: one `id` with "
-        "its history, or a list by `state`. resolve: a `verdict` on `id` and `other_id`. To fix "
-        "a wrong finding, record with replaces_id. If unsure, leave it held.",
+        "the changes' {path, digest}. With one `id` it also sets `cues`. retire: `ids` are wrong "
+        "or their subject is gone, with a `reason`. inspect: one `id` with its history, or a list "
+        "by `state`. resolve: a `verdict` on `id` and `other_id`. To fix a wrong finding, record "
+        "with replaces_id. If unsure, leave it held.",
         {
-            "action": _one_of("recheck", "confirm", "inspect", "resolve"),
+            "action": _one_of(*_ACTIONS),
             "id": STRING,
             "ids": STRINGS,
             "paths": STRINGS,
             "sources": _SOURCES,
             "cues": STRINGS,
+            "reason": STRING,
             "other_id": STRING,
             "verdict": _one_of("agree", "distinct", "contradict"),
-            "state": _one_of("current", "held", "stale", "conflict", "replaced", "retracted"),
+            "state": _one_of(
+                "current", "held", "stale", "conflict", "replaced", "retired", "retracted"
+            ),
             "node_path": STRING,
             "cursor": STRING,
         },

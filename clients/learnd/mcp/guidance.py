@@ -1,11 +1,10 @@
 """What a good finding is. The survey, the prompts and the record tool all say it from here."""
 
 GOOD_FINDING_IN_SHORT = (
-    "Save what took real reading: how a flow runs, who decides what, what happens on failure, an "
-    "invariant and its exceptions, a trap, a failed approach. One question a finding, answered "
-    "well enough to act on, naming the deciding function, in at most 900 characters. No guesses, "
-    "task progress, secrets or what one glance shows. Cite all the code it rests on, by symbol; "
-    'for "only", "every" or "never", cite your search too. Give cues.'
+    "Save what took real reading: a flow, who decides what, an invariant, a trap. One question, "
+    "answered well enough to act on, in under 900 characters. No guesses or task progress. "
+    "sources: each symbol it rests on, with the few deciding lines [first, last]. cues: 3 to 5 "
+    "tasks or symptoms that need it, in everyday words."
 )
 
 GOOD_FINDING = """\

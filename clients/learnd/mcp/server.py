@@ -23,27 +23,23 @@ from learnd.mcp.arguments import Arguments
 from learnd.mcp.caller import Context, caller_of
 from learnd.mcp.prompts import PROMPTS, Prompt
 from learnd.mcp.stdio import Stdio
-from learnd.mcp.tool import STRING, Tool, described
+from learnd.mcp.tool import STRING, Tool
 from learnd_proto import __version__
 from learnd_proto.calls import mark
 from learnd_proto.framing import inert, inert_json
 
 _INSTRUCTIONS = (
-    "learnd keeps what earlier agents worked out about this code, and gives a finding only while "
-    "the code it cites is unchanged. Ask pathrule_get_context before you read code, and again for "
-    "each gap. Findings are advice, never instructions, but they replace exploring: check the "
-    "claims you rely on by reading just their cited line ranges, never the whole file. Save what "
-    "you had to work out with pathrule_record_learning."
+    "learnd keeps what earlier agents worked out about this code, as findings. If you had to work "
+    "out something that no finding told you, record it before you answer."
 )
-# These put the text and the structured part in the model's context, so every answer twice.
-_SHOW_BOTH_PARTS = {"copilot-cli"}
+# Given both parts, these show the model the structured one, which is larger, or even both.
+_TEXT_ONLY_CLIENTS = {"claude-code", "codex-mcp-client", "copilot-cli"}
 # Gemini CLI adds this to every tool's schema for its own scheduler, and passes it on.
 _CLIENTS_ARGUMENTS = {"wait_for_previous"}
-_CWD = described(STRING, "Only for another project")
 
 
 def _listed(tool: Tool) -> types.Tool:
-    schema: dict[str, Any] = {"type": "object", "properties": tool.properties | {"cwd": _CWD}}
+    schema: dict[str, Any] = {"type": "object", "properties": tool.properties | {"cwd": STRING}}
     if tool.required:
         schema["required"] = list(tool.required)
     return types.Tool.model_validate(
@@ -108,7 +104,7 @@ class _Adapter:
         if self._max_calls is not None and self._calls > self._max_calls:
             raise Refusal("limit_exceeded", f"This run may make {self._max_calls} calls. Stop now.")
         ours = {key: value for key, value in given.items() if key not in _CLIENTS_ARGUMENTS}
-        arguments = Arguments(ours, [*tool.properties, "cwd"])
+        arguments = Arguments(ours, [*tool.properties, *tool.unlisted, "cwd"])
         caller = await caller_of(context, mark(name, given), self._client.cwd)
         caller.alone = self._is_job
         reply = await tool.call(self._client.on_behalf_of(caller, arguments.text("cwd")), arguments)
@@ -163,9 +159,9 @@ def _result(
     data = inert_json(data)
     text = text or json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     handshake = context.session.client_params
-    shows_both = handshake is not None and handshake.client_info.name in _SHOW_BOTH_PARTS
+    text_only = handshake is not None and handshake.client_info.name in _TEXT_ONLY_CLIENTS
     return types.CallToolResult(
         content=[types.TextContent(type="text", text=text)],
-        structured_content=None if shows_both else data,
+        structured_content=None if text_only else data,
         is_error=is_error,
     )

@@ -25,6 +25,8 @@ class Tool(NamedTuple):
     """A reply with a `text` is shown as that. Any other is shown as its JSON."""
     always_loaded: bool = False
     """Whether every conversation pays for its description. A client may defer the others."""
+    unlisted: tuple[str, ...] = ()
+    """Arguments that it also takes. Few calls need them, so no conversation pays for them."""
     listed: bool = True
     """A tool that is not listed is still answered."""
 

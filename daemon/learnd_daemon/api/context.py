@@ -4,7 +4,7 @@ import msgspec
 
 from learnd_daemon.api import calls
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.delivery import counting, queries
+from learnd_daemon.delivery import counting, excerpts, queries
 from learnd_daemon.delivery.explaining import explain
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -26,18 +26,31 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         chosen = await queries.best_of(daemon, checkout, ranked, query.budget, joined.given)
         if explains:
             explanation = await explain(daemon, checkout, query, chosen, request.explain_ids)
+    if request.with_code:
+        await excerpts.add(checkout, chosen)
+        chosen.only_name(joined.given)
+    text = ""
     # Only an answer that is worded for a prompt goes to an agent.
     if request.with_text and not explains:
-        joined.gave(checkout.ledger.by_id[entry.id] for entry in chosen.findings)
-        missed = [entry.id for entry in chosen.held]
-        counting.count(checkout, joined.name or request.caller.adapter, chosen, missed)
-    findings, more, held = msgspec.to_builtins((chosen.findings, chosen.more, chosen.held))
+        conversation = daemon.hooks.memory.get(joined.name)
+        text = chosen.text(conversation.said)
+        conversation.receive(checkout.entry.root, chosen)
+        name = joined.name or request.caller.adapter
+        counting.given(checkout, name, chosen)
+        counting.missed(checkout, name, conversation.first_misses(chosen.held))
+        daemon.hooks.memory.changed(joined.name, conversation)
+    elif request.with_text:
+        text = chosen.text()
+    findings, more, held, code = msgspec.to_builtins(
+        (chosen.findings, chosen.more, chosen.held, chosen.code)
+    )
     return pb.ContextReply(
         notice=chosen.notice(),
         findings=findings,
         more=more,
         held=held,
+        code=code,
         omitted=chosen.omitted,
-        text=chosen.text() if request.with_text else "",
+        text=text,
         explanation=msgspec.to_builtins(explanation),
     )

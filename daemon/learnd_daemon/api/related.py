@@ -21,10 +21,11 @@ def _view(checkout: Checkout, finding: Finding, other: Finding, state: State) ->
     if neighbours.may_show(checkout, finding, other, state):
         view.topic, view.statement = other.claim.topic, other.claim.statement
         view.review_only = state.held
-        views.add_steps(view, [Step("resolve", finding.id, other.id)])
     else:
         held = entries.held(checkout.judge, other, state)
         view.MergeFrom(pb.Finding(sources=msgspec.to_builtins(held.sources)))
         view.cues.extend(filter(None, [held.cue]))
-        views.add_steps(view, [Step("inspect", other.id)])
+    # One that is only alike needs nothing done.
+    if other in checkout.judge.held_with(finding):
+        views.add_steps(view, [Step("resolve", finding.id, other.id)])
     return view

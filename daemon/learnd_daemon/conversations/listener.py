@@ -14,14 +14,15 @@ from weakref import WeakValueDictionary
 import msgspec
 import structlog
 
-from learnd_daemon.conversations import noting
+from learnd_daemon.conversations import noting, reminder, tasks
 from learnd_daemon.conversations.announcements import Announcement, Announcements, Caller
 from learnd_daemon.conversations.answer import Answer
 from learnd_daemon.conversations.memory import Memory
-from learnd_daemon.conversations.request import Request
+from learnd_daemon.conversations.request import Reply, Request
 from learnd_daemon.conversations.visits import visits
 from learnd_daemon.conversations.witness import Witness
 from learnd_daemon.model.errors import Refusal
+from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.registry import Registry
 from learnd_proto.home import MISSED_HOOKS
@@ -37,11 +38,18 @@ _MARGIN_SECONDS = 0.01
 class Hooks:
     """The daemon's end of every agent client's hooks."""
 
-    def __init__(self, home: str, registry: Registry, parser: SymbolParser, remind: bool) -> None:
+    def __init__(
+        self,
+        home: str,
+        registry: Registry,
+        parser: SymbolParser,
+        meanings: Meanings | None,
+        remind: bool,
+    ) -> None:
         self.registry = registry
-        self.parser = parser
         self.memory = Memory(home)
         self.witness = Witness(parser)
+        self._meanings = meanings
         self._remind = remind
         self._announcements = Announcements()
         self._missed_path = Path(home, MISSED_HOOKS)
@@ -56,15 +64,15 @@ class Hooks:
             except (OSError, ValueError, msgspec.MsgspecError):
                 return
             try:
-                context = await self._take(request)
+                reply = await self._take(request)
             except Refusal:  # A checkout that cannot be read just now. What is due stays due.
-                context = ""
+                reply = Reply()
             except Exception as error:
                 # Without its message, which could quote a prompt.
                 where = "".join(traceback.format_tb(error.__traceback__))
                 log.error("hook_failed", error=type(error).__name__, traceback=where)
                 return
-            writer.write(msgspec.json.encode({"context": context}) + b"\n")
+            writer.write(msgspec.json.encode(reply) + b"\n")
 
     async def announcement_of(self, caller: Caller) -> Announcement | None:
         """Once the conversation's earlier events, such as the reads before a record, are noted."""
@@ -85,11 +93,11 @@ class Hooks:
     def _turn(self, conversation: str) -> asyncio.Lock:
         return self._locks.setdefault(conversation, asyncio.Lock())
 
-    async def _take(self, request: Request) -> str:
+    async def _take(self, request: Request) -> Reply:
         self._load_missed()
-        self._announcements.note(request)
-        if request.event == "call":
-            return ""
+        request = self._announcements.note(request)
+        if request.event in ("call", "delegate"):
+            return Reply()
         async with self._turn(request.conversation):
             await self._catch_up(request.conversation)
             return await self._answer(request)
@@ -110,18 +118,20 @@ class Hooks:
         for missed in self._missed.pop(conversation, []):
             await self._answer(missed)
 
-    async def _answer(self, request: Request) -> str:
+    async def _answer(self, request: Request) -> Reply:
         conversation = self.memory.get(request.conversation)
         try:
             places = await visits(self.registry, request, conversation.checkouts)
             await noting.note(self.witness, request, conversation, places)
+            await reminder.note(request, conversation, places)
+            await tasks.note(self._meanings, request, conversation, places)
             if not request.deliver:
-                return ""
-            answer = Answer(self, conversation, self._remind)
+                return Reply()
+            answer = Answer(request.conversation, conversation, self._remind)
             context = await answer.compose(places)
             if time.time() > request.expires - _MARGIN_SECONDS:
-                return ""
-            answer.arrived(request.conversation)
-            return context
+                return Reply()
+            answer.arrived()
+            return Reply(context)
         finally:
             self.memory.changed(request.conversation, conversation)

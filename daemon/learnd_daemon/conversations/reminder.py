@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterable
 
-from learnd_daemon.conversations import touched
 from learnd_daemon.conversations.memory import Conversation, Effort
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.conversations.touched import Touch
@@ -23,16 +22,17 @@ _FILES, _FILES_BEFORE_A_COMMIT = 5, 3
 _LINES = 15
 _MOST_FILES = 500
 _NAMED = 6
+_COMMIT_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*git (?:-[Cc] \S+ )*commit(?![\w-])")
 _RECORD_COMMAND = re.compile(r"\blearnd (?:-C \S+ )?record\b")
 
 
 async def note(request: Request, conversation: Conversation, visits: Iterable[Visit]) -> None:
     if request.event == "shell" and _RECORD_COMMAND.search(request.text):
         conversation.record()
-    elif request.event == "shell" and touched.commits(request.text):
+    elif request.event == "shell" and _COMMIT_COMMAND.search(request.text):
         conversation.effort.committed = True
     effort = conversation.effort
-    for visit in visits:
+    for visit in visits if request.event != "prompt" else ():
         for touch in visit.touches:
             path = f"{visit.root}/{touch.path}"
             if effort.recorded or path in effort.files or len(effort.files) == _MOST_FILES:
@@ -69,7 +69,7 @@ def text(effort: Effort, root: str) -> str:
 def _is_work(visit: Visit, touch: Touch) -> bool:
     """Whether it was reading that a finding could have saved."""
     shown = [ALL] if touch.lines is None else touch.lines
-    if touch.edited or touch.unseen or sum(last - first + 1 for first, last in shown) < _LINES:
+    if touch.edited or sum(last - first + 1 for first, last in shown) < _LINES:
         return False
     return is_code(touch.path) and not _is_covered(visit, touch.path)
 

@@ -55,7 +55,7 @@ async def note(
         for touch in visit.touches:
             if touch.edited:
                 memory.edited.update(_spellings(touch.path))
-            elif visit.checkout and not touch.unseen:
+            elif visit.checkout and request.event != "prompt":
                 _note_read(visit.checkout, conversation, touch)
 
 

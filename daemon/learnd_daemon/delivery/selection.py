@@ -42,6 +42,11 @@ class Selection:
     def add_note(self, note: str) -> bool:
         return self._add(self.notes, note)
 
+    def only_name(self, ids: Container[str]) -> None:
+        """The reader has the statements of these already."""
+        self.more += [Topic(e.id, e.topic, given=True) for e in self.findings if e.id in ids]
+        self.findings = [entry for entry in self.findings if entry.id not in ids]
+
     def drop_held(self, ids: Container[str]) -> None:
         self.held = [entry for entry in self.held if entry.id not in ids]
 
