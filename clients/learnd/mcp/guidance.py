@@ -3,8 +3,9 @@
 GOOD_FINDING_IN_SHORT = (
     "Save what took real reading: a flow, who decides what, an invariant, a trap. One question, "
     "answered well enough to act on, in under 900 characters. No guesses or task progress. "
-    "sources: each symbol it rests on, with the few deciding lines [first, last]. cues: 3 to 5 "
-    "tasks or symptoms that need it, in everyday words."
+    "sources: each symbol it rests on, with the few deciding lines [first, last]; for a claim "
+    "of never or only, also your search. cues: 3 to 5 tasks or symptoms that need it, in "
+    "everyday words."
 )
 
 GOOD_FINDING = """\

@@ -24,6 +24,8 @@ from learnd_daemon.conversations.witness import Witness
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.upkeep.service import Opening, Upkeep
+from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.workspaces.registry import Registry
 from learnd_proto.home import MISSED_HOOKS
 
@@ -44,12 +46,14 @@ class Hooks:
         registry: Registry,
         parser: SymbolParser,
         meanings: Meanings | None,
+        upkeep: Upkeep,
         remind: bool,
     ) -> None:
         self.registry = registry
         self.memory = Memory(home)
         self.witness = Witness(parser)
         self._meanings = meanings
+        self._upkeep = upkeep
         self._remind = remind
         self._announcements = Announcements()
         self._missed_path = Path(home, MISSED_HOOKS)
@@ -125,13 +129,31 @@ class Hooks:
             await noting.note(self.witness, request, conversation, places)
             await reminder.note(request, conversation, places)
             await tasks.note(self._meanings, request, conversation, places)
-            if not request.deliver:
-                return Reply()
             answer = Answer(request.conversation, conversation, self._remind)
-            context = await answer.compose(places)
-            if time.time() > request.expires - _MARGIN_SECONDS:
+            context = await answer.compose(places) if request.deliver else ""
+            here = next((place.checkout for place in places if place.is_here), None)
+            message, launch = await self._opening(request, here)
+            if _seconds_left(request) < 0:
                 return Reply()
             answer.arrived()
-            return Reply(context)
+            if here and message:
+                self._upkeep.told(here)
+            return Reply(context, message, launch)
         finally:
             self.memory.changed(request.conversation, conversation)
+
+    async def _opening(self, request: Request, here: Checkout | None) -> Opening:
+        """At a prompt too, since a daemon that had to be started has missed the start."""
+        seconds = min(_seconds_left(request) / 2, _READ_SECONDS)
+        opens = request.event in ("start", "prompt") and not request.is_subagent
+        if here and opens and seconds > 0:
+            # The agent's findings must not come too late for the sake of this.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    message, launch = await self._upkeep.opening(here)
+                    return Opening(message if request.shows_message else "", launch)
+        return Opening("", False)
+
+
+def _seconds_left(request: Request) -> float:
+    return request.expires - _MARGIN_SECONDS - time.time()

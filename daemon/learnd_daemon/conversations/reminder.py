@@ -22,7 +22,7 @@ _FILES, _FILES_BEFORE_A_COMMIT = 5, 3
 _LINES = 15
 _MOST_FILES = 500
 _NAMED = 6
-_COMMIT_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*git (?:-[Cc] \S+ )*commit(?![\w-])")
+_COMMIT_COMMAND = re.compile(r"(?:^|[;&|(\n]) *(?:git|jj)(?: +-[cC] +\S+| +--\S+)* +commit\b")
 _RECORD_COMMAND = re.compile(r"\blearnd (?:-C \S+ )?record\b")
 
 
