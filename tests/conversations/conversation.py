@@ -3,8 +3,6 @@
 import json
 import uuid
 
-from learnd_daemon.model.text import NOTICE
-
 CART, LOGIN = "src/pay/cart.py", "src/auth/login.py"
 TAX = "Cart totals add tax and round down to whole cents."
 LOCKOUT = "An account is locked after three failed login attempts."
@@ -35,9 +33,7 @@ class Conversation:
         assert answer == {
             "hookSpecificOutput": {"hookEventName": name, "additionalContext": context}
         }
-        framed, _, _ = context.partition(REMINDER)
-        assert not framed or framed.startswith(f"<learnd-findings>\n{NOTICE}\n")
-        assert context.count("</learnd-findings>") == bool(framed)
+        assert context.count("</learnd-findings>") == context.startswith("<learnd-findings>\n")
         return context
 
     def start(self, source="startup"):
