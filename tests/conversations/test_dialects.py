@@ -40,7 +40,7 @@ def test_cursor_also_runs_claudes_hooks(agent, repo, tax, order):
     assert both("beforeSubmitPrompt", prompt=PROMPT) == [None, None]
     first, second = both("postToolUse", tool_name="Read", tool_input={"file_path": LOGIN})
     assert list(first) == ["additional_context"] and second is None
-    assert TAX in first["additional_context"] and LOCKOUT in first["additional_context"]
+    assert TAX in first["additional_context"] and LOCKOUT not in first["additional_context"]
     assert both("preCompact") == [None, None]
     first, second = both("sessionStart")
     assert "2 findings" in first["additional_context"] and second is None
@@ -55,11 +55,10 @@ def test_vscode_also_runs_claudes_hooks_for_every_tool(agent, repo, tax, order, 
         event = {keys[0]: name, keys[1]: agent.id, "timestamp": "now", "cwd": str(repo.root)}
         return [agent.run(client, event | fields) for client in order]
 
+    first, second = both("UserPromptSubmit", prompt=PROMPT)
+    assert TAX in first["additionalContext"] and second is None
     file = {"filePath": str(repo.root / CART)}
     assert both("PostToolUse", tool_name="list_dir", tool_input=file) == [None, None]
-    assert both("UserPromptSubmit", prompt=PROMPT) == [None, None]
-    first, second = both("PostToolUse", tool_name="read_file", tool_input=file)
-    assert TAX in first["hookSpecificOutput"]["additionalContext"] and second is None
     repo.write({CART: ""})
     first, second = both("PostToolUse", tool_name="editFiles", tool_input={"files": [CART]})
-    assert "Your edit" in first["hookSpecificOutput"]["additionalContext"] and second is None
+    assert "now held" in first["hookSpecificOutput"]["additionalContext"] and second is None

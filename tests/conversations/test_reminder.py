@@ -48,12 +48,9 @@ def test_files_that_findings_cover_do_not_count(agent, work, tax):
     assert work(agent, 4) == ""
 
 
-def test_a_commit_brings_it_with_what_the_edits_left_held(agent, repo, work, tax):
-    work(agent, 3)
-    repo.write({CART: "TAX = 5\n"})
-    agent.edit(CART)
-    told = agent.shell("git add -A && git commit -m 'Lower the tax'")
-    assert REMINDER in told and tax in told
+def test_a_commit_brings_it_sooner(agent, work):
+    assert work(agent, 3) == ""
+    assert REMINDER in agent.shell("git add -A && git commit -m 'Lower the tax'")
 
 
 def test_it_stops_once_the_agent_has_recorded(agent, adapter, work):

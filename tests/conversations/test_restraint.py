@@ -11,10 +11,12 @@ import pytest
 from tests.conversations.conversation import CART, TAX, Conversation
 from tests.support import LEARND, wait_for
 
+PROMPT = "tax rounding in cart totals"
 
-def read_event(repo):
-    event = {"hook_event_name": "PostToolUse", "session_id": "one", "cwd": str(repo.root)}
-    return json.dumps(event | {"tool_name": "Read", "tool_input": {"file_path": CART}})
+
+def prompt_event(repo):
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": str(repo.root)}
+    return json.dumps(event | {"prompt": PROMPT})
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def test_it_gives_up_on_a_frozen_daemon_and_loses_nothing(own_home, repo, lone_a
     pid = own_home.json(repo, "daemon", "status")["pid"]
     os.kill(pid, signal.SIGSTOP)
     try:
-        done = own_home.run(repo, "hook", "claude", input=read_event(repo))
+        done = own_home.run(repo, "hook", "claude", input=prompt_event(repo))
     finally:
         os.kill(pid, signal.SIGCONT)
     assert (done.stdout, done.stderr) == ("", "")
@@ -64,12 +66,12 @@ def test_it_gives_up_on_a_frozen_daemon_and_loses_nothing(own_home, repo, lone_a
 
 
 def test_it_starts_the_daemon_and_the_conversation_carries_on(own_home, repo, lone_agent):
-    assert TAX in lone_agent.read(CART)
+    assert TAX in lone_agent.prompt(PROMPT)
     own_home.stop()
     repo.write({CART: ""})
     assert lone_agent.shell("ls") == ""
     wait_for((own_home.path / "hook.sock").exists)
-    assert "is held" in wait_for(lambda: lone_agent.shell("ls"))
+    assert "now held" in wait_for(lambda: lone_agent.shell("ls"))
 
 
 def test_a_brief_that_the_daemon_was_not_there_for_comes_later(own_home, lone_agent):
@@ -88,15 +90,15 @@ def test_it_registers_nothing_in_a_repository_without_findings(home, agent, repo
 
 
 def test_a_new_clone_of_a_repository_with_findings_is_served(home, repo, tax, tmp_path):
-    assert TAX in Conversation(home, repo.clone(tmp_path / "clone").root).read(CART)
+    assert TAX in Conversation(home, repo.clone(tmp_path / "clone").root).prompt(PROMPT)
 
 
 @pytest.mark.parametrize("mode", ["no-hooks", "off"])
 def test_it_can_be_switched_off_for_a_checkout(home, agent, repo, tax, mode):
     home.run(repo, "checkout", "set", mode)
-    assert agent.start() == agent.read(CART) == ""
+    assert agent.start() == agent.prompt(PROMPT) == ""
     home.run(repo, "checkout", "set", "on")
-    assert TAX in agent.read(CART)
+    assert TAX in agent.prompt(PROMPT)
 
 
 def test_prompts_commands_and_code_are_not_kept(own_home, lone_agent):
@@ -111,7 +113,7 @@ def test_prompts_commands_and_code_are_not_kept(own_home, lone_agent):
 def test_it_imports_next_to_nothing(home, repo, tax):
     def imported(*arguments):
         command = [sys.executable, "-X", "importtime", *arguments]
-        options = {"env": home.env, "input": read_event(repo), "capture_output": True, "text": True}
+        options = {"env": home.env, "input": prompt_event(repo), "capture_output": True, "text": True}
         lines = subprocess.run(command, **options).stderr.splitlines()
         return {line.rpartition("|")[2].strip() for line in lines}
 

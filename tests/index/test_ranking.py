@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from learnd_daemon.conversations import tasks
+from learnd_daemon.delivery.choosing import USUAL
 from learnd_daemon.index import scoring
 from learnd_daemon.index.ranking import Ranking
 from learnd_daemon.model import authoring, events, retracting
@@ -31,16 +33,19 @@ def indexed(ledger):
     return ranking
 
 
-def answers(rows, queries, strict=False):
-    ranking = indexed(ledger_of(rows))
+def answers(rows, queries, as_prompts=False):
+    ranking, (in_full, by_topic, _) = indexed(ledger_of(rows)), tasks.TIERS if as_prompts else USUAL
     for query in queries:
-        ranked = ranking.rank(query["intent"], query["paths"], "/", strict)
-        best = ranked.best(9)
+        if as_prompts:
+            ranked = ranking.for_prompt(query["intent"])
+        else:
+            ranked = ranking.rank(query["intent"], query["paths"], "/")
+        best = ranked.best(in_full + by_topic)
         full, topics = (
             [rows[slot]["id"] for slot, score in best if score >= floor.beside(best[0][1])]
             for floor in (ranked.full, ranked.topic)
         )
-        yield evaluation.Answer(query["relevant"], full[:3], topics)
+        yield evaluation.Answer(query["relevant"], full[:in_full], topics)
 
 
 @pytest.mark.parametrize("names", [evaluation.TUNED_ON, evaluation.HELD_OUT])
@@ -56,11 +61,11 @@ def test_few_are_given_in_full_and_nearly_all_that_help_are_named(names):
 
 
 def test_a_young_workspace_answers_its_own_tasks_and_is_nearly_silent_on_others():
-    rows, tasks = (evaluation.rows(evaluation.YOUNG, kind) for kind in ("findings", "queries"))
-    assert all(answer.full[0] in answer.relevant for answer in answers(rows, tasks))
+    rows, queries = (evaluation.rows(evaluation.YOUNG, kind) for kind in ("findings", "queries"))
+    assert all(answer.full[0] in answer.relevant for answer in answers(rows, queries))
     others = [
         name
-        for task in tasks
+        for task in queries
         for answer in answers([row for row in rows if row["id"] not in task["relevant"]], [task])
         for name in answer.full
     ]
@@ -74,8 +79,35 @@ def test_a_wordy_prompt_about_nothing_in_particular_is_given_nothing():
     )
     query = {"intent": prompt, "paths": [], "relevant": []}
     for name in (*evaluation.TUNED_ON, *evaluation.HELD_OUT, evaluation.YOUNG):
-        (answer,) = answers(evaluation.rows(name, "findings"), [query], strict=True)
+        (answer,) = answers(evaluation.rows(name, "findings"), [query], as_prompts=True)
         assert answer.full == []
+
+
+LOG = "\n".join(
+    f"2026-03-0{n} 10:31:07 WARN [pool-{n}] request to the session cache timed out, status=50{n}"
+    for n in range(10)
+)
+CODE = "def stream(self, request):\n    response = self.send(request, cookies, headers)\n" * 9
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        f"{LOG}\n{{}}",
+        f"{{}}\n\n{LOG * 30}",
+        f"<ide_selection>The user selected these lines:\n{CODE}</ide_selection>\n{{}}",
+        f"{{}}\n```\n{CODE}```",
+        "你好，我今天早上一直在研究这个问题但是没有任何进展，请看一下 {} 这是什么原因，谢谢",
+    ],
+    ids=["log", "long log", "selection", "code", "chinese"],
+)
+def test_a_question_that_matches_alone_matches_among_other_text(around):
+    rows, queries = (evaluation.rows("click", kind) for kind in ("findings", "queries"))
+    messy = [query | {"intent": around.format(query["intent"])} for query in queries]
+    (precision, recall, *_), (messy_precision, messy_recall, *_) = (
+        evaluation.figures(list(answers(rows, some, as_prompts=True))) for some in (queries, messy)
+    )
+    assert messy_recall >= recall - 0.03 >= 0.8 and messy_precision >= precision - 0.05
 
 
 def postings(ranking):

@@ -59,7 +59,7 @@ def test_the_tool_list_is_small(adapter):
     tools = adapter.request("tools/list")["tools"]
     always = [tool for tool in tools if tool.get("_meta", {}).get("anthropic/alwaysLoad")]
     assert [tool["name"] for tool in always] == ["pathrule_get_context", "pathrule_record_learning"]
-    assert len(adapter.info["instructions"] + json.dumps(always)) <= 3_500
+    assert len(adapter.info["instructions"] + json.dumps(always)) <= 1_900
     assert len(json.dumps(tools)) <= 6_000
 
 
@@ -89,9 +89,32 @@ def test_a_job_is_one_conversation(home, repo, client):
     assert (len(first["findings"]), again["findings"], again["more"][0]["given"]) == (1, [], True)
 
 
-def test_a_client_that_shows_both_parts_gets_one(home, repo):
-    with home.adapter(repo, name="copilot-cli") as copilot:
-        assert "structuredContent" not in copilot.result("pathrule_get_context")
+@pytest.mark.parametrize("name", ["copilot-cli", "claude-code", "codex-mcp-client"])
+def test_a_client_that_would_show_the_larger_part_gets_only_the_text(home, repo, name):
+    with home.adapter(repo, name=name) as served:
+        assert "structuredContent" not in served.result("pathrule_get_context")
+
+
+def test_deciding_lines_come_on_request_and_no_statement_twice(home, client, repo):
+    tax = client.record(**TAX, sources=[f"{CART}:1-1", f"{CART}:4-5"], as_is=True).id
+    with Adapter([LEARND, "mcp", "--tools", "pathrule_get_context"], repo, home.env) as job:
+        assert not job.call("get_context", ids=[tax[:8]])["code"]
+        result = job.result("pathrule_get_context", ids=[tax[:8]], code="true")
+        code = (repo.root / CART).read_text().rstrip()
+        assert result["structuredContent"]["code"] == [{"path": CART, "lines": [1, 5], "code": code}]
+        text = result["content"][0]["text"]
+        assert f"{CART}:1-5\n```\n{code}\n```" in text and TAX["statement"] not in text
+        repo.write({CART: "TAX = 5\n"})
+        assert not job.call("get_context", ids=[tax], code=True)["code"]
+
+
+def test_a_finding_that_is_only_alike_comes_with_no_next_step(adapter):
+    said = "The total is the net price with a fifth added as tax, in whole cents."
+    adapter.call("record_learning", topic="tax", statement=said, sources=[CART])
+    again = {"topic": "fifth", "statement": f"{said} Always.", "sources": ["README.md"]}
+    reply = adapter.call("record_learning", **again)
+    [alike] = reply["related"]
+    assert reply["state"] == "current" and "next_step" not in alike
 
 
 def test_a_whole_life(adapter, repo):
@@ -115,8 +138,9 @@ def test_a_whole_life(adapter, repo):
     tool, _, call = second["related"][0]["next_step"].partition(" ")
     settled = adapter.result(tool, **json.loads(call) | {"verdict": "distinct"})
     assert settled["structuredContent"]["state"] == "current"
-    old_way = adapter.result("pathrule_review_learning", action="retract", id=second["id"])
-    assert old_way["isError"] and "pathrule_retract_learning" in old_way["content"][0]["text"]
+    retired = adapter.call("review_learning", action="retire", ids=[first[:8]], reason="Wrong.")
+    assert [(each["id"], each["state"]) for each in retired["outcomes"]] == [(first, "retired")]
+    assert f"{first} was retired" in adapter.call("get_context", ids=[first[:5]])["notice"]
     assert adapter.call("retract_learning", id=second["id"])["state"] == "retracted"
 
 
@@ -146,7 +170,8 @@ def test_arguments_as_agents_send_them(adapter, repo):
         ("record_learning", TAX | {"sources": [7]}),
         ("record_learning", TAX | {"sources": json.dumps([{"path": CART}])[:-3]}),
         ("review_learning", {"action": "delete"}),
-        ("review_learning", {"action": "retract"}),
+        ("review_learning", {"action": "retire", "ids": [clean]}),
+        ("get_context", {"ids": [clean], "code": "some"}),
     ]:
         result = adapter.result(f"pathrule_{tool}", **arguments)
         assert result["isError"]

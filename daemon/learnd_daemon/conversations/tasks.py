@@ -24,8 +24,9 @@ from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.workspaces.checkout import Checkout
 
 TIERS = Tiers(full=4, topics=10, held=4)
-# A finding bears on a prompt if it scores this share of what a clear match does.
-_BEARS = 0.8
+# Shares of the score of a clear match. A prompt is answered if some finding is near to one, and a
+# finding that bears on the prompt may come with a read.
+_NEAR, _BEARS = 0.8, 0.5
 # What clients send as a prompt, though nobody typed it. A notification may end by naming a file.
 _NOT_TYPED = re.compile(
     r"<(task-notification|subagent_notification|system-reminder|local-command-\w+)>"
@@ -77,19 +78,21 @@ async def _rank(
 async def _note_prompt(
     checkout: Checkout, name: str, conversation: Conversation, ranked: Ranked
 ) -> None:
-    """A prompt that no finding bears on, such as "go ahead", leaves the task as it was."""
-    bearing = ranked.only(ranked.scores >= _BEARS * ranked.full.least)
-    if not len(bearing.slots):
+    """A prompt that no finding is near to, such as "run the linter", keeps the earlier task."""
+    best, near = float(ranked.scores.max(initial=0)), _NEAR * ranked.full.least
+    if best >= near or not conversation.task.bearing:
+        floor, findings = _BEARS * ranked.full.beside(best), checkout.ledger.findings
+        bearing = [findings[slot].id for slot, score in ranked.best(sum(TIERS)) if score >= floor]
+        conversation.task = Task(bearing)
+    if best < near:
         return
     budget = limits.budget(limits.MAX_TOKENS)
     chosen = await checkout.gated(
         lambda gate: choose(checkout, gate, ranked, budget, conversation.given, TIERS)
     )
     counting.missed(checkout, name, conversation.first_misses(chosen.held))
-    findings = checkout.ledger.findings
-    conversation.task = Task([findings[slot].id for slot, _ in bearing.best(sum(TIERS))])
-    # Where all that bears on it is held, the topics of the rest would only mislead.
-    if chosen.best >= _BEARS * ranked.full.least:
+    # Where all that is near is held, the topics of the rest would only mislead.
+    if chosen.best >= near:
         memory = conversation.in_checkout(checkout.entry.root)
         memory.due = [entry.id for entry in chosen.findings]
         memory.due_topics = [entry.id for entry in chosen.more]

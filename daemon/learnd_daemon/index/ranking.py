@@ -113,10 +113,16 @@ class Ranking:
         return self.within(self._by_files(files), scope) if files else self._overview(scope)
 
     def for_prompt(self, prompt: str, files: Sequence[str] = ()) -> Ranked:
-        """As `rank`, but a clear match takes more, since a prompt did not ask for findings."""
+        """As `rank`, but a clear match takes more, since a prompt did not ask for findings.
+
+        It did ask about the `files` that it mentions, so findings on those are clear matches.
+        """
         ranked = self._by_passages(prompt, files, "/", is_prompt=True)
         if not len(ranked.slots):
             return ranked
+        if mentioned := self._on_files(files):
+            on_them = Posting.of_any(mentioned).weights_of(ranked.slots.astype(np.int32)) > 0
+            ranked.scores[on_them] = np.maximum(ranked.scores[on_them], ranked.full.least)
         # What a task needs is mostly in the files of its best matches, whatever its words.
         leaders = [self._ledger.findings[slot] for slot, _ in ranked.best(_LEADERS)]
         on_files = Posting.of_any(self._on_files([path for f in leaders for path in f.paths]))
