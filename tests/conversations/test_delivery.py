@@ -227,7 +227,7 @@ def test_its_own_correction_is_no_news(agent, adapter, repo, tax):
     assert agent.shell("ls") == ""
 
 
-@pytest.mark.parametrize("word", ["w{n}x ", "{c}{c}{c}{c} "])
+@pytest.mark.parametrize("word", ["w{n}x ", "→→→{c} "])
 def test_an_answer_fits_every_client_and_names_the_rest(agent, client, repo, word):
     vouchers(client, repo, 5, word * 390)
     context = agent.prompt(ABOUT_VOUCHERS)

@@ -113,7 +113,12 @@ def test_prompts_commands_and_code_are_not_kept(own_home, lone_agent):
 def test_it_imports_next_to_nothing(home, repo, tax):
     def imported(*arguments):
         command = [sys.executable, "-X", "importtime", *arguments]
-        options = {"env": home.env, "input": prompt_event(repo), "capture_output": True, "text": True}
+        options = {
+            "env": home.env,
+            "input": prompt_event(repo),
+            "capture_output": True,
+            "text": True,
+        }
         lines = subprocess.run(command, **options).stderr.splitlines()
         return {line.rpartition("|")[2].strip() for line in lines}
 

@@ -102,8 +102,8 @@ def test_clear_matches_are_given_and_the_next_best_are_named(home, client, repo,
     reply, text = result["structuredContent"], result["content"][0]["text"]
     assert [finding["id"] for finding in reply["findings"]] == [shop["fee"]]
     assert reply["more"] == [{"id": weak, "topic": "receipts"}]
-    assert f"[{weak}] receipts\n" in text and "line of its own" not in text
-    assert "cited lines are all that need checking" in text and "unchanged" in reply["notice"]
+    assert f"[{weak[:8]}] receipts\n" in text and "line of its own" not in text
+    assert "read only what you will change" in text and "unchanged" in reply["notice"]
     assert "line of its own" in opened["findings"][0]["statement"]
     assert "receipts" in home.run(repo, "context", "is the refund fee returned?").stdout
     assert "line of its own" in home.run(repo, "context", "--id", weak[:6]).stdout

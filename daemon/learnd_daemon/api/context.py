@@ -41,15 +41,15 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         daemon.hooks.memory.changed(joined.name, conversation)
     elif request.with_text:
         text = chosen.text()
-    findings, more, held, code = msgspec.to_builtins(
-        (chosen.findings, chosen.more, chosen.held, chosen.code)
+    findings, more, held, shown = msgspec.to_builtins(
+        (chosen.findings, chosen.more, chosen.held, chosen.excerpts)
     )
     return pb.ContextReply(
         notice=chosen.notice(),
         findings=findings,
         more=more,
         held=held,
-        code=code,
+        excerpts=shown,
         omitted=chosen.omitted,
         text=text,
         explanation=msgspec.to_builtins(explanation),

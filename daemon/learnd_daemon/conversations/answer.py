@@ -120,4 +120,6 @@ def _brief(checkout: Checkout) -> list[str]:
     slots = np.arange(len(checkout.ledger.findings))
     count = np.count_nonzero(checkout.index.maybe_current(slots))
     known = "1 finding" if count == 1 else f"{count:,} findings"
-    return [f"learnd has {known} on this code, which pathrule_get_context searches."] if count else []
+    return (
+        [f"learnd has {known} on this code, which pathrule_get_context searches."] if count else []
+    )

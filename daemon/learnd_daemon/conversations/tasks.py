@@ -18,7 +18,7 @@ from learnd_daemon.delivery.choosing import Tiers, choose
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.model import limits, words
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.lines import ALL, meeting
+from learnd_daemon.model.lines import ALL, Span, meeting
 from learnd_daemon.model.states import State
 from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.workspaces.checkout import Checkout
@@ -57,7 +57,7 @@ async def note(
             if touch.edited:
                 memory.edited.update(_spellings(touch.path))
             elif visit.checkout and request.event != "prompt":
-                _note_read(visit.checkout, conversation, touch)
+                await _note_read(visit.checkout, conversation, touch)
 
 
 async def _rank(
@@ -98,28 +98,26 @@ async def _note_prompt(
         memory.due_topics = [entry.id for entry in chosen.more]
 
 
-def _note_read(checkout: Checkout, conversation: Conversation, touch: Touch) -> None:
+async def _note_read(checkout: Checkout, conversation: Conversation, touch: Touch) -> None:
     """Once in a task, a read brings the best finding on those very lines that bears on the task."""
     task, memory = conversation.task, conversation.in_checkout(checkout.entry.root)
+    paths, shown = _spellings(touch.path), [ALL] if touch.lines is None else touch.lines
     for finding in filter(None, map(checkout.ledger.by_id.get, task.bearing)):
         if (
             not task.read_brought
             and finding.id not in conversation.given
             and finding.id not in memory.due
-            and checkout.index.states[finding.slot] <= State.CURRENT
-            and _is_on(checkout, finding, touch)
+            and not paths.isdisjoint(finding.paths)
+            and await checkout.state(finding) is State.CURRENT
+            and meeting(_lines(checkout, finding, paths), shown)
         ):
             memory.due.append(finding.id)
             task.read_brought = True
 
 
-def _is_on(checkout: Checkout, finding: Finding, touch: Touch) -> bool:
-    judge, paths = checkout.judge, _spellings(touch.path)
-    if paths.isdisjoint(finding.paths):
-        return False
-    cited = [s for s in judge.evidence(finding).sources if s.path in paths and not s.search]
-    shown = [ALL] if touch.lines is None else touch.lines
-    return bool(meeting([judge.lines(source) or ALL for source in cited], shown))
+def _lines(checkout: Checkout, finding: Finding, paths: set[str]) -> list[Span]:
+    sources = checkout.judge.evidence(finding).sources
+    return [checkout.judge.lines(s) or ALL for s in sources if s.path in paths and not s.search]
 
 
 def _spellings(path: str) -> set[str]:

@@ -12,7 +12,7 @@ from learnd_daemon.delivery import frame
 from learnd_daemon.evidence import disk
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import State
+from learnd_daemon.model.states import Judge, State
 from learnd_daemon.workspaces.checkout import Checkout
 
 _CORRECTIONS_A_TASK = 3
@@ -43,7 +43,8 @@ class Updates(NamedTuple):
             if finding not in self.to_correct and finding not in self.successors:
                 by_state.setdefault(state, []).append(finding)
         for state, findings in by_state.items():
-            yield f"learnd: {_ids(findings)} {_SAID.get(state, f'{state.word}: do not rely on it')}."
+            said = _SAID.get(state, f"{state.word}, and not to be relied on")
+            yield f"learnd: {_ids(findings)} {said}."
         for finding, successor in self.successors.items():
             if successor.id not in conversation.given:
                 yield f"learnd: {_ids([finding])} replaced by {_ids([successor])}."
@@ -69,18 +70,17 @@ async def gather(checkout: Checkout, conversation: Conversation) -> Updates:
     differing = [(f, state) for f, state in states.items() if state != memory.states[f.id]]
     changed = dict(differing[:_MOST_CHANGES])
     replaced = [finding for finding, state in changed.items() if state is State.REPLACED]
-    undermined = [
-        finding
+    undermined = {
+        finding: paths
         for finding, state in states.items()
-        if state is State.STALE
-        and finding.id not in memory.undermined
-        and reasons.deciding_changed(judge, finding)
-    ]
-    own = [f for f in undermined if memory.edited.issuperset(_undermined_paths(checkout, f))]
+        if state is State.STALE and finding.id not in memory.undermined
+        if (paths := _with_deciding_lines_changed(judge, finding))
+    }
+    own = [finding for finding, paths in undermined.items() if paths <= memory.edited]
     return Updates(
         changed,
         {finding: reasons.successor(judge, finding) for finding in replaced},
-        undermined,
+        list(undermined),
         own[: _CORRECTIONS_A_TASK - conversation.task.corrections_asked],
     )
 
@@ -105,8 +105,9 @@ async def _states(checkout: Checkout, memory: CheckoutMemory) -> dict[Finding, S
     return {finding: checked.get(finding, memory.states[finding.id]) for finding in followed}
 
 
-def _undermined_paths(checkout: Checkout, finding: Finding) -> Iterable[str]:
-    return reasons.held_paths(checkout.judge, finding)
+def _with_deciding_lines_changed(judge: Judge, finding: Finding) -> set[str]:
+    changed = judge.changed(judge.evidence(finding))
+    return {s.path for s in changed if judge.reading(s.path).deciding_changed(s)}
 
 
 def _ids(findings: Iterable[Finding]) -> str:

@@ -69,6 +69,7 @@ class _Chooser:
         self._held: list[tuple[float, Finding, State]] = []
         self._second_looks = max(tiers.held, USUAL.held)
         """How many more of those last known to be held may go through the gate again."""
+        self._looks_back = USUAL.held
         self._groups: set[str] = set()
         self._clear_seen = 0
         """The clear matches that are in the answer, or in its `omitted`, or agree with one."""
@@ -92,10 +93,12 @@ class _Chooser:
         known = self._checkout.index.states[finding.slot]
         if known <= State.CURRENT:
             return True
-        if known > State.CONFLICT or not self._second_looks:
-            return False
-        self._second_looks -= known == State.CONFLICT or self._is_worth_naming(finding)
-        return True
+        if known == State.CONFLICT or (known == State.STALE and self._is_worth_naming(finding)):
+            self._second_looks -= 1
+            return self._second_looks >= 0
+        # On a branch that was just checked out, what was replaced or retired may be current.
+        self._looks_back -= 1
+        return self._looks_back >= 0
 
     def _is_worth_naming(self, stale: Finding) -> bool:
         """If it has a successor, that is the one to confirm."""

@@ -55,7 +55,7 @@ class Held(Struct, gc=False, omit_defaults=True):
     next_step: str = ""
 
 
-class Code(Struct, gc=False):
+class Excerpt(Struct, gc=False):
     """Lines of a file, as they are today."""
 
     path: str
@@ -63,7 +63,7 @@ class Code(Struct, gc=False):
     code: str
 
 
-Entry = Full | Topic | Held | Code
+Entry = Full | Topic | Held | Excerpt
 
 
 def full(judge: Judge, finding: Finding, agreeing_ids: tuple[str, ...] = ()) -> Full:

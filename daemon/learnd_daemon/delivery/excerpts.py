@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from learnd_daemon.delivery.entries import Code
+from learnd_daemon.delivery.entries import Excerpt
 from learnd_daemon.delivery.selection import Selection
 from learnd_daemon.evidence import disk, files
 from learnd_daemon.model import lines
@@ -51,7 +51,9 @@ def _add_spans(chosen: Selection, path: str, rows: list[str], spans: list[Span])
     return [
         (first, last)
         for first, last in _joined(spans)
-        if chosen.add_code(Code(path, (first, last), visible("\n".join(rows[first - 1 : last]))))
+        if chosen.add_excerpt(
+            Excerpt(path, (first, last), visible("\n".join(rows[first - 1 : last])))
+        )
     ]
 
 

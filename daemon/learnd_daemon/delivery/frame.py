@@ -10,7 +10,7 @@ from posixpath import basename
 
 import msgspec
 
-from learnd_daemon.delivery.entries import Cited, Code, Entry, Full, Held, Topic
+from learnd_daemon.delivery.entries import Cited, Excerpt, Entry, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 from learnd_proto.spelling import source_label
@@ -65,7 +65,7 @@ def held_line(entry: Held) -> str:
     return inert(f'{line} (for "{entry.cue}")' if entry.cue else line)
 
 
-def code_lines(entry: Code) -> str:
+def excerpt_lines(entry: Excerpt) -> str:
     return inert(f"{source_label(entry.path, lines=entry.lines)}\n```\n{entry.code}\n```")
 
 
@@ -95,6 +95,6 @@ def _sources(sources: Sequence[Cited], spellings: Mapping[str, str]) -> str:
 
 EMPTY_SIZE = len(
     f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": [], '
-    '"code": []}'
+    '"excerpts": []}'
 )
 """What an answer takes with nothing in it."""

@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import TypeVar
 
 from learnd_daemon.delivery import frame
-from learnd_daemon.delivery.entries import Code, Entry, Full, Held, Topic
+from learnd_daemon.delivery.entries import Excerpt, Entry, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 
@@ -18,7 +18,7 @@ class Selection:
         self.findings: list[Full] = []
         self.more: list[Topic] = []
         self.held: list[Held] = []
-        self.code: list[Code] = []
+        self.excerpts: list[Excerpt] = []
         self.notes: list[str] = []
         """Sentences for the reader, such as that an id which was asked for has been replaced."""
         self.omitted = 0
@@ -36,8 +36,8 @@ class Selection:
     def add_held(self, entry: Held) -> bool:
         return self._add(self.held, entry)
 
-    def add_code(self, entry: Code) -> bool:
-        return self._add(self.code, entry)
+    def add_excerpt(self, entry: Excerpt) -> bool:
+        return self._add(self.excerpts, entry)
 
     def add_note(self, note: str) -> bool:
         return self._add(self.notes, note)
@@ -58,7 +58,7 @@ class Selection:
         lines = list(map(inert, self.notes))
         if self.findings:
             lines += [frame.UNCHANGED, *frame.full_lines(self.findings)]
-        lines += [*map(frame.code_lines, self.code), *map(frame.held_line, self.held)]
+        lines += [*map(frame.excerpt_lines, self.excerpts), *map(frame.held_line, self.held)]
         if self.more:
             lines += [frame.MORE, *map(frame.topic_line, self.more)]
         return lines
