@@ -79,7 +79,7 @@ def test_nothing_is_given_twice_by_hooks_and_tools_together(agent, adapter, tax)
 
 
 def test_a_subagent_or_a_compacted_conversation_starts_afresh(agent, adapter, tax):
-    agent.read(CART)
+    agent.prompt(TAX)
     assert statements(agent.call(adapter, "get_context", ASK, agent_id="helper")) == [TAX]
     assert statements(agent.call(adapter, "get_context", ASK)) == []
     agent.start("compact")
@@ -95,6 +95,7 @@ def test_a_call_announced_while_no_daemon_ran_is_still_joined(own_home, repo, tr
 
 
 def test_a_rival_that_the_conversation_has_is_not_spelled_out_again(agent, adapter, tax):
+    agent.prompt(TAX)
     agent.read(CART)
     rival = {"topic": "Tax rounding", "statement": "Totals round up.", "sources": [CART]}
     [related] = agent.call(adapter, "record_learning", rival)["related"]

@@ -582,7 +582,7 @@ class ContextRequest(_message.Message):
     explain: _builtins.bool
     """Asks for `explanation` too. Nothing is then counted as delivered."""
     with_code: _builtins.bool
-    """Asks for the deciding lines of the findings that are given in full, as `code`."""
+    """Asks for the deciding lines of the findings that are given in full, as `excerpts`."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Files in hand. Their findings rank higher; with no intent, only theirs are given."""
@@ -631,7 +631,7 @@ class ContextReply(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     EXPLANATION_FIELD_NUMBER: _builtins.int
-    CODE_FIELD_NUMBER: _builtins.int
+    EXCERPTS_FIELD_NUMBER: _builtins.int
     notice: _builtins.str
     omitted: _builtins.int
     """How many relevant findings did not fit."""
@@ -652,7 +652,7 @@ class ContextReply(_message.Message):
     @_builtins.property
     def explanation(self) -> Global___Explanation: ...
     @_builtins.property
-    def code(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
+    def excerpts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
         """Each has a `path`, `lines` and their `code`. What does not fit is left out."""
 
     def __init__(
@@ -665,11 +665,11 @@ class ContextReply(_message.Message):
         text: _builtins.str = ...,
         more: _abc.Iterable[Global___Topic] | None = ...,
         explanation: Global___Explanation | None = ...,
-        code: _abc.Iterable[Global___Source] | None = ...,
+        excerpts: _abc.Iterable[Global___Source] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "explanation", b"explanation", "findings", b"findings", "held", b"held", "more", b"more", "notice", b"notice", "omitted", b"omitted", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excerpts", b"excerpts", "explanation", b"explanation", "findings", b"findings", "held", b"held", "more", b"more", "notice", b"notice", "omitted", b"omitted", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
