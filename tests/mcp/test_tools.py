@@ -59,7 +59,7 @@ def test_the_tool_list_is_small(adapter):
     tools = adapter.request("tools/list")["tools"]
     always = [tool for tool in tools if tool.get("_meta", {}).get("anthropic/alwaysLoad")]
     assert [tool["name"] for tool in always] == ["pathrule_get_context", "pathrule_record_learning"]
-    assert len(adapter.info["instructions"] + json.dumps(always)) <= 1_900
+    assert len(adapter.info["instructions"] + json.dumps(always)) <= 1_800
     assert len(json.dumps(tools)) <= 6_000
 
 

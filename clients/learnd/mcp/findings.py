@@ -108,8 +108,8 @@ def _one_of(*choices: str) -> dict[str, Any]:
 TOOLS = [
     Tool(
         "pathrule_get_context",
-        "Get findings by ids, or for a task by user_intent. Ask before reading code, unless "
-        "findings came with the prompt. code: also give their lines, if you will edit them.",
+        "Get findings by ids or user_intent. Ask before reading code, unless some came with the "
+        "prompt. code adds their lines, if you will edit them.",
         {"user_intent": STRING, "ids": STRINGS, "code": {"type": "boolean"}},
         (),
         {"readOnlyHint": True, "openWorldHint": False},

@@ -1,11 +1,10 @@
 """What a good finding is. The survey, the prompts and the record tool all say it from here."""
 
 GOOD_FINDING_IN_SHORT = (
-    "Save what took real reading: a flow, who decides what, an invariant, a trap. One question, "
-    "answered well enough to act on, in under 900 characters. No guesses or task progress. "
-    "sources: each symbol it rests on, with the few deciding lines [first, last]; for a claim "
-    "of never or only, also your search. cues: 3 to 5 tasks or symptoms that need it, in "
-    "everyday words."
+    "Save what took real reading: a flow, a rule, a trap. Answer one question well enough to act "
+    "on, in under 900 characters. No guesses or task progress. sources: each symbol it rests on, "
+    "with its few deciding lines; for 'never' or 'only', your search too. cues: 3 to 5 tasks or "
+    "symptoms that need it, in plain words."
 )
 
 GOOD_FINDING = """\

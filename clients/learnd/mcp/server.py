@@ -29,9 +29,9 @@ from learnd_proto.calls import mark
 from learnd_proto.framing import inert, inert_json
 
 _INSTRUCTIONS = (
-    "learnd keeps what earlier agents worked out about this code, as findings. They come with a "
-    "prompt, or from pathrule_get_context. If you had to work out something that no finding told "
-    "you, record it before you answer."
+    "learnd keeps findings: what earlier agents worked out about this code. They come with a "
+    "prompt, or from pathrule_get_context. Before you answer, record what you had to work out "
+    "yourself."
 )
 # Given both parts, these show the model the structured one, which is larger, or even both.
 _TEXT_ONLY_CLIENTS = {"claude-code", "codex-mcp-client", "copilot-cli"}

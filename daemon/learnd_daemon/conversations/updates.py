@@ -101,7 +101,11 @@ async def _states(checkout: Checkout, memory: CheckoutMemory) -> dict[Finding, S
         if index.states[finding.slot] != memory.states[finding.id]
         or not suspects.isdisjoint(dependencies)
     ]
-    checked = await checkout.gated(lambda gate: {each: gate.state(each) for each in doubtful})
+    # A search may cover thousands of files. Except after an edit, the watcher's word will do.
+    checked = await checkout.gated(
+        lambda gate: {each: gate.state(each) for each in doubtful},
+        rerun_searches=bool(memory.edited),
+    )
     return {finding: checked.get(finding, memory.states[finding.id]) for finding in followed}
 
 

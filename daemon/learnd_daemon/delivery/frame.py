@@ -10,7 +10,7 @@ from posixpath import basename
 
 import msgspec
 
-from learnd_daemon.delivery.entries import Cited, Excerpt, Entry, Full, Held, Topic
+from learnd_daemon.delivery.entries import Cited, Entry, Excerpt, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 from learnd_proto.spelling import source_label

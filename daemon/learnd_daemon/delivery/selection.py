@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import TypeVar
 
 from learnd_daemon.delivery import frame
-from learnd_daemon.delivery.entries import Excerpt, Entry, Full, Held, Topic
+from learnd_daemon.delivery.entries import Entry, Excerpt, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 
