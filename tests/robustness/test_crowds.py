@@ -97,7 +97,7 @@ def test_a_reader_that_stalls_holds_up_no_one(home, client, repo):
             repo.write({f"f{n}": "one\n" if flip % 2 else "two\n" for n in range(100)})
             assert client.status().counts["stale"] == (0 if flip % 2 else count)
             assert ids(client.context("cart tax")) == [tax]
-        assert TAX[1] in Conversation(home, repo.root).read(CART)
+        assert TAX[1] in Conversation(home, repo.root).prompt(" ".join(TAX[:2]))
 
         # When it reads again, it gets the present, and not all that it missed.
         repo.write({CART: "changed\n"})
