@@ -1,10 +1,10 @@
 """What a good finding is. The survey, the prompts and the record tool all say it from here."""
 
 GOOD_FINDING_IN_SHORT = (
-    "Save what took real reading: a flow, a rule, a trap. Answer one question well enough to act "
-    "on, in under 900 characters. No guesses or task progress. sources: each symbol it rests on, "
+    "Save what took real reading: a flow, rule or trap. Answer one question well enough to act "
+    "on, in under 900 characters. No guesses or task logs. sources: each symbol it rests on, "
     "with its few deciding lines; for 'never' or 'only', your search too. cues: 3 to 5 tasks or "
-    "symptoms that need it, in plain words."
+    "symptoms needing it, in plain words."
 )
 
 GOOD_FINDING = """\
