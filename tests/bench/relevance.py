@@ -138,7 +138,7 @@ def conversations(clones):
         with home.adapter(repo) as adapter:
             for row in rows:
                 padded = f"{row['statement']} {corpus.prose(chance, 200)}"[:900]
-                names[record(adapter, row | {"statement": padded})["id"]] = row["id"]
+                names[record(adapter, row | {"statement": padded})["id"][:8]] = row["id"]
             settle(home.client(repo))
             for query in evaluation.rows("flask", "queries"):
                 agent, intent = Conversation(home, repo.root), query["intent"]
@@ -147,7 +147,7 @@ def conversations(clones):
                 reply = agent.call(adapter, "get_context", {"user_intent": intent})
                 sizes.append(len(start) + len(prompted) + len(json.dumps(reply)))
                 unasked = re.findall(r"- \[(\w+)\].*\n  Sources", prompted)
-                repeats += sum(finding["id"] in unasked for finding in reply["findings"])
+                repeats += sum(finding["id"][:8] in unasked for finding in reply["findings"])
                 answers.append(Answer(query["relevant"], [names[id_] for id_ in unasked], []))
     report("conversation: characters by its first call", mean(sizes), target="5,000")
     report("conversation: findings given twice", repeats, target="0")

@@ -87,7 +87,8 @@ def _sources(sources: Sequence[Cited], spellings: Mapping[str, str]) -> str:
     for cited in sources:
         path = spellings.get(cited.path, cited.path)
         if cited.lines and not cited.search:
-            spans.setdefault(path, []).append("{}-{}".format(*cited.lines))
+            first, last = cited.lines
+            spans.setdefault(path, []).append(f"{first}-{last}" if last > first else str(first))
         else:
             spans.setdefault(source_label(path, cited.symbol, search=cited.search), [])
     return ", ".join(f"{at}:{','.join(span)}" if span else at for at, span in spans.items())
