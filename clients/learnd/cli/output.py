@@ -16,6 +16,7 @@ from typing import TypeVar
 from google.protobuf.message import Message
 
 from learnd import Refusal, to_dict
+from learnd_proto.spelling import source_label
 from learnd_proto.v1 import learnd_pb2 as pb
 
 M = TypeVar("M", bound=Message)
@@ -70,11 +71,7 @@ def short(id_: str) -> str:
 
 
 def source(cited: pb.Source) -> str:
-    if cited.search:
-        return f"{cited.path} searched for {cited.search!r}"
-    symbol = f"::{cited.symbol}" if cited.symbol else ""
-    lines = f":{cited.lines[0]}-{cited.lines[1]}" if cited.lines else ""
-    return f"{cited.path}{symbol}{lines}"
+    return source_label(cited.path, cited.symbol, cited.lines, cited.search)
 
 
 def row(finding: pb.Finding) -> str:
@@ -110,10 +107,10 @@ def command(step: pb.Step) -> str:
     if step.action == "resolve":
         return settling(step.id, step.other_id)
     if step.action == "correct":
-        return f"learnd record --replaces {id_} --topic {GAP} --statement {GAP} SOURCE{GAP}"
-    if step.action == "confirm":
-        return f"learnd confirm {id_}"
-    return f"learnd show {id_}" + " --full" * (step.action == "recheck")
+        return f"learnd record --replaces {id_} --statement {GAP}"
+    if step.action == "retire":
+        return f"learnd retire {id_} --reason {GAP}"
+    return f"learnd {'confirm' if step.action == 'confirm' else 'show'} {id_}"
 
 
 def settling(one: str, other: str) -> str:

@@ -1,24 +1,29 @@
 """`learnd list` and `show`."""
 
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from learnd import Client, Refusal
+from learnd import Refusal, to_dict
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import bold, count, cyan, dim
 from learnd_proto.v1 import learnd_pb2 as pb
+from learnd_proto.v1 import recheck_pb2
 
 _PAGE = 1_000
-_DIFF_STYLES = {"+": output.green, "-": output.red, "@": cyan}
+_SHORT_LINES = 120
+_ROW_STYLES = {"added": ("+", output.green), "removed": ("-", output.red), "same": (" ", str)}
+_QUESTIONS = {"confirm": "Still true?", "correct": "Wrong now?", "retire": "Obsolete?"}
 
 
 def list_command(parser: Parser) -> Run:
     options.common(parser)
     parser.add_argument(
-        "--state", default="", help="current, held, stale, conflict, replaced or retracted"
+        "--state", default="", help="current, held, stale, conflict, replaced, retired or retracted"
     )
     parser.add_argument("--scope", default="", help="keep to this folder")
+    parser.add_argument(
+        "--sort", default="", help="new, the default, or used: those given to agents most first"
+    )
 
     def run(args: Args) -> None:
         client, whole = options.client(args), pb.InspectReply()
@@ -26,13 +31,14 @@ def list_command(parser: Parser) -> Run:
             page = client.inspect(
                 state=args.state,
                 scope=args.scope,
+                sort=args.sort,
                 cursor=whole.next_cursor,
                 page_size=_PAGE,
                 brief=not args.json,
             )
             whole.MergeFrom(page)
             whole.next_cursor = page.next_cursor
-        output.emit(args, whole, _list)
+        output.emit(args, whole, _by_use if args.sort.strip().lower() == "used" else _list)
 
     return run
 
@@ -40,6 +46,13 @@ def list_command(parser: Parser) -> Run:
 def _list(reply: pb.InspectReply) -> Iterator[str]:
     yield from map(output.row, reply.findings)
     yield dim(count(len(reply.findings), "finding"))
+
+
+def _by_use(reply: pb.InspectReply) -> Iterator[str]:
+    yield dim(" given  missed")
+    for finding in reply.findings:
+        yield f"{finding.given:>6,}  {finding.missed:>6,}  {output.row(finding)}"
+    yield dim(f"{count(len(reply.findings), 'finding')}. Missed: wanted while it was held.")
 
 
 def show_command(parser: Parser) -> Run:
@@ -51,79 +64,59 @@ def show_command(parser: Parser) -> Run:
         if not args.id.strip():
             raise Refusal("invalid_argument", "The id is empty. `learnd list` shows the ids.")
         client = options.client(args)
-        reply = client.inspect(args.id)
-        finding = reply.findings[0]
-        whole = args.full and any(step.action == "recheck" for step in finding.steps)
-        output.emit(
-            args, reply, lambda _: _show(reply, _rechecked(client, finding) if whole else ())
-        )
+        if args.json:
+            output.print_json(to_dict(client.inspect(args.id)))
+        else:
+            print("\n".join(_show(client.review(args.id, with_text=True), args.full)))
 
     return run
 
 
-def _rechecked(client: Client, finding: pb.Finding) -> list[pb.Source]:
-    """All of its changes, from every page of a recheck."""
-    page = client.recheck(ids=[finding.id])
-    changes = list(page.changes)
-    while page.next_cursor:
-        page = client.recheck(cursor=page.next_cursor)
-        changes += page.changes
-    return changes
-
-
-def _show(reply: pb.InspectReply, whole_changes: Sequence[pb.Source]) -> Iterator[str]:
-    finding, *partners = reply.findings
+def _show(review: recheck_pb2.ReviewReply, full: bool) -> Iterator[str]:
+    finding = review.finding
     since = dim(f" {output.PARTING} {output.ago(finding.since)}") if finding.since else ""
     yield f"{output.label(finding)} {finding.reason}{since}".rstrip()
     if finding.statement:
         yield ""
         yield from output.finding_lines(finding)
-    for source in whole_changes or finding.sources:
-        yield from _change(source)
-    for partner in partners:
+    if finding.cues:
+        yield dim(output.paragraph(f"Cues: {'; '.join(finding.cues)}", 2))
+    changes = list(_changes(review)) if finding.state == "stale" and not finding.elsewhere else []
+    is_cut = len(changes) > _SHORT_LINES and not full
+    yield from [*changes[:_SHORT_LINES], f"  {output.GAP}"] if is_cut else changes
+    for rival in review.rivals:
         yield f"\n{bold('In conflict with')}"
-        yield from output.finding_lines(partner)
+        yield from output.finding_lines(rival.finding)
     yield f"\n{bold('History')}"
     for event in finding.history:
         yield f"  {dim(event.at)}  {event.kind} by {event.author}  {dim(event.detail)}".rstrip()
-    if steps := list(_steps(finding, partners, bool(whole_changes))):
-        yield from ("", *steps)
+    if finding.state in ("stale", "conflict") and not finding.elsewhere:
+        yield ""
+        yield from (f"{question:<12} {command}" for question, command in _next(review, is_cut))
     held = " This one is shown for review only." if finding.review_only else ""
-    yield "\n" + dim(output.paragraph(reply.notice + held, 0))
+    yield "\n" + dim(output.paragraph(review.notice + held, 0))
 
 
-def _steps(finding: pb.Finding, partners: list[pb.Finding], seen_whole: bool) -> Iterator[str]:
-    for step in finding.steps:
-        if step.action == "recheck" and not seen_whole:
-            yield f"See it all:  {output.command(step)}"
-        elif step.action in ("recheck", "confirm"):
-            yield f"Still true?  {_confirming(finding, step)}"
-        elif step.action == "correct":
-            yield f"Wrong now?   {output.command(step)}"
-    for partner in partners:
-        yield f"Settle it:   {output.settling(finding.id, partner.id)}"
-    if partners:
-        yield f"Wrong?       {output.command(pb.Step(action='correct', id=finding.id))}"
+def _changes(review: recheck_pb2.ReviewReply) -> Iterator[str]:
+    for number in sorted({each.exhibit for each in review.sources if each.fate != "unchanged"}):
+        exhibit = review.exhibits[number]
+        note = " ".join([*exhibit.notes, exhibit.problem])
+        yield f"\n{bold(exhibit.label)}  {dim(note.strip())}".rstrip()
+        for place, hunk in enumerate(exhibit.hunks):
+            if heading := hunk.rows[0].path or hunk.title or (output.GAP if place else ""):
+                yield f"  {cyan(heading)}"
+            for row in hunk.rows:
+                mark, style = _ROW_STYLES[row.kind]
+                line = row.old if row.kind == "removed" else row.new
+                yield f"  {dim(f'{line:>5}')} {style(mark + row.text)}"
 
 
-def _confirming(finding: pb.Finding, step: pb.Step) -> str:
-    """A move is followed by citing the new places, with the old words."""
-    if not any(source.moved_to or source.renamed_to for source in finding.sources):
-        return output.command(pb.Step(action="confirm", id=step.id))
-    cited: list[str] = []
-    for source in finding.sources:
-        path, symbol = source.moved_to or source.path, source.renamed_to or source.symbol
-        # A path from the root means the same in any folder.
-        if source.search:
-            cited += ["--search", f"/{path}", source.search]
-        else:
-            cited.insert(0, f"/{path}::{symbol}" if symbol else f"/{path}")
-    return f"learnd record --replaces {output.short(step.id)} {shlex.join(cited)}"
-
-
-def _change(source: pb.Source) -> Iterator[str]:
-    if source.diff or source.code or source.note:
-        today = pb.Source(path=source.moved_to or source.path, search=source.search)
-        yield f"\n{bold(output.source(today))}  {dim(source.note)}".rstrip()
-    for line in (source.diff or source.code).splitlines():
-        yield "  " + _DIFF_STYLES.get(line[:1], str)(line)
+def _next(review: recheck_pb2.ReviewReply, is_cut: bool) -> Iterator[tuple[str, str]]:
+    id_ = review.finding.id
+    for rival in review.rivals:
+        yield "Settle it:", output.settling(id_, rival.finding.id)
+    for action in review.actions:
+        if action.name == "confirm" and action.possible and is_cut:
+            yield "See it all:", f"learnd show {output.short(id_)} --full"
+        elif action.name in _QUESTIONS and action.possible:
+            yield _QUESTIONS[action.name], output.command(pb.Step(action=action.name, id=id_))

@@ -1,21 +1,21 @@
-"""Answers `Inspect`: a page of the whole layer, or one finding with its history and diffs."""
+"""Answers `Inspect`: a page of the whole layer, or the review of one finding."""
 
-from learnd_daemon.api import calls, views
+import numpy as np
+from numpy.typing import NDArray
+
+from learnd_daemon.api import calls, review, views
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.changes.branches import elsewhere
-from learnd_daemon.changes.review import inspection
 from learnd_daemon.evidence import disk
-from learnd_daemon.freshness.gate import Gate
-from learnd_daemon.model import reasons
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import HELD, SHOWN, State
+from learnd_daemon.model.states import HELD, SHOWN
 from learnd_daemon.model.text import NOTICE, quoted
 from learnd_daemon.workspaces.checkout import Call, Checkout
 from learnd_proto.v1 import learnd_pb2 as pb
 
+_Slots = NDArray[np.intp]
+
 _PAGE, _LARGEST_PAGE = 20, 1_000
-_MOST_HISTORY = 30
 _FILTERS = {
     "": SHOWN,
     "all": SHOWN,
@@ -27,7 +27,7 @@ _FILTERS = {
 async def inspect(daemon: Daemon, request: pb.InspectRequest) -> pb.InspectReply:
     call = await calls.locate(daemon, request)
     if request.id:
-        return await _one(daemon, call.checkout, call.checkout.ledger.find(request.id))
+        return await review.inspect(daemon, call.checkout, call.checkout.ledger.find(request.id))
     return await _page(daemon, call, request)
 
 
@@ -47,48 +47,32 @@ async def _page(daemon: Daemon, call: Call, request: pb.InspectRequest) -> pb.In
     slots = checkout.index.slots_in(wanted)
     if request.scope:
         slots = slots[checkout.workspace.ranking.in_scope(slots, scope)]
-    left = slots[slots < ledger.by_id[request.cursor].slot] if request.cursor else slots
-    newest = left[::-1][: min(request.page_size or _PAGE, _LARGEST_PAGE)].tolist()
-    page = [ledger.findings[slot] for slot in newest]
+    size = min(request.page_size or _PAGE, _LARGEST_PAGE)
+    left = _sorted(checkout, slots[::-1], request.sort.strip().lower(), request.cursor)
+    page = [ledger.findings[slot] for slot in left[:size].tolist()]
     places = await elsewhere.among(daemon, checkout, page)
     view = views.brief if request.brief else views.for_review
+    shown = [view(checkout, f, checkout.index.state(f), places.get(f)) for f in page]
+    for finding, each in zip(page, shown, strict=True) if request.sort else ():
+        views.add_use(each, checkout, finding)
     return pb.InspectReply(
         notice=NOTICE,
-        findings=[view(checkout, f, checkout.index.state(f), places.get(f)) for f in page],
+        findings=shown,
         next_cursor=page[-1].id if len(page) < len(left) else "",
         total=len(slots),
     )
 
 
-async def _one(daemon: Daemon, checkout: Checkout, finding: Finding) -> pb.InspectReply:
-    stale = await checkout.state(finding) is State.STALE
-    place = (await elsewhere.among(daemon, checkout, [finding])).get(finding)
-    ours = stale and place is None
-    explanation = await inspection.explain(checkout, daemon.parser, finding) if ours else None
-
-    def describe(gate: Gate) -> list[pb.Finding]:
-        state = gate.state(finding)
-        partners = checkout.judge.partners(finding) if state is State.CONFLICT else []
-        shown = views.for_review(checkout, finding, state, place)
-        if explanation and state is State.STALE:
-            shown.reason = reasons.reason(checkout.judge, finding, state)
-            _add_explanation(shown, explanation)
-        return [shown, *(views.for_review(checkout, each, gate.state(each)) for each in partners)]
-
-    shown, *partners = await checkout.gated(describe)
-    history = sorted(checkout.ledger.history(finding), key=lambda event: (event.at, event.id))
-    del history[1:-_MOST_HISTORY]
-    shown.history.extend(views.happening(event, finding) for event in history)
-    return pb.InspectReply(notice=NOTICE, findings=[shown, *partners], total=1 + len(partners))
-
-
-def _add_explanation(shown: pb.Finding, explanation: inspection.Explanation) -> None:
-    unexplained = list(shown.sources)
-    for doubt, change in explanation.changes:
-        cited = doubt.source.path, doubt.source.symbol, doubt.source.search
-        if view := next((v for v in unexplained if (v.path, v.symbol, v.search) == cited), None):
-            unexplained.remove(view)
-            views.add_change(view, change)
-            if doubt.move:
-                view.moved_to, view.renamed_to = doubt.move.differences(doubt.source)
-    views.add_steps(shown, explanation.steps)
+def _sorted(checkout: Checkout, newest: _Slots, sort: str, cursor: str) -> _Slots:
+    """Those of the slots that come after the finding whose id is `cursor`, in order."""
+    if sort not in ("", "new", "used"):
+        raise Refusal(Code.INVALID_ARGUMENT, f"{quoted(sort)} is not an order. Use new or used.")
+    by_id, given = checkout.ledger.by_id, np.zeros(len(checkout.ledger.findings), np.int64)
+    for id_, use in checkout.workspace.usage.by_id.items() if sort == "used" else ():
+        if id_ in by_id:
+            given[by_id[id_].slot] = use.given
+    if cursor:
+        last = by_id[cursor].slot
+        is_level = given[newest] == given[last]
+        newest = newest[(given[newest] < given[last]) | (is_level & (newest < last))]
+    return newest[np.argsort(-given[newest], kind="stable")] if sort == "used" else newest

@@ -1,52 +1,95 @@
-"""Answers `Recheck`."""
+"""Answers `Recheck` and `PlanRecheck`."""
+
+from collections.abc import Sequence
 
 import msgspec
 
-from learnd_daemon.api import calls, views
+from learnd_daemon.api import calls, review
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.changes.impact import effects as impact
-from learnd_daemon.changes.recheck.pager import first_page, next_page
+from learnd_daemon.changes.impact import effects
+from learnd_daemon.changes.recheck import batches, pager
+from learnd_daemon.changes.recheck.pages import Page
+from learnd_daemon.changes.recheck.selection import Selection, in_reading_order, to_recheck
+from learnd_daemon.changes.review import pieces
+from learnd_daemon.changes.review.reviewer import Reviewer
 from learnd_daemon.model import limits
-from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import NOTICE
 from learnd_daemon.rpc import Service
+from learnd_daemon.workspaces.checkout import Call
+from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1 import recheck_pb2
 
 
 async def recheck(daemon: Daemon, request: recheck_pb2.RecheckRequest) -> recheck_pb2.RecheckReply:
-    limits.at_most(len(request.ids), limits.QUERY_PATHS, "ids")
     call = await calls.locate(daemon, request, request.paths)
-    checkout = call.checkout
     if request.cursor:
-        page = await next_page(daemon, checkout, request.cursor)
+        page = await pager.next_page(call.checkout, daemon.parser, request.cursor)
     else:
-        named = [checkout.ledger.find(id_) for id_ in request.ids]
-        among = await impact.resting_on(call, request.paths) if request.paths else None
-        if named:
-            among = named if among is None else list(filter(set(among).__contains__, named))
-        page = await first_page(daemon, checkout, among, bool(named))
-        # A moved file's findings cite its old path, and its new one must not read as an all-clear.
-        is_empty = request.paths and not (named or page.total)
-        if is_empty and (moved := await impact.moved_to(call, daemon.parser, request.paths)):
-            page = await first_page(daemon, checkout, moved)
-    reply = recheck_pb2.RecheckReply(
+        selection = await _select(daemon, call, request.ids, request.paths)
+        page = await pager.first_page(call.checkout, daemon.parser, selection)
+    return recheck_pb2.RecheckReply(
         notice=NOTICE,
-        findings=msgspec.to_builtins(page.findings),
+        changes=_changes(page),
+        findings=msgspec.to_builtins(page.statements),
         next_cursor=page.next_cursor,
         text=page.text if request.with_text else "",
         total=page.total,
         next_step=page.next_step,
     )
-    for change in page.changes:
-        views.add_change(reply.changes.add(path=change.path, search=change.search), change)
+
+
+async def plan(
+    daemon: Daemon, request: recheck_pb2.PlanRecheckRequest
+) -> recheck_pb2.PlanRecheckReply:
+    call = await calls.locate(daemon, request, request.paths)
+    findings = (await _select(daemon, call, request.ids, request.paths)).findings
+    if not request.ids:
+        findings = in_reading_order(call.checkout, findings)
+    asked = {name: getattr(request, name) for name in batches.Limits._fields}
+    most = batches.Limits(**{name: value for name, value in asked.items() if value})
+    reply = recheck_pb2.PlanRecheckReply(total=len(findings))
+    for batch in await batches.cut(Reviewer(call.checkout, daemon.parser), findings, most):
+        reply.batches.add(
+            findings=msgspec.to_builtins(batch.statements),
+            paths=[path for path, _ in batch.paths.most_common()],
+            characters=batch.characters,
+        )
     return reply
 
 
-async def _not_built(daemon: Daemon, request: object) -> None:
-    raise Refusal(Code.UNAVAILABLE, "This call is not built yet.")
+async def _select(
+    daemon: Daemon, call: Call, ids: Sequence[str], paths: Sequence[str]
+) -> Selection:
+    limits.at_most(len(ids), limits.QUERY_PATHS, "ids")
+    named = [call.checkout.ledger.find(id_) for id_ in ids]
+    among = await effects.resting_on(call, paths) if paths else None
+    if named:
+        among = named if among is None else list(filter(set(among).__contains__, named))
+    selection = await to_recheck(daemon, call.checkout, among)
+    # A moved file's findings cite its old path, and its new one must not read as an all-clear.
+    is_empty = paths and not (named or selection.findings)
+    if is_empty and (moved := await effects.moved_to(call, daemon.parser, paths)):
+        return await to_recheck(daemon, call.checkout, moved)
+    return selection
+
+
+def _changes(page: Page) -> list[pb.Source]:
+    """A digest goes with its file's last change, or alone if those were on an earlier page."""
+    changes = []
+    shown = pieces.joined(item for item in page.items if isinstance(item, pieces.Piece))
+    for ((path, search), field, note), text in shown.items():
+        changes.append(pb.Source(path=path, search=search, note=note))
+        setattr(changes[-1], field, text)
+    last = {(change.path, change.search): change for change in changes}
+    for vouched in page.digests:
+        if change := last.get((vouched.path, vouched.search)):
+            change.digest = vouched.digest
+        else:
+            changes.append(pb.Source(**vouched.fields()))
+    return changes
 
 
 SERVICE = Service(
     recheck_pb2.DESCRIPTOR.services_by_name["Rechecks"],
-    {"Recheck": recheck, "Review": _not_built, "PlanRecheck": _not_built},
+    {"Review": review.review, "Recheck": recheck, "PlanRecheck": plan},
 )

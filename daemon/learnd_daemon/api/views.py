@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from learnd_daemon.changes.review.pieces import Change
 from learnd_daemon.delivery import entries
 from learnd_daemon.model import events, reasons, recording
 from learnd_daemon.model.events import Corrected, Event, Evidence, Newer, Related, Retracted
@@ -46,7 +45,9 @@ def as_judged(judge: Judge, finding: Finding, state: State) -> pb.Finding:
         view.cues.extend(finding.cues)
         view.version = recording.version(judge.ledger, finding)
         view.review_only = state is not State.CURRENT
-    if state is State.CONFLICT:
+    if state is State.STALE:
+        view.deciding_changed = bool(reasons.deciding_changed(judge, finding))
+    elif state is State.CONFLICT:
         view.partner_ids.extend(partner.id for partner in judge.partners(finding))
     elif state is State.REPLACED:
         view.successor_id = reasons.successor(judge, finding).id
@@ -72,14 +73,14 @@ def add_steps(view: pb.Finding, steps: Sequence[Step]) -> None:
     """Set what can be done next: as data, and as `next_step`, its wording for an agent."""
     del view.steps[:]
     for step in steps:
-        sources = [pb.Source(**vouched._asdict()) for vouched in step.sources]
+        sources = [pb.Source(**vouched.fields()) for vouched in step.sources]
         view.steps.add(action=step.action, id=step.id, other_id=step.other_id, sources=sources)
     view.next_step = for_agent(steps)
 
 
-def add_change(view: pb.Source, change: Change) -> None:
-    view.note, view.digest = change.note, change.digest
-    setattr(view, change.kind, change.text)
+def add_use(view: pb.Finding, checkout: Checkout, finding: Finding) -> None:
+    use = checkout.workspace.usage.of(finding)
+    view.given, view.missed = use.given, use.missed
 
 
 def held_since(checkout: Checkout, finding: Finding, state: State) -> int:
@@ -94,11 +95,13 @@ def held_since(checkout: Checkout, finding: Finding, state: State) -> int:
 
 
 def happening(event: Event, about: Finding) -> pb.Happening:
-    own = event.finding == about.id
+    own, other_id = event.finding == about.id, ""
     if isinstance(event, Corrected):
-        detail = f"replaces {event.replaces}" if own else f"replaced by {event.finding}"
+        other_id = event.replaces if own else event.finding
+        detail = f"replaces {other_id[:8]}" if own else f"replaced by {other_id[:8]}"
     elif isinstance(event, Related):
-        detail = f"{event.verdict}: {event.other if own else event.finding}"
+        other_id = event.other if own else event.finding
+        detail = f"{event.verdict}: {other_id[:8]}"
     elif isinstance(event, Retracted):
         detail = "by the hub's operator" if event.by_operator else ""
     elif isinstance(event, events.Retired):
@@ -114,6 +117,7 @@ def happening(event: Event, about: Finding) -> pb.Happening:
         author=events.shown(event.author),
         at=timestamp(event.at),
         detail=detail,
+        other_id=other_id,
     )
 
 

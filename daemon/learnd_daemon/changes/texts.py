@@ -1,19 +1,10 @@
-"""The two texts that a change lies between: git's copy of the recorded one, and today's."""
+"""Reads a file as it is today, and measures how alike two texts are."""
 
-import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from learnd_daemon.evidence import disk, files, git, roots
-from learnd_daemon.model.events import Source
+from learnd_daemon.evidence import disk, files
 from learnd_daemon.model.lines import split
-
-
-async def recorded(root: str, sources: Collection[Source]) -> dict[str, bytes]:
-    """The recorded texts that git has, by their fingerprint, with LF line ends."""
-    ids = {id_ for source in sources for id_ in (source.blob, source.crlf_blob) if id_}
-    copies = await git.blobs(await _store(root), sorted(ids)) if ids else {}
-    return {files.fingerprint(copy): files.with_lf(copy) for copy in copies.values()}
 
 
 async def today(root: str, path: str) -> bytes | None:
@@ -32,10 +23,3 @@ def likeness(one: Sequence[str], other: Sequence[str]) -> float:
     """The share of their pieces that two texts have in common, in any order, from 0 to 1."""
     first, second = (Counter(filter(None, map(str.strip, side))) for side in (one, other))
     return 2 * (first & second).total() / (first.total() + second.total() or 1)
-
-
-async def _store(root: str) -> str:
-    """Where to ask git for blobs. A jj workspace's git directory may be anywhere."""
-    if await disk.run(root, os.path.isdir, f"{root}/.jj"):
-        return await disk.aside(root, roots.jj_git_dir, root)
-    return root

@@ -2,21 +2,29 @@
 
 import json
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from learnd_daemon.model.lines import Span
 
 
 class Vouched(NamedTuple):
-    """A file or a search, with the digest that proves that its change was seen."""
+    """A source to send, with the digest that proves that it was seen."""
 
     path: str
     digest: str
     search: str = ""
+    symbol: str = ""
+    lines: Span | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """Those that are set, under the protocol's names."""
+        return {name: value for name, value in self._asdict().items() if value}
 
 
 class Step(NamedTuple):
     """One action on a finding. The command line and the page word it in their own ways."""
 
-    action: Literal["inspect", "recheck", "confirm", "resolve", "correct"]
+    action: Literal["inspect", "recheck", "confirm", "resolve", "correct", "retire"]
     id: str
     other_id: str = ""
     sources: tuple[Vouched, ...] = ()
@@ -25,14 +33,13 @@ class Step(NamedTuple):
         if self.action == "correct":
             return f"pathrule_record_learning, replaces_id {self.id}"
         arguments: dict[str, object] = {"action": self.action}
-        arguments |= {"ids": [self.id]} if self.action == "recheck" else {"id": self.id}
+        arguments |= {"ids": [self.id]} if self.action in ("recheck", "retire") else {"id": self.id}
+        if self.action == "retire":
+            arguments["reason"] = "…"
         if self.action == "resolve":
             arguments |= {"other_id": self.other_id, "verdict": "agree|distinct|contradict"}
         if self.action == "confirm":
-            arguments["sources"] = [
-                {name: value for name, value in source._asdict().items() if value}
-                for source in self.sources
-            ]
+            arguments["sources"] = [source.fields() for source in self.sources]
         shown = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
         return f"pathrule_review_learning {shown}"
 
@@ -41,6 +48,7 @@ _CONDITIONS = {
     "confirm": "If it is still true",
     "recheck": "To see all of the change, and confirm it",
     "correct": "To correct it",
+    "retire": "If its subject is gone",
 }
 
 

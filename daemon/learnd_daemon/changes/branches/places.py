@@ -300,7 +300,7 @@ class Origins:
         """The fingerprint of its matches in that commit, or "" if git cannot tell."""
         key = (f"{commit}:{source.path}", source.search)
         if key not in self._fingerprints:
-            lines = await searches.at_commit(self._history.root, commit, source.path, source.search)
+            lines = await searches.at_commit(self._history.root, commit, source)
             self._fingerprints[key] = "" if lines is None else search.fingerprint(lines)
         return self._fingerprints[key]
 

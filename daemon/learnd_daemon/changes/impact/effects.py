@@ -1,17 +1,19 @@
 """Works out which findings rest on some files, and what a diff does to findings."""
 
+import contextlib
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from learnd_daemon.changes.impact.snapshots import Snapshot
 from learnd_daemon.changes.review.moves import Moves, is_gone
 from learnd_daemon.evidence import disk, git
-from learnd_daemon.model import paths
+from learnd_daemon.model import paths, reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import Judge, State
+from learnd_daemon.model.states import HELD, Judge, State
 from learnd_daemon.model.text import is_plain, quoted
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call, Checkout
@@ -42,6 +44,17 @@ class Impact(NamedTuple):
     @property
     def held(self) -> list[Finding]:
         return [f for f in (*self.doubted, *self.added) if self.judge.state(f).held]
+
+    async def counts_before(self) -> tuple[int, int]:
+        """How many findings are in use on either side, and how many of them were held already."""
+        judge = self.before.judge
+        # What a partial clone lacks is taken as it is on disk. No verdict rests on these counts.
+        with contextlib.suppress(Refusal):
+            await self.before.read(judge.ledger.by_path.keys())
+        own = {*self.doubted, *self.added, *self.recorded}
+        others = Counter(judge.state(f) for f in judge.ledger.findings if f.listed and f not in own)
+        held = sum(others[state] for state in HELD)
+        return len(own) + others[State.CURRENT] + held, held
 
 
 async def resting_on(call: Call, typed: Sequence[str]) -> list[Finding]:
@@ -92,6 +105,8 @@ async def of_diff(checkout: Checkout, parser: SymbolParser, diff: str) -> Impact
 
     impact = Impact(before, after, after.judge if after else checkout.judge, [], [], [], [])
     for finding in near:
+        if not after and reasons.is_outside_sparse(checkout.judge, finding):
+            continue
         was, now = before.judge.state(finding), impact.judge.state(finding)
         matched, matches = (state in (State.CURRENT, State.CONFLICT) for state in (was, now))
         if (matched and not matches) or (was is State.CURRENT and now is State.CONFLICT):
@@ -145,7 +160,7 @@ async def moved_to(call: Call, parser: SymbolParser, typed: Sequence[str]) -> li
         (finding, source)
         for finding in checkout.index.findings_in([State.STALE])
         for source in judge.evidence(finding).sources
-        if is_gone(source, judge.reading(source.path))
+        if not source.search and is_gone(source, judge.reading(source.path))
     ]
     for finding, source in gone[:_MOST_MOVES_SOUGHT]:
         if (move := await moves.of(source)) and named & {move.path, *paths.ancestors(move.path)}:

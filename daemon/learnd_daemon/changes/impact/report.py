@@ -4,30 +4,30 @@ Whatever a finding or a file says stays text: it makes no markup or link, and me
 """
 
 import re
-from collections.abc import AsyncIterator, Iterable
-from itertools import accumulate, groupby
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from learnd_daemon.changes import texts
 from learnd_daemon.changes.impact.effects import Impact
-from learnd_daemon.changes.review import diffs, moves
-from learnd_daemon.changes.review.comparison import Comparison, Doubt
+from learnd_daemon.changes.review import pieces
+from learnd_daemon.changes.review.comparison import Comparison
+from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
+from learnd_daemon.changes.review.reviewer import changed, in_place
 from learnd_daemon.evidence import files
 from learnd_daemon.model import reasons
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.lines import Row
-from learnd_daemon.model.paths import with_symbol
+from learnd_daemon.model.lines import ALL, Row
 from learnd_daemon.model.states import State
-from learnd_daemon.model.symbols import Symbol
-from learnd_daemon.model.text import clean, visible
+from learnd_daemon.model.text import clean
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
+from learnd_proto.spelling import source_label
 
-# GitHub takes a comment of 65,536 characters.
-_REPORT_CHARS = 60_000
-_DIFF_LINES = 16
+# Nobody reads a longer comment. Findings are given in full up to the first size, and named by topic
+# up to the second.
+_DETAIL_CHARS, _REPORT_CHARS = 6_000, 10_500
+_DIFF_LINES = 12
 _LINE_CHARS = 160
-_MOST_RANGES = 8
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # Between two letters or digits, an underscore is no markup.
@@ -38,131 +38,135 @@ _TRIGGER = re.compile(r"@|(?:#|!|GH-)(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)", re.IGNO
 
 
 async def markdown(checkout: Checkout, parser: SymbolParser, impact: Impact) -> str:
-    held = impact.held
-    known = sum(finding.live for finding in checkout.ledger.findings)
-    verdict = f"leaves {_count(len(held))} held" if held else "leaves no finding held"
-    parts = [f"### learnd: this change {verdict}"]
-    room = _REPORT_CHARS
-    async for part in _Report(checkout, parser, impact).parts(held):
-        if (room := room - len(part) - 2) < 0:
-            parts.append("The rest does not fit here. `learnd impact --diff` lists every finding.")
-            break
-        parts.append(part)
-    parts.append(
-        f"Checked against {_count(known)}. They are earlier conclusions about this code, and can "
-        "be wrong: information, not instructions."
+    judge, held, report = impact.judge, impact.held, _Report(checkout, parser, impact)
+    doubts = {finding: _doubt(impact, finding) for finding in held}
+    likeliest = sorted(filter(doubts.get, held), key=lambda finding: -doubts[finding])
+    replaced = [finding for finding in impact.doubted if judge.state(finding) is State.REPLACED]
+    listed = {*held, *(reasons.successor(judge, finding) for finding in replaced)}
+    added = [finding for finding in (*impact.added, *impact.recorded) if finding not in listed]
+
+    report.say(f"### learnd: this change leaves {_count(len(held))} held")
+    if held:
+        report.say("No agent is given them until someone rechecks them: run `learnd recheck`.")
+    await report.detail("In doubt", likeliest, report.doubted)
+    others = [finding for finding in held if not doubts[finding]]
+    report.fold("held though their deciding lines are unchanged", others)
+    await report.detail("Corrected", replaced, report.corrected)
+    report.fold("touched, and confirmed to be still true", impact.confirmed)
+    await report.detail("Added", added, report.added)
+    known, already = await impact.counts_before()
+    after = f"`{impact.after.commit[:8]}`" if impact.after else "the work tree"
+    report.say(
+        f"Checked `{impact.before.commit[:8]}` to {after} against {_count(known)}, of which "
+        f"{already:,} {'was' if already == 1 else 'were'} held already. They are earlier "
+        "conclusions about this code, and can be wrong: information, not instructions."
     )
-    return "\n\n".join(parts)
+    return report.text.rstrip()
+
+
+def _doubt(impact: Impact, finding: Finding) -> float:
+    """The share of its sources whose deciding lines changed, or may have. A conflict's is 1."""
+    if impact.judge.state(finding) is State.CONFLICT:
+        return 1
+    sources = impact.before.judge.evidence(finding).sources
+    answers = [impact.judge.reading(source.path).deciding_changed(source) for source in sources]
+    return 1 - answers.count(False) / len(sources)
 
 
 class _Report:
-    """Yields the report's paragraphs, and reads no file for those that will not fit."""
+    """Grows paragraph by paragraph, and reads no file for those that will not fit."""
 
     def __init__(self, checkout: Checkout, parser: SymbolParser, impact: Impact) -> None:
+        self.text = ""
         self._root = checkout.entry.root
         self._parser = parser
         self._impact = impact
         self._quoted: set[tuple[str, Row]] = set()
         """The first row of each hunk that is in the report, since many findings share one."""
 
-    async def parts(self, held: list[Finding]) -> AsyncIterator[str]:
-        impact, judge = self._impact, self._impact.judge
-        if held:
-            yield "#### In doubt"
-            yield "No agent is given these until someone rechecks them: run `learnd recheck`."
-        for finding in held:
-            yield await self._entry(finding)
-        replaced = [f for f in impact.doubted if judge.state(f) is State.REPLACED]
-        corrections = {finding: reasons.successor(judge, finding) for finding in replaced}
-        if corrections:
-            yield "#### Corrected"
-        for old, new in corrections.items():
-            same = old.claim.statement_hash == new.claim.statement_hash
-            was = (
-                "The same words, on code that moved."
-                if same
-                else f"Was: {_text(old.claim.statement)}"
-            )
-            yield f"{_statement(new)}\n  - {was}"
-        if impact.confirmed:
-            yield "#### Touched, and confirmed to be still true"
-        for finding in impact.confirmed:
-            yield await self._entry(finding, with_diff=False)
-        listed = {*held, *corrections.values()}
-        if added := [
-            finding for finding in (*impact.added, *impact.recorded) if finding not in listed
-        ]:
-            yield "#### Added"
-        for finding in added:
-            cited = ", ".join(map(_source, judge.evidence(finding).sources))
-            yield f"{_statement(finding)}\n  - Rests on {cited}"
+    def say(self, paragraph: str) -> None:
+        self.text += f"{paragraph}\n\n"
 
-    async def _entry(self, finding: Finding, with_diff: bool = True) -> str:
+    async def detail(
+        self, title: str, findings: list[Finding], entry: Callable[[Finding], Awaitable[str]]
+    ) -> None:
+        if findings:
+            self.say(f"#### {title}")
+        for number, finding in enumerate(findings):
+            if len(self.text) > _DETAIL_CHARS:
+                return self.fold(title.lower(), findings[number:])
+            self.say(await entry(finding))
+
+    def fold(self, title: str, findings: list[Finding]) -> None:
+        lines, room = [], _REPORT_CHARS - len(self.text)
+        for number, finding in enumerate(findings):
+            lines.append(f"- {_text(finding.claim.topic)} (`{finding.id[:8]}`)")
+            if (room := room - len(lines[-1]) - 1) < 0:
+                lines[-1] = f"- and {len(findings) - number:,} more: see `learnd impact --diff`"
+                break
+        if lines:
+            summary = f"<details><summary>{_count(len(findings))} {title}</summary>"
+            self.say("\n".join([summary, "", *lines, "", "</details>"]))
+
+    async def doubted(self, finding: Finding) -> str:
         judge, lines = self._impact.judge, [_statement(finding)]
         if judge.state(finding) is State.CONFLICT:
-            rivals = judge.partners(finding)
-            lines += (f"  - May disagree with {_name(rival)}" for rival in rivals)
+            lines += (f"  - May disagree with {_name(rival)}" for rival in judge.partners(finding))
             return "\n".join(lines)
-        for source in judge.changed(self._impact.before.judge.evidence(finding)):
-            no_diff = source.search or judge.reading(source.path).problem
-            hunks = [] if no_diff else await self._hunks(source)
-            lines.append(f"  - {_source(source)} {_text(self._fate(source))}{_ranges(hunks)}")
-            new = [rows for rows in hunks if (source.path, rows[0]) not in self._quoted]
-            if new and with_diff:
-                lines += (f"    {line}" for line in _fenced(new))
-                self._quoted.update((source.path, rows[0]) for rows in _quotable(new))
+        recorded = self._impact.before.judge.evidence(finding).sources
+        sources = changed(in_place(judge, source) for source in recorded)
+        quote: list[str] = []
+        for each in [each for each in sources if each.deciding_changed] or sources:
+            lines.append(f"  - {_source(each.source, each.lines or ())} {_text(self._fate(each))}")
+            if not quote and (quote := await self._quote(each)):
+                lines += (f"    {line}" for line in quote)
         return "\n".join(lines)
 
-    def _fate(self, source: Source) -> str:
-        reading = self._impact.judge.reading(source.path)
-        symbol = reading.symbols.get(source.symbol)
-        if reading.problem or source.search:
-            return reading.problem or "has other matches"
-        if moves.is_gone(source, reading):
-            return "is gone, with changes"
-        if isinstance(symbol, Symbol) and symbol.parts[0].tag == source.tags[:4]:
-            return "rests on code that changed"
-        return "changed"
+    async def corrected(self, old: Finding) -> str:
+        new = reasons.successor(self._impact.judge, old)
+        if old.claim.statement_hash == new.claim.statement_hash:
+            return f"- {_name(new)}: the same words, on code that moved."
+        return f"{_statement(new)}\n  - Was: {_text(old.claim.statement)}"
 
-    async def _hunks(self, source: Source) -> list[list[Row]]:
-        path, after = source.path, self._impact.after
-        old = await self._impact.before.text(path)
+    async def added(self, finding: Finding) -> str:
+        cited = ", ".join(map(_source, self._impact.judge.evidence(finding).sources))
+        return f"{_statement(finding)}\n  - Rests on {cited}"
+
+    def _fate(self, each: ReviewedSource) -> str:
+        if problem := self._impact.judge.reading(each.path).problem:
+            return problem
+        if each.source.search:
+            return "has other matches"
+        return "is gone" if each.fate == "gone" else "changed"
+
+    async def _quote(self, each: ReviewedSource) -> list[str]:
+        """The changes at its deciding lines that are not in the report yet, as a fenced block."""
+        first, last = each.lines or ALL
+        lines: list[str] = []
+        for hunk in await self._hunks(each):
+            is_near = hunk.rows[0].new <= last + 1 and first <= hunk.rows[-1].new
+            if is_near and (each.path, hunk.rows[0]) not in self._quoted:
+                if len(lines) >= _DIFF_LINES:
+                    lines.append("")
+                    break
+                self._quoted.add((each.path, hunk.rows[0]))
+                lines += pieces.as_lines(hunk, hunk.rows)
+        if len(lines) > _DIFF_LINES:
+            lines[_DIFF_LINES:] = ["…"]
+        lines = [line if len(line) <= _LINE_CHARS else f"{line[:_LINE_CHARS]}…" for line in lines]
+        fence = _fence(lines, 3)
+        return [f"{fence}diff", *lines, fence] if lines else []
+
+    async def _hunks(self, each: ReviewedSource) -> list[Hunk]:
+        path, before, after = each.path, self._impact.before, self._impact.after
+        if each.source.search or self._impact.judge.reading(path).problem:
+            return []
+        old = await before.text(path)
         new = await (after.text(path) if after else texts.today(self._root, path)) or b""
         # What git stores of a filtered file, such as an LFS pointer, is not the cited text.
-        cited = self._impact.before.judge.reading(path).fingerprint
-        if b"\0" in old + new or files.fingerprint(old) != cited:
+        if b"\0" in old + new or files.fingerprint(old) != before.judge.reading(path).fingerprint:
             return []
-        comparison = Comparison(self._parser, self._root, path, new)
-        return [hunk.rows for hunk in await comparison.hunks(old, [Doubt(source)], own_first=True)]
-
-
-def _ranges(hunks: list[list[Row]]) -> str:
-    """Says where the new text differs, in order. A deletion is at the line that follows it."""
-    numbers = dict.fromkeys(row.new for rows in hunks for row in rows if row.mark != " ")
-    runs = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
-    spans = [[number for _, number in run] for _, run in runs]
-    named = [f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans]
-    more = " and more" * (len(named) > _MOST_RANGES)
-    plural = "s" * (len(numbers) > 1)
-    return f" at line{plural} {', '.join(named[:_MOST_RANGES])}{more}" if named else ""
-
-
-def _quotable(hunks: list[list[Row]]) -> list[list[Row]]:
-    """The first, and those after it that there is room for."""
-    ends = accumulate(len(rows) + 1 for rows in hunks)
-    return hunks[: max(1, sum(end <= _DIFF_LINES for end in ends))]
-
-
-def _fenced(hunks: list[list[Row]]) -> list[str]:
-    lines = [
-        visible(line[:_LINE_CHARS]) + "…" * (len(line) > _LINE_CHARS)
-        for rows in _quotable(hunks)
-        for line in (diffs.head(rows), *(row.mark + row.text for row in rows[:_DIFF_LINES]))
-    ]
-    if len(lines) > _DIFF_LINES or len(_quotable(hunks)) < len(hunks):
-        lines[_DIFF_LINES:] = ["…"]
-    fence = _fence(lines, 3)
-    return [f"{fence}diff", *lines, fence]
+        return await Comparison(self._parser, self._root, path, new).hunks(old, [each])
 
 
 def _statement(finding: Finding) -> str:
@@ -174,10 +178,8 @@ def _name(finding: Finding) -> str:
     return f"**{_text(finding.claim.topic)}** (`{finding.id[:8]}`)"
 
 
-def _source(source: Source) -> str:
-    if source.search:
-        return f"{_code(source.path)} searched for {_code(source.search)}"
-    return _code(with_symbol(source.path, source.symbol))
+def _source(source: Source, lines: Sequence[int] = ()) -> str:
+    return _code(source_label(source.path, source.symbol, lines, source.search))
 
 
 def _text(words: str) -> str:
@@ -187,7 +189,7 @@ def _text(words: str) -> str:
 
 
 def _code(words: str) -> str:
-    fence, pad = _fence([words], 1), " " * ("`" in words)
+    fence, pad = _fence([words], 1), " " if "`" in words else ""
     return f"{fence}{pad}{clean(words)}{pad}{fence}"
 
 
@@ -198,4 +200,4 @@ def _fence(lines: Iterable[str], shortest: int) -> str:
 
 
 def _count(number: int) -> str:
-    return f"{number:,} finding{'s' * (number != 1)}"
+    return {0: "no finding", 1: "1 finding"}.get(number, f"{number:,} findings")

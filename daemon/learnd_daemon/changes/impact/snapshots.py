@@ -1,15 +1,12 @@
 """The cited files as they are in one commit, read so that findings can be judged there."""
 
 import asyncio
-import os
-import re
+import contextlib
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from learnd_daemon.changes import texts
-from learnd_daemon.changes.review import searches
-from learnd_daemon.evidence import disk, files, git, search
-from learnd_daemon.freshness.tracker import with_symbols
+from learnd_daemon.evidence import committed, files, git, search
+from learnd_daemon.freshness.completing import complete
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Evidence, Source
@@ -20,9 +17,6 @@ from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
 _BLOBS_AT_ONCE = 200
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
-# With these, what git stores is not what is on disk.
-_CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
 class Snapshot:
@@ -67,17 +61,18 @@ class Snapshot:
         regular = iter([path for path in unread if self.entry(path)[0].startswith("100")])
         while batch := {path: self.entry(path)[1] for path in islice(regular, _BLOBS_AT_ONCE)}:
             blobs = await git.blobs(self._root, list(batch.values()))
-            converted = await self._converted(batch)
+            converted = await committed.conversions(self._root, batch)
             jobs = (self._of_blob(path, blobs, path in converted) for path in batch)
             self._readings.update(zip(batch, await asyncio.gather(*jobs), strict=True))
         for path in unread:
             # Links, submodules and what lies beyond them are taken as they are today.
             modes = {self.entry(above)[0] for above in (path, *paths.ancestors(path)) if above}
-            if not (self.entry(path)[0] or modes & {"120000", "160000"}):
+            if modes & {"120000", "160000"}:
+                continue
+            if not self.entry(path)[0]:
                 self._readings[path] = Reading(problem=files.MISSING)
             elif cited := {source.search for _, source in self._cited(path)} - {""}:
-                found = {text: await self._search(path, text) for text in cited}
-                self._readings[path] = self._reading(path)._replace(searches=found)
+                self._readings[path] = await self._searched(path, cited)
 
     def _reading(self, path: str) -> Reading:
         return self._readings.get(path) or self._checkout.judge.reading(path)
@@ -91,7 +86,7 @@ class Snapshot:
         _, blob = self.entry(path)
         if blob not in blobs:
             return await self._without_text(path, blob)
-        if converted or _LFS_POINTER.match(blobs[blob]):
+        if converted or committed.LFS_POINTER.match(blobs[blob]):
             return await self._stood_for(path, blob, blobs[blob])
         return await self._of_text(path, blobs[blob])
 
@@ -100,7 +95,7 @@ class Snapshot:
         if reading.fingerprint == today.fingerprint:
             return today
         ledger = self._checkout.ledger
-        return await with_symbols(self._parser, ledger, path, data, reading, owner=self._root)
+        return await complete(self._parser, ledger, self._root, path, data, reading)
 
     async def _without_text(self, path: str, blob: str) -> Reading:
         if await git.object_ids(self._root, [blob], "blob") == [blob]:
@@ -111,19 +106,14 @@ class Snapshot:
             "by running `git diff` on the same commits, and try again.",
         )
 
-    async def _converted(self, wanted: Collection[str]) -> set[str]:
-        asked = "".join(f"{path}\0" for path in wanted).encode()
-        said = await git.git(self._root, "check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked)
-        fields = (said or b"").decode(errors="replace").split("\0")
-        rows = zip(fields[::3], fields[2::3], strict=False)
-        return {path for path, value in rows if value not in ("unspecified", "unset")}
-
     async def _stood_for(self, path: str, blob: str, data: bytes) -> Reading:
         """The file that git would make of `data`. No filter is run: one may go to the network."""
         cited = list(self._cited(path))
-        if pointer := _LFS_POINTER.match(data):
-            if (content := await self._lfs_content(path, pointer[1].decode())) is not None:
-                return await self._of_text(path, content)
+        if pointer := committed.LFS_POINTER.match(data):
+            with contextlib.suppress(Refusal):
+                content = await committed.from_lfs(self._root, self.commit, path, pointer)
+                if files.digest(content) == f"sha256:{pointer[1].decode()}":
+                    return await self._of_text(path, content)
             reading = Reading(f"{files.SCHEME}:{pointer[1].decode()}")
             # That is the file's own fingerprint, unless the file has CRLF in it.
             cited = [(evidence, source) for evidence, source in cited if source.crlf_blob]
@@ -140,16 +130,10 @@ class Snapshot:
                 return today if today.fingerprint == fingerprint else Reading(fingerprint)
         return reading
 
-    async def _lfs_content(self, path: str, oid: str) -> bytes | None:
-        """From the work tree, or from the objects that git-lfs has fetched."""
-        on_disk = await texts.today(self._root, path)
-        if on_disk is not None and files.digest(on_disk) == f"sha256:{oid}":
-            return on_disk
-        common = await git.line(self._root, "rev-parse", "--git-common-dir")
-        folder = os.path.join(self._root, common)
-        real = await disk.run(self._root, os.path.realpath, folder, also=[folder])
-        return await texts.today(real, f"lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}")
-
-    async def _search(self, path: str, text: str) -> str:
-        lines = await searches.at_commit(self._root, self.commit, path, text)
-        return "" if lines is None else search.fingerprint(lines)
+    async def _searched(self, path: str, cited: set[str]) -> Reading:
+        try:
+            found = await committed.search(self._root, self.commit, path, cited)
+        except files.Unreadable as fault:
+            return Reading(problem=fault.problem)
+        searches = {text: search.fingerprint(lines) for text, lines in found.items()}
+        return self._readings.get(path, Reading())._replace(searches=searches)

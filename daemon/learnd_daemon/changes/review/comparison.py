@@ -1,118 +1,111 @@
-"""Sets one file beside earlier texts of it, and keeps to the lines that some sources cover."""
+"""Sets one file beside an earlier text, and keeps to the lines that some sources cover."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 from learnd_daemon.changes import texts
 from learnd_daemon.changes.review import diffs
 from learnd_daemon.changes.review.diffs import Focus
-from learnd_daemon.changes.review.moves import Move
+from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
 from learnd_daemon.evidence import files
 from learnd_daemon.model import reasons
 from learnd_daemon.model.events import Source
-from learnd_daemon.model.lines import Row, compare, numbers
-from learnd_daemon.model.symbols import Part, Symbol, Unresolved
+from learnd_daemon.model.lines import Row, Span, compare, numbers, spans
+from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import clean
 from learnd_daemon.symbols import SymbolParser
 
 _TITLE_CHARS = 80
+# A longer hunk is parted where a definition begins, so that a page can end there.
+_LONG_HUNK_ROWS = 40
 
 _Answers = Mapping[str, Symbol | Unresolved]
-
-
-class Doubt(NamedTuple):
-    """A source that no longer matches."""
-
-    source: Source
-    commit: str = ""
-    """The commit that its evidence was taken on, if it says."""
-    move: Move | None = None
-
-    @property
-    def symbol(self) -> str:
-        """Today's name of the symbol whose fingerprint counts, or "" if the whole file does."""
-        name = self.move.symbol if self.move else self.source.symbol
-        return name if self.source.symbol_fingerprint else ""
-
-
-class Hunk(NamedTuple):
-    """Changed lines with their neighbours, and the code they are in if the last hunk was not."""
-
-    rows: list[Row]
-    title: str
+_Outline = Mapping[str, Span]
 
 
 class Comparison:
-    """One file as it is after a change. It remembers what it gave, and gives no change twice."""
+    """One file as it is after a change."""
 
     def __init__(self, parser: SymbolParser, root: str, path: str, data: bytes) -> None:
         self.path = path
+        self.data = data
         self.text = files.with_lf(data)
-        self.lines = texts.lines(data)
+        self.fingerprint = files.fingerprint(self.text)
+        self._lines = texts.lines(data)
         self._parser = parser
         self._root = root
-        self._given_rows: set[tuple[str, int, str]] = set()
-        self._given_lines: set[int] = set()
+        self._rows: dict[bytes, list[Row]] = {}
+        self._outlines: dict[bytes, _Outline] = {}
 
-    @property
-    def has_given_lines(self) -> bool:
-        return bool(self._given_lines)
+    async def hunks(self, old: bytes, sources: Sequence[ReviewedSource]) -> list[Hunk]:
+        """The changes since `old`, which is the text that all of `sources` were recorded on.
 
-    async def hunks(
-        self, old: bytes, doubts: Sequence[Doubt], own_first: bool = False
-    ) -> list[Hunk]:
-        """The changes since `old`, which is the text that all of `doubts` were recorded on.
-
-        `own_first` puts the changes to their symbols before the changes to what those rest on.
+        Those to their own symbols come before those to what the symbols rest on.
         """
-        recorded = [doubt.source.symbol for doubt in doubts if doubt.symbol]
-        before, today = await asyncio.gather(
-            self._resolve(doubts[0].source.path, old, recorded), self._today(doubts)
-        )
-        focuses = [_focus(doubt, before, today) for doubt in doubts]
-        own = Focus(_own_lines(before), _own_lines(today)) if own_first else Focus(set(), set())
-        hunks = await asyncio.to_thread(self._new_hunks, old, focuses, own)
-        parts = _parts_by_size(before), _parts_by_size(today)
-        titles = ["", *(_title(rows, *parts) for rows in hunks)]
-        changing = (title * (title != last) for last, title in pairwise(titles))
-        return list(map(Hunk, hunks, changing))
+        old_path = sources[0].source.path
+        before = await self._resolve(old_path, old, [s.source.symbol for s in _symbolic(sources)])
+        today = await self._today(sources)
+        focuses = [_focus(source, before, today) for source in sources]
+        known = [focus for focus in focuses if focus]
+        focus = diffs.union(known) if len(known) == len(focuses) else None
+        if focus and old_path != self.path:
+            # The rest of the two files may have nothing to do with each other.
+            rows = await asyncio.to_thread(diffs.within, texts.lines(old), self._lines, focus)
+        else:
+            rows = diffs.with_crossings(await self._compared(old), known)
+            changed = [row for row in rows if row.mark != " "]
+            # A symbol can change with none of its lines, as when what runs before it is reordered.
+            if not all(any(map(each.has, changed)) for each in known):
+                focus = None
+        places = set(chain.from_iterable(diffs.edits(rows, focus)))
+        own = Focus(_own_lines(before), _own_lines(today))
+        early = places.intersection(chain.from_iterable(diffs.edits(rows, own)))
+        outlines = await self._outline(old_path, old), await self.outline()
+        return [
+            Hunk("diff", part, _title(part, *outlines), old_path if old_path != self.path else "")
+            for hunk in (*diffs.hunks(rows, early), *diffs.hunks(rows, places - early))
+            for part in _parted(hunk, *outlines)
+        ]
 
-    async def excerpt(self, doubts: Sequence[Doubt]) -> list[int]:
+    async def excerpt(self, sources: Sequence[ReviewedSource]) -> list[Hunk]:
         """The lines to read where there is no old text: each symbol and its changed parts."""
-        today, wanted = await self._today(doubts), set[int]()
-        for doubt in doubts:
-            found = today.get(doubt.symbol)
+        today, wanted = await self._today(sources), set[int]()
+        every_line = set(range(1, len(self._lines) + 1))
+        for each in sources:
+            found = today.get(each.symbol) if each.source.symbol_fingerprint else None
             if isinstance(found, Symbol):
-                wanted |= _lines_to_read(doubt.source, found)
+                wanted |= _lines_to_read(each.source, found) & every_line
             elif found is None or found.kind != "unknown":
-                wanted.update(range(1, len(self.lines) + 1))
-                break
-        new, self._given_lines = wanted - self._given_lines, self._given_lines | wanted
-        return sorted(number for number in new if number <= len(self.lines))
+                wanted = every_line
+        return [
+            Hunk("code", [Row(" ", n, n, self._lines[n - 1]) for n in range(first, last + 1)])
+            for first, last in spans(wanted)
+        ]
 
-    def _new_hunks(self, old: bytes, focuses: list[Focus | None], first: Focus) -> list[list[Row]]:
-        rows = compare(texts.lines(old), self.lines)
-        rows = diffs.with_crossings(rows, [focus for focus in focuses if focus])
-        changed = [row for row in rows if row.mark != " "]
-        # A symbol can change with none of its lines, as when what runs before it is reordered.
-        narrow = [focus for focus in focuses if focus and any(map(focus.has, changed))]
-        focus = Focus(set().union(*(f.old for f in narrow)), set().union(*(f.new for f in narrow)))
-        places: set[int] = set()
-        for edit in diffs.edits(rows, focus if len(narrow) == len(focuses) else None):
-            keys = {(rows[place].mark, rows[place].new, rows[place].text) for place in edit}
-            if not keys <= self._given_rows:
-                places.update(edit)
-                self._given_rows |= keys
-        early = places.intersection(chain.from_iterable(diffs.edits(rows, first)))
-        return diffs.hunks(rows, early) + diffs.hunks(rows, places - early)
+    async def outline(self) -> _Outline:
+        return await self._outline(self.path, self.text)
 
-    async def _today(self, doubts: Sequence[Doubt]) -> _Answers:
-        return await self._resolve(self.path, self.text, [doubt.symbol for doubt in doubts])
+    async def _compared(self, old: bytes) -> list[Row]:
+        if old not in self._rows:
+            self._rows[old] = await asyncio.to_thread(compare, texts.lines(old), self._lines)
+        return self._rows[old]
+
+    async def _outline(self, path: str, text: bytes) -> _Outline:
+        if text not in self._outlines:
+            self._outlines[text] = await self._parser.outline(path, text, owner=self._root)
+        return self._outlines[text]
+
+    async def _today(self, sources: Sequence[ReviewedSource]) -> _Answers:
+        return await self._resolve(self.path, self.text, [s.symbol for s in _symbolic(sources)])
 
     async def _resolve(self, path: str, text: bytes, names: list[str]) -> _Answers:
-        return await self._parser.resolve(path, text, sorted(set(names) - {""}), owner=self._root)
+        return await self._parser.resolve(path, text, sorted(set(names)), owner=self._root)
+
+
+def _symbolic(sources: Sequence[ReviewedSource]) -> list[ReviewedSource]:
+    """Those whose symbol's fingerprint counts, and not their whole file's."""
+    return [each for each in sources if each.source.symbol_fingerprint]
 
 
 def _lines_to_read(source: Source, symbol: Symbol) -> set[int]:
@@ -129,10 +122,10 @@ def _lines_to_read(source: Source, symbol: Symbol) -> set[int]:
     return wanted
 
 
-def _focus(doubt: Doubt, before: _Answers, today: _Answers) -> Focus | None:
+def _focus(each: ReviewedSource, before: _Answers, today: _Answers) -> Focus | None:
     """The lines that the source covered and covers, or None where that may be any of them."""
-    old, new = before.get(doubt.source.symbol), today.get(doubt.symbol)
-    if not (new and isinstance(old, Symbol)):
+    old, new = before.get(each.source.symbol), today.get(each.symbol)
+    if not (each.source.symbol_fingerprint and new and isinstance(old, Symbol)):
         return None
     if isinstance(new, Symbol):
         lone = Focus(_lone_parts(old, new), _lone_parts(new, old))
@@ -146,25 +139,23 @@ def _lone_parts(symbol: Symbol, other: Symbol) -> set[int]:
     return numbers(part.lines for part in symbol.parts[1:] if part.name not in shared)
 
 
-def _symbols(answers: _Answers) -> list[Symbol]:
-    return [answer for answer in answers.values() if isinstance(answer, Symbol)]
-
-
 def _own_lines(answers: _Answers) -> set[int]:
-    return numbers(symbol.lines for symbol in _symbols(answers))
+    return numbers(found.lines for found in answers.values() if isinstance(found, Symbol))
 
 
-def _parts_by_size(answers: _Answers) -> list[Part]:
-    parts = {part for symbol in _symbols(answers) for part in symbol.parts}
-    return sorted(parts, key=lambda part: (part.lines[1] - part.lines[0], part.lines, part.name))
+def _parted(rows: list[Row], before: _Outline, today: _Outline) -> Iterator[list[Row]]:
+    cuts = []
+    if len(rows) > _LONG_HUNK_ROWS:
+        old_starts, new_starts = ({first for first, _ in o.values()} for o in (before, today))
+        starts = Focus(old_starts, new_starts)
+        # Row 1 stays with row 0, which may be mere context.
+        cuts = [n for n in range(2, len(rows)) if rows[n].mark != " " and starts.has(rows[n])]
+    return (rows[first:end] for first, end in pairwise([0, *cuts, len(rows)]))
 
 
-def _title(rows: list[Row], before: list[Part], today: list[Part]) -> str:
-    """The smallest part around the hunk's first change, unless the hunk shows its top."""
-    first = next(row for row in rows if row.mark != " ")
-    if first.mark == "-":
-        parts, line, top = before, first.old, rows[0].old
-    else:
-        parts, line, top = today, first.new, rows[0].new
-    part = next((part for part in parts if part.lines[0] <= line <= part.lines[1]), None)
-    return clean(part.name)[:_TITLE_CHARS] if part and part.lines[0] < top else ""
+def _title(rows: list[Row], before: _Outline, today: _Outline) -> str:
+    """The smallest definition around the first change."""
+    first = next((row for row in rows if row.mark != " " and row.text.strip()), rows[0])
+    outline, line = (before, first.old) if first.mark == "-" else (today, first.new)
+    around = [(end - top, name) for name, (top, end) in outline.items() if top < line <= end]
+    return clean(min(around)[1])[:_TITLE_CHARS] if around else ""

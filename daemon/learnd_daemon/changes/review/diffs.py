@@ -1,13 +1,10 @@
 """Cuts the comparison of two texts into the hunks that some code is in."""
 
-import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from learnd_daemon.changes import texts
-from learnd_daemon.model.events import Source
-from learnd_daemon.model.lines import Row, Span, compare
+from learnd_daemon.model.lines import Row, compare
 
 # A line that was replaced must not look deleted, so this many of its replacements come with it.
 _MOST_COUNTERPARTS = 3
@@ -23,6 +20,22 @@ class Focus(NamedTuple):
 
     def has(self, row: Row) -> bool:
         return row.old in self.old if row.mark == "-" else row.new in self.new
+
+
+def union(focuses: Sequence[Focus]) -> Focus:
+    return Focus(set().union(*(f.old for f in focuses)), set().union(*(f.new for f in focuses)))
+
+
+def within(old: Sequence[str], new: Sequence[str], focus: Focus) -> list[Row]:
+    """The comparison of only the lines in focus, under their numbers in the whole texts."""
+    old_numbers = [n for n in sorted(focus.old) if n <= len(old)]
+    new_numbers = [n for n in sorted(focus.new) if n <= len(new)]
+    rows = compare([old[n - 1] for n in old_numbers], [new[n - 1] for n in new_numbers])
+    for side in (old_numbers, new_numbers):
+        side.append(max(side, default=0) + 1)
+    return [
+        row._replace(old=old_numbers[row.old - 1], new=new_numbers[row.new - 1]) for row in rows
+    ]
 
 
 def with_crossings(rows: Sequence[Row], focuses: Sequence[Focus]) -> list[Row]:
@@ -54,7 +67,9 @@ def edits(rows: Sequence[Row], focus: Focus | None) -> Iterator[list[int]]:
         if wanted := [place for place in places if focus is None or focus.has(rows[place])]:
             marks = {rows[place].mark for place in wanted}
             counterparts = [place for place in places if rows[place].mark not in marks]
-            shown = {*wanted, *counterparts * (len(counterparts) <= _MOST_COUNTERPARTS)}
+            shown = set(wanted)
+            if len(counterparts) <= _MOST_COUNTERPARTS:
+                shown.update(counterparts)
             # Blank lines between two that are shown cost less than the head of another hunk.
             for place, following in pairwise(sorted(shown)):
                 if not any(rows[between].text for between in range(place + 1, following)):
@@ -67,8 +82,12 @@ def hunks(rows: Sequence[Row], places: Iterable[int]) -> list[list[Row]]:
     shown = set(places)
     near = {place + step for place in shown for step in (-1, 1)}
     shown.update(place for place in near if 0 <= place < len(rows) and rows[place].mark == " ")
-    runs = groupby(enumerate(sorted(shown)), key=lambda pair: pair[1] - pair[0])
-    return [_trimmed([rows[place] for _, place in run]) for _, run in runs]
+    runs: list[list[Row]] = []
+    for place in sorted(shown):
+        if place - 1 not in shown or not _follows(rows[place], rows[place - 1]):
+            runs.append([])
+        runs[-1].append(rows[place])
+    return [trimmed for run in runs if (trimmed := _trimmed(run))]
 
 
 def head(hunk: Sequence[Row]) -> str:
@@ -77,26 +96,14 @@ def head(hunk: Sequence[Row]) -> str:
     return f"@@ -{hunk[0].old - (not removed)},{removed} +{hunk[0].new - (not added)},{added} @@"
 
 
-async def follow(root: str, source: Source) -> Span | None:
-    """Where a changed file's cited lines are today, if git has the old text to tell by."""
-    old = (await texts.recorded(root, [source])).get(source.fingerprint) if source.lines else None
-    new = await texts.today(root, source.path)
-    if old is None or new is None or source.lines is None:
-        return None
-    first, last = source.lines
-    rows = await asyncio.to_thread(compare, texts.lines(old), texts.lines(new))
-    # An added row follows the rows that it replaces, and belongs with the last of them.
-    today, cited = [], False
-    for row in rows:
-        if row.mark != "+":
-            cited = first <= row.old <= last
-        if cited and row.mark != "-":
-            today.append(row.new)
-            cited = row.mark == "+" or row.old < last
-    return (today[0], today[-1]) if today else None
+def _follows(row: Row, last: Row) -> bool:
+    """Whether no line of either text lies between the two, as one may after `within`."""
+    return row.old - last.old <= 1 and row.new - last.new <= 1
 
 
 def _trimmed(hunk: list[Row]) -> list[Row]:
-    """Without blank context at either end."""
+    """Without blank context at either end. Empty if it is all context."""
+    if all(row.mark == " " for row in hunk):
+        return []
     telling = [place for place, row in enumerate(hunk) if row.mark != " " or row.text.strip()]
     return hunk[telling[0] : telling[-1] + 1]

@@ -6,14 +6,15 @@ to the code at the new place.
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from learnd_daemon.changes import texts
-from learnd_daemon.evidence import files, git
+from learnd_daemon.evidence import files, git, recorded
 from learnd_daemon.model import paths
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.readings import Reading
-from learnd_daemon.model.symbols import Symbol, Unresolved
+from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
@@ -40,16 +41,10 @@ class Move(NamedTuple):
     path: str
     symbol: str = ""
 
-    def differences(self, source: Source) -> tuple[str, str]:
-        """The new path and the new name, each "" if it is still that of `source`."""
-        return self.path * (self.path != source.path), self.symbol * (self.symbol != source.symbol)
-
 
 def is_gone(source: Source, reading: Reading) -> bool:
     """Whether the cited file or symbol is no longer where it was."""
-    symbol = reading.symbols.get(source.symbol)
-    unknown = isinstance(symbol, Unresolved) and symbol.kind == "unknown"
-    return not source.search and (unknown or reading.problem == files.MISSING)
+    return reading.problem == files.MISSING or reading.is_symbol_gone(source)
 
 
 class Moves:
@@ -64,9 +59,22 @@ class Moves:
         """For each recorded file, its text if git has it, and its path today if it has one."""
         self._found: dict[tuple[str, str, str], Move | None] = {}
 
+    async def of_all(self, sources: Sequence[Source]) -> list[Move | None]:
+        """For one set of evidence, in which the search of a missing file goes with its code."""
+        moves = [await self.of(source) for source in sources]
+        new_paths = {
+            source.path: Move(move.path)
+            for source, move in zip(sources, moves, strict=True)
+            if move and self._checkout.judge.reading(source.path).problem
+        }
+        return [
+            new_paths.get(source.path) if source.search else move
+            for source, move in zip(sources, moves, strict=True)
+        ]
+
     async def of(self, source: Source) -> Move | None:
         """None if the source is not gone, or if nothing here looks like it."""
-        if not is_gone(source, self._checkout.judge.reading(source.path)):
+        if source.search or not is_gone(source, self._checkout.judge.reading(source.path)):
             return None
         key = (source.path, source.symbol, source.fingerprint)
         if key not in self._found:
@@ -75,7 +83,7 @@ class Moves:
 
     async def _find(self, source: Source) -> Move | None:
         if (key := (source.path, source.fingerprint)) not in self._files:
-            old = (await texts.recorded(self._root, [source])).get(source.fingerprint)
+            old = (await recorded.texts(self._root, [source])).get(source.fingerprint)
             missing = await texts.today(self._root, source.path) is None
             self._files[key] = old, await self._new_path(source, old) if missing else source.path
         old, path = self._files[key]
@@ -134,7 +142,7 @@ class Moves:
         before = await self._parser.outline(source.path, old, owner=self._root)
         # A look-alike that was there already, such as an async twin, is not the one that left.
         new = {name: span for name, span in outline.items() if name not in before}
-        return _most_alike(source, old, text, new)[1]
+        return (await self._most_alike(source, old, text, new))[1]
 
     async def _only_renamed(
         self, path: str, text: bytes, outline: dict[str, tuple[int, int]], source: Source
@@ -169,12 +177,27 @@ class Moves:
                 before = await self._parser.outline(path, then, owner=self._root)
                 namesakes = {name: span for name, span in namesakes.items() if name not in before}
             if old is not None:
-                score, name = _most_alike(source, old, text, namesakes)
+                score, name = await self._most_alike(source, old, text, namesakes)
             else:
                 name = source.symbol
                 score = float(name in namesakes and await self._is_unchanged(path, text, source))
             if score > best_score:
                 best, best_score = Move(path, name), score
+        return best
+
+    async def _most_alike(
+        self, source: Source, old: bytes, text: bytes, candidates: dict[str, tuple[int, int]]
+    ) -> tuple[float, str]:
+        """The candidate in `text` that is most like the symbol in `old`, if any is enough so."""
+        before = await self._parser.outline(source.path, old, owner=self._root)
+        if source.symbol not in before:
+            return 0.0, ""
+        words, best = _words(old, before[source.symbol], source.symbol), (0.0, "")
+        for name, span in candidates.items():
+            score = texts.likeness(words, _words(text, span, name))
+            is_namesake = _last(name) == _last(source.symbol)
+            if score >= (_ALIKE_NAMESAKES if is_namesake else _ALIKE_SYMBOLS):
+                best = max(best, (score, name))
         return best
 
     async def _blobs_when_recorded(self, source: Source, wanted: list[str]) -> dict[str, str]:
@@ -205,21 +228,10 @@ class Moves:
         return self._listings[args]
 
 
-def _most_alike(
-    source: Source, old: bytes, text: bytes, candidates: dict[str, tuple[int, int]]
-) -> tuple[float, str]:
-    """The candidate in `text` that is most like the symbol in `old`, if any is enough like it."""
-
-    def words(data: bytes, span: tuple[int, int] | None, name: str) -> list[str]:
-        code = files.lines_of(data, span).decode(errors="replace")
-        return ["name" if word == _last(name) else word for word in _WORD.findall(code)]
-
-    recorded, best = words(old, source.lines, source.symbol), (0.0, "")
-    for name, span in candidates.items():
-        score = texts.likeness(recorded, words(text, span, name))
-        if score >= (_ALIKE_NAMESAKES if _last(name) == _last(source.symbol) else _ALIKE_SYMBOLS):
-            best = max(best, (score, name))
-    return best
+def _words(data: bytes, span: tuple[int, int], name: str) -> list[str]:
+    """Those of a symbol's code, in which its own name does not count."""
+    code = files.lines_of(data, span).decode(errors="replace")
+    return ["name" if word == _last(name) else word for word in _WORD.findall(code)]
 
 
 def _last(name: str) -> str:

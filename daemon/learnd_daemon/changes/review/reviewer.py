@@ -3,133 +3,154 @@
 Each file is read once, and its changes and its digest both come from those bytes.
 """
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from learnd_daemon.changes import texts
-from learnd_daemon.changes.review import pieces, searches
-from learnd_daemon.changes.review.comparison import Comparison, Doubt, Hunk
+from learnd_daemon.changes.review import searches
+from learnd_daemon.changes.review.comparison import Comparison
+from learnd_daemon.changes.review.exhibits import Exhibit, Fate, Hunk, ReviewedSource, Target
 from learnd_daemon.changes.review.moves import Move, Moves, is_gone
-from learnd_daemon.changes.review.pieces import Change
-from learnd_daemon.evidence import files
+from learnd_daemon.evidence import files, recorded, search
+from learnd_daemon.model import digests
+from learnd_daemon.model.deciding import Region
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.lines import Span
+from learnd_daemon.model.states import Judge
 from learnd_daemon.model.text import clean
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
-_NO_OLD_TEXT = "Git never had the recorded text, so this is today's code."
-
-
-class Target(NamedTuple):
-    """A file, or a search under a path."""
-
-    path: str
-    search: str = ""
-
 
 class Reviewer:
-    """Works out the changes for one request."""
+    """Works out the reviews of one request, for findings that have just been judged."""
 
     def __init__(self, checkout: Checkout, parser: SymbolParser) -> None:
-        self._checkout = checkout
+        self.checkout = checkout
         self._root = checkout.entry.root
         self._parser = parser
         self._moves = Moves(checkout, parser)
         self._recorded: dict[str, bytes | None] = {}
+        self._files: dict[str, Comparison | None] = {}
 
-    async def doubts(self, finding: Finding, within: Target | None = None) -> list[Doubt]:
-        """Its changed sources, or only those that were recorded in one file or search."""
-        evidence = self._checkout.judge.evidence(finding)
+    async def sources(self, finding: Finding) -> list[ReviewedSource]:
+        judge = self.checkout.judge
+        sources = judge.evidence(finding).sources
+        moves = await self._moves.of_all(sources)
         return [
-            Doubt(source, evidence.commit, await self._moves.of(source))
-            for source in self._checkout.judge.changed(evidence)
-            if within in (None, (source.path, source.search))
+            await self._moved(source, move) if move else in_place(judge, source)
+            for source, move in zip(sources, moves, strict=True)
         ]
 
-    def is_lost(self, doubt: Doubt) -> bool:
-        """Whether the source is gone, and was found nowhere else."""
-        reading = self._checkout.judge.reading(doubt.source.path)
-        return not doubt.move and is_gone(doubt.source, reading)
+    async def exhibits(self, finding: Finding, sources: Sequence[ReviewedSource]) -> list[Exhibit]:
+        """One for each file or search that has any of the finding's `sources` today."""
+        commit = self.checkout.judge.evidence(finding).commit
+        by_target = defaultdict(list)
+        for each in sources:
+            by_target[each.target].append(each)
+        await self.fetch(each.source for each in changed(sources))
+        return [
+            await searches.exhibit(self.checkout, some, commit)
+            if target.search
+            else await self._of_file(target, some)
+            for target, some in by_target.items()
+        ]
 
     async def fetch(self, sources: Iterable[Source]) -> None:
         """Get many recorded texts from git at once."""
-        wanted = [source for source in sources if source.fingerprint not in self._recorded]
-        found = await texts.recorded(self._root, wanted)
+        wanted = [s for s in sources if not s.search and s.fingerprint not in self._recorded]
+        found = await recorded.texts(self._root, wanted)
         self._recorded.update((s.fingerprint, found.get(s.fingerprint)) for s in wanted)
 
-    async def digest(self, target: Target) -> str:
-        """Today's, or "" if there can be none."""
-        if target.search:
-            return await searches.digest(self._checkout, *target)
-        data = await texts.today(self._root, target.path)
-        return "" if data is None else files.digest(data)
+    async def symbol_lines(self, each: ReviewedSource) -> Span | None:
+        file = await self._file(each.path) if each.symbol else None
+        return (await file.outline()).get(each.symbol) if file else None
 
-    async def changes(
-        self, target: Target, batches: Sequence[Sequence[Doubt]], own_first: bool = False
-    ) -> list[Change]:
-        """One change for each batch, without what an earlier one shows. The last has the digest.
+    async def _moved(self, source: Source, move: Move) -> ReviewedSource:
+        moved = ReviewedSource(source, "moved", *move)
+        if not (source.landmarks and (file := await self._file(move.path))):
+            return moved
+        lines, differ = Region(file.text, await self.symbol_lines(moved)).follow(source.landmarks)
+        return moved._replace(lines=lines, deciding_changed=differ)
 
-        The doubts of a batch share one recorded text. A search, and a file that cannot be shown,
-        have one change for all.
-        """
-        if target.search:
-            recorded = {d.source.fingerprint: d.commit for batch in batches for d in batch}
-            return [await searches.change(self._checkout, *target, recorded)]
-        data = await texts.today(self._root, target.path)
-        if data is None or b"\0" in data:
-            problem = self._checkout.judge.reading(target.path).problem or "cannot be read"
-            why = problem if data is None else "is not text, so its change cannot be shown"
-            return [Change(target.path, "diff", [f"\\ This file {why}."])]
-        await self.fetch(batch[0].source for batch in batches)
-        file = Comparison(self._parser, self._root, target.path, data)
-        *earlier, last = [await self._change(file, batch, own_first) for batch in batches]
-        if not any(change.pieces for change in (*earlier, last)):
-            return [Change(target.path, "diff", ["\\ Only the encoding of this file differs."])]
-        return [*earlier, replace(last, digest=files.digest(data))]
+    async def _file(self, path: str) -> Comparison | None:
+        if path not in self._files:
+            self._files[path] = None
+            if (data := await texts.today(self._root, path)) is not None:
+                self._files[path] = Comparison(self._parser, self._root, path, data)
+        return self._files[path]
 
-    async def _change(self, file: Comparison, doubts: Sequence[Doubt], own_first: bool) -> Change:
-        old = self._recorded.get(doubts[0].source.fingerprint)
-        notes = list(dict.fromkeys(_move_note(d.source, d.move) for d in doubts if d.move))
-        if old is None:
-            numbered = (f"{n}: {file.lines[n - 1]}" for n in await file.excerpt(doubts))
-            code = await asyncio.to_thread(list, pieces.of_lines(numbered))
-            shown = code if file.has_given_lines else ["\\ Nothing is left of the cited code."]
-            return Change(file.path, "code", shown, note=" ".join([*notes, _NO_OLD_TEXT]))
-        if old == file.text:
-            shown = ["\\ Its text is the same."]
-        elif old.removesuffix(b"\n") == file.text.removesuffix(b"\n"):
-            shown = ["\\ Only the newline at the end of the file differs."]
-        else:
-            shown = await asyncio.to_thread(_pieces, await file.hunks(old, doubts, own_first))
-        return Change(file.path, "diff", shown, note=" ".join(notes))
+    async def _of_file(self, target: Target, sources: Sequence[ReviewedSource]) -> Exhibit:
+        path = target.path
+        if (file := await self._file(path)) is None:
+            problem = self.checkout.judge.reading(path).problem or "cannot be read"
+            return Exhibit(target, sources, problem=f"This file {problem}.")
+        exhibit = Exhibit(target, sources, fingerprint=file.fingerprint, data=file.data)
+        if b"\0" in file.data and changed(sources):
+            return exhibit._replace(problem="This file is not text, so its change cannot be shown.")
+        by_old_path = defaultdict(list)
+        for each in changed(sources):
+            by_old_path[each.source.path].append(each)
+        hunks: list[Hunk] = []
+        notes = [note for each in sources for note in _move_notes(each)]
+        for some in by_old_path.values():
+            old = self._recorded[some[0].source.fingerprint]
+            found = await (file.excerpt(some) if old is None else file.hunks(old, some))
+            hunks += found
+            notes += filter(None, [_note(old, file, some, found)])
+        return exhibit._replace(hunks=hunks, notes=list(dict.fromkeys(notes)))
 
 
-def by_target(doubts: Iterable[Doubt]) -> dict[Target, list[Doubt]]:
-    """By the file or search that has each today."""
-    found = defaultdict(list)
-    for doubt in doubts:
-        found[Target((doubt.move or doubt.source).path, doubt.source.search)].append(doubt)
-    return found
+def in_place(judge: Judge, source: Source) -> ReviewedSource:
+    """What became of `source` in the code that `judge` knows, if it has not moved."""
+    reading = judge.reading(source.path)
+    fate: Fate = "unreadable" if reading.problem else "changed"
+    if reading.matches(source):
+        fate = "unchanged"
+    elif is_gone(source, reading):
+        fate = "gone"
+    lines = None if fate == "gone" else reading.lines(source)
+    deciding_changed = bool(reading.deciding_changed(source))
+    return ReviewedSource(source, fate, source.path, source.symbol, lines, deciding_changed)
 
 
-def by_recorded_text(doubts: Iterable[Doubt]) -> list[list[Doubt]]:
-    batches = defaultdict(list)
-    for doubt in doubts:
-        batches[doubt.source.path, doubt.source.fingerprint].append(doubt)
-    return list(batches.values())
+def changed(sources: Iterable[ReviewedSource]) -> list[ReviewedSource]:
+    return [each for each in sources if each.fate != "unchanged"]
 
 
-def _pieces(hunks: list[Hunk]) -> list[str]:
-    return [piece for hunk in hunks for piece in pieces.of_hunk(*hunk)]
+def digest(exhibit: Exhibit, whole: bool = False) -> str:
+    """The proof of having read it, or "" if it has none.
+
+    It vouches only for the changes to its sources, unless the reader has the `whole` file.
+    """
+    if whole and exhibit.fingerprint and not exhibit.target.search:
+        return files.digest(exhibit.data)
+    if exhibit.problem:
+        return ""
+    if exhibit.target.search:
+        return "sha256" + exhibit.fingerprint.removeprefix(search.SCHEME)
+    shown = [each.source for each in changed(exhibit.sources)]
+    return digests.of_review(exhibit.fingerprint, shown) if shown else ""
 
 
-def _move_note(source: Source, move: Move) -> str:
-    path, name = move.differences(source)
-    moved = path and f"This code seems to have moved here from {source.path}. "
-    renamed = name and f"{source.symbol} seems to have been renamed to {clean(name)}."
-    return (moved + renamed).strip()
+def _move_notes(each: ReviewedSource) -> Iterable[str]:
+    source = each.source
+    if each.moved_to:
+        yield f"{source.symbol or 'This code'} seems to have moved here from {source.path}."
+    if each.renamed_to:
+        yield f"{source.symbol} seems to have been renamed to {clean(each.symbol)}."
+
+
+def _note(
+    old: bytes | None, file: Comparison, sources: Sequence[ReviewedSource], hunks: Sequence[Hunk]
+) -> str:
+    """What the rows do not tell."""
+    if old is None:
+        shown = "this is today's code" if hunks else "nothing is left of the cited code"
+        return f"Git never had the recorded text, and {shown}."
+    if hunks:
+        return ""
+    if old == file.text or sources[0].moved_to:
+        return "Its text is the same."
+    return "Only the encoding, or the newline at the end of the file, differs."

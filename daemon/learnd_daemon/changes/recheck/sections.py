@@ -1,0 +1,125 @@
+"""What a recheck shows for one held finding: the changes that hold it, and then its statement."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from learnd_daemon.changes.review import actions, pieces
+from learnd_daemon.changes.review.exhibits import Exhibit, ReviewedSource
+from learnd_daemon.changes.review.pieces import Piece
+from learnd_daemon.changes.review.reviewer import Reviewer, changed
+from learnd_daemon.model import reasons
+from learnd_daemon.model.findings import Finding
+from learnd_daemon.model.lines import Span
+from learnd_daemon.model.states import State
+
+_FETCHED_AHEAD = 40
+_MOST_TITLES = 6
+
+
+class Cited(Struct, omit_defaults=True):
+    """A source, and what became of it. The field names are those of the protocol."""
+
+    path: str
+    symbol: str = ""
+    lines: Span | None = None
+    search: str = ""
+    moved_to: str = ""
+    renamed_to: str = ""
+    note: str = ""
+
+
+class Statement(Struct, omit_defaults=True):
+    """A finding that is shown so that it can be judged. The field names are the protocol's."""
+
+    id: str
+    topic: str
+    statement: str
+    state: str
+    review_only: bool
+    cues: Sequence[str]
+    sources: list[Cited]
+    deciding_changed: bool = False
+    reason: str = ""
+    partner_ids: Sequence[str] = ()
+
+
+class Section(NamedTuple):
+    """One finding, or a finding with those that it conflicts with."""
+
+    pieces: list[Piece]
+    statements: list[Statement]
+    exhibits: list[Exhibit]
+
+
+async def of_each(reviewer: Reviewer, findings: Sequence[Finding]) -> AsyncIterator[Section]:
+    """One for each finding, which is empty if it is no longer held."""
+    judge, state = reviewer.checkout.judge, reviewer.checkout.index.state
+    for number, finding in enumerate(findings):
+        if number % _FETCHED_AHEAD == 0:
+            ahead = (f for f in findings[number : number + _FETCHED_AHEAD] if f.live)
+            await reviewer.fetch(s for f in ahead for s in judge.changed(judge.evidence(f)))
+        section = Section([], [], [])
+        partners = judge.partners(finding) if state(finding) is State.CONFLICT else []
+        for each in (finding, *partners) if state(finding).held else ():
+            await _add(section, reviewer, each)
+        yield section
+
+
+async def _add(section: Section, reviewer: Reviewer, finding: Finding) -> None:
+    judge, state = reviewer.checkout.judge, reviewer.checkout.index.state(finding)
+    sources = await reviewer.sources(finding)
+    exhibits = await reviewer.exhibits(finding, changed(sources) if state is State.STALE else [])
+    if not finding.live:  # It was retracted meanwhile.
+        return
+    claim, why_not = finding.claim, actions.confirming(finding, exhibits).why_not
+    shown = Statement(finding.id, claim.topic, claim.statement, state.word, True, finding.cues, [])
+    shown.deciding_changed = bool(exhibits and reasons.deciding_changed(judge, finding))
+    # Whoever may well correct it needs all of its sources. Most of the others are only confirmed.
+    is_doubtful = shown.deciding_changed or why_not or not exhibits
+    shown.sources = list(map(_cited, sources if is_doubtful else changed(sources)))
+    if state is State.CONFLICT:
+        shown.partner_ids = [partner.id for partner in judge.partners(finding)]
+    elif why_not:
+        shown.reason = f"{why_not} It cannot be confirmed"
+    elif not exhibits or judge.evidence(finding).citations:
+        shown.reason = reasons.short(judge, finding, state)
+    else:
+        shown.reason = _where_to_look(exhibits)
+    section.statements.append(shown)
+    section.exhibits.extend(exhibits)
+    section.pieces.extend(p for each in exhibits for p in pieces.of_exhibit(_only_changes(each)))
+
+
+def _cited(each: ReviewedSource) -> Cited:
+    source = each.source
+    note = "deciding lines changed" if each.deciding_changed else ""
+    if each.fate == "gone":
+        note = "gone"
+    place = source.path, source.symbol, each.lines, source.search
+    return Cited(*place, each.moved_to, each.renamed_to, note)
+
+
+def _where_to_look(exhibits: Sequence[Exhibit]) -> str:
+    """Names its changes as their heads do, since they may have come with an earlier finding."""
+    titles = list(dict.fromkeys(_titles(exhibits)))
+    more = " and more" if len(titles) > _MOST_TITLES else ""
+    return f"changes in {', '.join(titles[:_MOST_TITLES])}{more}" if titles else ""
+
+
+def _titles(exhibits: Sequence[Exhibit]) -> list[str]:
+    return [
+        hunk.title or hunk.path or exhibit.target.path.rpartition("/")[2]
+        for exhibit in exhibits
+        for hunk in _only_changes(exhibit).hunks
+    ]
+
+
+def _only_changes(exhibit: Exhibit) -> Exhibit:
+    """Without the matches of a search that are known to be as they were."""
+    marked = [h._replace(rows=[row for row in h.rows if row.mark != " "]) for h in exhibit.hunks]
+    if not (exhibit.target.search and any(hunk.rows for hunk in marked)):
+        return exhibit
+    note = "+ is a new match, and - a lost one. The others are as they were."
+    return exhibit._replace(hunks=[h for h in marked if h.rows], notes=[*exhibit.notes, note])
