@@ -204,10 +204,17 @@ class Calls(Base):
         cursor: str = "",
         page_size: int = 0,
         brief: bool = False,
+        sort: str = "",
     ) -> pb.InspectRequest:
         """One finding with its history and diffs, or a page of findings in any state."""
         return pb.InspectRequest(
-            id=id, state=state, scope=scope, cursor=cursor, page_size=page_size, brief=brief
+            id=id,
+            state=state,
+            scope=scope,
+            cursor=cursor,
+            page_size=page_size,
+            brief=brief,
+            sort=sort,
         )
 
     @method("Learnd/Status", pb.StatusReply)

@@ -15,7 +15,7 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
 _BLOBS_AT_ONCE = 500
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
+LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
 # With these attributes, what git stores is not what is on disk.
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
@@ -50,7 +50,7 @@ def _add_matches(contents: Mapping[str, bytes], found: dict[str, list[Line]]) ->
 
 async def _as_on_disk(root: str, commit: str, ids: Mapping[str, str]) -> dict[str, bytes]:
     """What a checkout would have for each path's blob. No filter is run: one may go online."""
-    blobs, attributes = await git.blobs(root, list(ids.values())), await _conversions(root, ids)
+    blobs, attributes = await git.blobs(root, list(ids.values())), await conversions(root, ids)
     filtered = [path for path in ids if "filter" in attributes.get(path, ())]
     staged = await git.object_ids(root, [f":0:{path}" for path in filtered], "blob")
     checked_out = {path for path, id_ in zip(filtered, staged, strict=True) if id_ == ids[path]}
@@ -63,15 +63,15 @@ async def _as_on_disk(root: str, commit: str, ids: Mapping[str, str]) -> dict[st
             data = await git.git(root, "cat-file", "blob", id_)
         if data is None:
             raise _lacks(path, commit, "running `git diff` on the same commits")
-        if pointer := _LFS_POINTER.match(data):
-            data = await _from_lfs(root, commit, path, pointer)
+        if pointer := LFS_POINTER.match(data):
+            data = await from_lfs(root, commit, path, pointer)
         elif path in checked_out:
             data = await _read(root, path) or data
         contents[path] = data
     return contents
 
 
-async def _conversions(root: str, wanted: Collection[str]) -> dict[str, set[str]]:
+async def conversions(root: str, wanted: Collection[str]) -> dict[str, set[str]]:
     asked = os.fsencode("".join(f"{path}\0" for path in wanted))
     said = await git.git(root, "check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=asked)
     fields = iter(os.fsdecode(said or b"").split("\0"))
@@ -82,12 +82,12 @@ async def _conversions(root: str, wanted: Collection[str]) -> dict[str, set[str]
     return found
 
 
-async def _from_lfs(root: str, commit: str, path: str, pointer: re.Match[bytes]) -> bytes:
+async def from_lfs(root: str, commit: str, path: str, pointer: re.Match[bytes]) -> bytes:
     """From the work tree, or from the objects that git-lfs has fetched."""
     oid, today = pointer[1].decode(), await _read(root, path) or b""
     if files.digest(today) == f"sha256:{oid}":
         return today
-    if not is_text(today) or _LFS_POINTER.match(today):
+    if not is_text(today) or LFS_POINTER.match(today):
         return pointer.string  # A picture, or a file that was never fetched, has no lines on disk.
     common = os.path.join(root, await git.line(root, "rev-parse", "--git-common-dir"))
     store = await disk.run(root, os.path.realpath, common, also=[common])
