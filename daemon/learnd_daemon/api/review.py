@@ -42,6 +42,7 @@ async def review(daemon: Daemon, request: recheck_pb2.ReviewRequest) -> recheck_
     checkout, whole = (await calls.locate(daemon, request)).checkout, request.with_text
     finding, reviewer = checkout.ledger.find(request.id), Reviewer(checkout, daemon.parser)
     view, partners = await _describe(daemon, checkout, finding)
+    views.add_use(view, checkout, finding)
     sources = await reviewer.sources(finding) if finding.live else []
     exhibits = await reviewer.exhibits(finding, sources) if sources else []
     reply = recheck_pb2.ReviewReply(notice=NOTICE, finding=view)
@@ -154,9 +155,9 @@ def _add_changes(view: pb.Finding, sources: list[ReviewedSource], exhibits: list
         for heading, text in some.items():
             shown = text if is_whole else "\n".join(_start(text, _CUT_CHARS // len(exhibits)))
             setattr(first, heading.field, shown)
-            first.note = (
-                heading.note if shown == text else f"{heading.note} It is cut short.".strip()
-            )
+            first.note = heading.note
+            if shown != text:
+                first.note = f"{heading.note} It is cut short.".lstrip()
     return is_whole
 
 

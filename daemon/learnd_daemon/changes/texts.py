@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from learnd_daemon.evidence import disk, files
+from learnd_daemon.evidence.recorded import texts
 from learnd_daemon.model.lines import split
+
+recorded = texts
 
 
 async def today(root: str, path: str) -> bytes | None:

@@ -94,7 +94,8 @@ class _Report:
             self.say(f"#### {title}")
         for number, finding in enumerate(findings):
             if len(self.text) > _DETAIL_CHARS:
-                return self.fold(title.lower(), findings[number:])
+                self.fold(title.lower(), findings[number:])
+                break
             self.say(await entry(finding))
 
     def fold(self, title: str, findings: list[Finding]) -> None:

@@ -55,7 +55,7 @@ def _take(
     while left and len(statements) < limits.findings:
         number = shared.most_common(1)[0][0] if shared else next(iter(left))
         new = [piece for piece in left[number].pieces if not piece.changes <= shown]
-        needed = sum(map(text_size, (*new, *left[number].statements)))
+        needed = sum(map(text_size, new)) + sum(map(text_size, left[number].statements))
         if statements and characters + needed > limits.characters:
             break
         section = left.pop(number)

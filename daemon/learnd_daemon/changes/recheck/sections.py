@@ -82,7 +82,7 @@ async def _add(section: Section, reviewer: Reviewer, finding: Finding) -> None:
     if state is State.CONFLICT:
         shown.partner_ids = [partner.id for partner in judge.partners(finding)]
     elif why_not:
-        shown.reason = f"{why_not} It cannot be confirmed"
+        shown.reason = f"cannot be confirmed. {why_not.removesuffix('.')}"
     elif not exhibits or judge.evidence(finding).citations:
         shown.reason = reasons.short(judge, finding, state)
     else:

@@ -35,26 +35,21 @@ def actions(
     """`whole` says that the reader has all of each file, and not only its changes."""
     judge, workspace = checkout.judge, checkout.workspace
     state = judge.state(finding)
-    if why_not := _ELSEWHERE if elsewhere else _OUT_OF_USE.get(state):
+    if why_not := _ELSEWHERE if elsewhere else _OUT_OF_USE.get(state, ""):
         vouching = [Action("confirm", why_not), Action("correct", why_not)]
     elif state is State.STALE:
         vouching = [confirming(finding, exhibits, whole), _correcting(exhibits, whole)]
     else:
         vouching = [Action("confirm", "It matches the code."), _correcting(exhibits, whole)]
     retraction = (checkout.ledger, finding, workspace.names, workspace.actor().at)
+    no_retraction = _refusal(lambda: retracting.retract(*retraction)) if finding.live else why_not
+    no_retirement = _refusal(lambda: undoing.refuse_retiring(judge, finding))
     return [
         *vouching,
         Action("resolve", "" if state is State.CONFLICT else "It is in no conflict here."),
-        Action("retire", _refusal(lambda: undoing.refuse_retiring(judge, finding))),
-        Action(
-            "retract",
-            _refusal(lambda: retracting.retract(*retraction))
-            if finding.live
-            else _OUT_OF_USE[state],
-        ),
-        Action(
-            "undo", "" if undoing.latest(checkout.ledger, finding) else "Nothing is left to undo."
-        ),
+        Action("retire", _OUT_OF_USE.get(state, no_retirement)),
+        Action("retract", no_retraction),
+        Action("undo", "" if undoing.latest(judge.ledger, finding) else "Nothing is left to undo."),
     ]
 
 
@@ -67,7 +62,8 @@ def confirming(finding: Finding, exhibits: Sequence[Exhibit], whole: bool = Fals
         path, search = exhibit.target
         for each in changed(exhibit.sources):
             if each.fate == "gone":
-                return Action("confirm", f"{source_label(path, each.symbol)} is gone.")
+                label = source_label(path, each.symbol)
+                return Action("confirm", f"{label} is gone. Correct the finding, or retire it.")
             if not (proof := digest(exhibit, whole)):
                 return Action("confirm", f"{source_label(path, search=search)}: {exhibit.problem}")
             vouched.append(Vouched(path, proof, search))

@@ -1,10 +1,13 @@
 """Cuts the comparison of two texts into the hunks that some code is in."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from learnd_daemon.model.lines import Row, compare
+from learnd_daemon.changes import texts
+from learnd_daemon.model.events import Source
+from learnd_daemon.model.lines import Row, Span, compare
 
 # A line that was replaced must not look deleted, so this many of its replacements come with it.
 _MOST_COUNTERPARTS = 3
@@ -33,9 +36,7 @@ def within(old: Sequence[str], new: Sequence[str], focus: Focus) -> list[Row]:
     rows = compare([old[n - 1] for n in old_numbers], [new[n - 1] for n in new_numbers])
     for side in (old_numbers, new_numbers):
         side.append(max(side, default=0) + 1)
-    return [
-        row._replace(old=old_numbers[row.old - 1], new=new_numbers[row.new - 1]) for row in rows
-    ]
+    return [Row(mark, old_numbers[i - 1], new_numbers[k - 1], text) for mark, i, k, text in rows]
 
 
 def with_crossings(rows: Sequence[Row], focuses: Sequence[Focus]) -> list[Row]:
@@ -94,6 +95,25 @@ def head(hunk: Sequence[Row]) -> str:
     """As in a unified diff, where an empty side names the line before it."""
     removed, added = (sum(row.mark != other for row in hunk) for other in "+-")
     return f"@@ -{hunk[0].old - (not removed)},{removed} +{hunk[0].new - (not added)},{added} @@"
+
+
+async def follow(root: str, source: Source) -> Span | None:
+    """Where a changed file's cited lines are today, if git has the old text to tell by."""
+    old = (await texts.recorded(root, [source])).get(source.fingerprint) if source.lines else None
+    new = await texts.today(root, source.path)
+    if old is None or new is None or source.lines is None:
+        return None
+    first, last = source.lines
+    rows = await asyncio.to_thread(compare, texts.lines(old), texts.lines(new))
+    # An added row follows the rows that it replaces, and belongs with the last of them.
+    today, cited = [], False
+    for row in rows:
+        if row.mark != "+":
+            cited = first <= row.old <= last
+        if cited and row.mark != "-":
+            today.append(row.new)
+            cited = row.mark == "+" or row.old < last
+    return (today[0], today[-1]) if today else None
 
 
 def _follows(row: Row, last: Row) -> bool:
