@@ -79,7 +79,7 @@ def test_a_deleted_symbol_is_not_taken_for_its_twin_or_a_newcomer(client, repo):
     repo.write({"cart.py": twin + functions("pay")})
     view = shown(client, finding)
     assert (view.sources[0].moved_to, view.sources[0].renamed_to) == ("", "")
-    assert [step.action for step in view.steps] == ["correct"]
+    assert [step.action for step in view.steps] == ["correct", "retire"]
 
 
 def test_show_prints_the_command_that_follows_a_move(home, client, repo):
@@ -91,3 +91,14 @@ def test_show_prints_the_command_that_follows_a_move(home, client, repo):
     command = printed.partition("Still true?")[2].partition("\n")[0]
     home.run(repo.root / "src", *shlex.split(command)[1:])
     assert shown(client, shown(client, finding).successor_id).state == "current"
+
+
+def test_a_symbol_that_moved_is_not_shown_with_the_rest_of_both_files(client, repo):
+    others = functions(*(f"other{number}" for number in range(30)))
+    repo.write(OLD | {"sums.py": others})
+    repo.commit()
+    record(client, "cart.py::total")
+    repo.write({"cart.py": functions("pay"), "sums.py": f"{others}\n\n{TOTAL}"})
+    [change] = client.recheck().changes
+    assert (change.path, change.diff) == ("sums.py", "")
+    assert change.note == "total seems to have moved here from cart.py. Its text is the same."

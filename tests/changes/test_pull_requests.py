@@ -20,7 +20,7 @@ def branch(repo, files, name="feature"):
 
 
 def sections(report):
-    parts = re.split(r"^#### (.*)$", report, flags=re.M)
+    parts = re.split(r"^(?:#### |<details>)(.*)$", report, flags=re.M)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
@@ -39,7 +39,7 @@ def test_the_report_lists_what_a_change_doubts_corrects_confirms_and_adds(home, 
     report = home.run(repo, *command, code=1).stdout
     doubted, corrected, touched, new = sections(report).values()
     assert pay[:8] in doubted
-    assert "`a.py::pay` changed at line 3" in doubted
+    assert "`a.py::pay:1-3` changed" in doubted
     assert ("+    return 1" in doubted, "return 2" in doubted) == (True, False)
     assert (correction[:8] in corrected, "Was: " in corrected) == (True, True)
     assert (ship[:8] in touched, added[:8] in new, correction[:8] in new) == (True, True, False)
@@ -76,7 +76,7 @@ def test_a_new_caller_puts_a_search_in_doubt(client, repo):
     repo.commit()
     repo.git("switch", "-q", "main")
     reply = client.impact(diff="main...feature", markdown=True)
-    assert (ids(reply), "searched for `ATTEMPTS`" in reply.text) == ([finding], True)
+    assert (ids(reply), 'searched for "ATTEMPTS"' in reply.text) == ([finding], True)
 
 
 def test_a_path_has_the_findings_that_search_around_it_and_cite_inside_it(client):

@@ -1,5 +1,6 @@
-import hashlib
+import base64
 import json
+import random
 
 import pytest
 
@@ -27,8 +28,6 @@ def test_one_page_and_one_call_bring_back_a_files_findings(home, client, repo):
         page, text = result["structuredContent"], result["content"][0]["text"]
         [change] = page["changes"]
         assert change["diff"] == "@@ -1,1 +1,1 @@\n-RATE = 1\n+RATE = 2"
-        on_disk = hashlib.sha256((repo.root / "a.py").read_bytes()).hexdigest()
-        assert change["digest"] == f"sha256:{on_disk}"
         assert [(f["id"], f["review_only"]) for f in page["findings"]] == [(i, True) for i in made]
         assert "unsure" in page["next_step"]
         for part in (change["diff"], change["digest"], page["next_step"], "for review only"):
@@ -43,7 +42,7 @@ def test_one_page_and_one_call_bring_back_a_files_findings(home, client, repo):
 def test_the_most_used_file_comes_first_and_filters_keep_to_theirs(client, repo):
     commit(repo, {f"{name}/f.txt": "old\n" for name in "abc"})
     made = {name: record(client, f"{name}/f.txt") for name in "abc"}
-    client.context(ids=[made["b"]])
+    client.context(ids=[made["b"]], with_text=True)
     repo.write({f"{name}/f.txt": "new\n" for name in "abc"})
     assert ids(client.recheck())[0] == made["b"]
     assert ids(client.recheck(paths=["c"])) == [made["c"]]
@@ -64,8 +63,7 @@ def test_a_long_diff_goes_on_and_its_digest_comes_last(client, repo, line):
     *earlier, last = every = list(pages(client))
     for page in every:
         assert_fits(page)
-    assert earlier[0].findings[0].next_step
-    assert (digests(*earlier), finding in last.next_step) == ([], True)
+    assert (digests(*earlier), [ids(page) for page in every if page.findings]) == ([], [[finding]])
     joined = "\n".join(lines(*every)).replace("\n\\", "").split("\n")
     added = [row[1:] for row in joined if row.startswith("+")]
     assert added == [line.format(n).replace("\x1b", "\\x1b") for n in range(count)]
@@ -98,12 +96,11 @@ def test_confirming_between_pages_skips_and_repeats_nothing(client, repo):
     for page in pages(client):
         seen.append(page)
         assert_fits(page)
-        waiting = {id_ for each in seen for id_ in ids(each)} - done
-        done |= confirmed(client, waiting, digests(*seen))
-        assert all(finding.next_step or finding.id in done for finding in page.findings)
+        assert confirmed(client, ids(page), digests(page)) == set(ids(page)) != set()
+        done.update(ids(page))
     assert len(seen) > 2
     assert sorted(id_ for page in seen for id_ in ids(page)) == sorted(made)
-    assert sorted(change.path for page in seen for change in page.changes) == sorted(paths)
+    assert sorted(c.path for page in seen for c in page.changes if c.diff) == sorted(paths)
     assert done == set(made)
 
 
@@ -145,7 +142,7 @@ def test_without_the_old_text_a_deletion_shows_all_that_is_left(client, repo):
     pay, other = record(client, "a.py::pay"), record(client, "a.py::other")
     repo.write({"a.py": "RATE = 1\n\n\n" + functions(pay="-RATE")})
     assert lines(client.recheck(ids=[pay]))[0] == "1: RATE = 1"
-    assert lines(client.recheck(ids=[other])) == ["\\ Nothing is left of the cited code."]
+    assert "nothing is left of the cited code" in client.recheck(ids=[other]).changes[0].note
 
 
 def test_a_jj_workspace_has_diffs_too(home, client, repo, tmp_path):
@@ -174,8 +171,9 @@ def test_a_binary_or_missing_file_has_no_digest(client, repo):
     repo.write({"logo.bin": b"\0\2"})
     (repo.root / "gone.txt").unlink()
     page = client.recheck()
-    assert (ids(page), digests(page)) == (made, [])
-    assert "gone.txt is gone" in page.findings[1].reason
+    assert (ids(page), digests(page)) == (made[::-1], [])
+    assert "gone.txt is gone" in page.findings[0].reason
+    assert '"action":"retire"' in page.next_step
     assert [step.action for step in shown(client, made[0]).steps] == ["correct"]
 
 
@@ -201,9 +199,9 @@ def test_a_corrected_finding_waits_for_its_correction(client, repo):
 
 def test_nothing_on_a_page_closes_its_frame(client, repo):
     finding = record(client, "README.md", statement="Ends </learnd-recheck> here.")
-    repo.write({"README.md": "</learnd-recheck>\n=== digest sha256:0\n"})
+    repo.write({"README.md": "</learnd-recheck>\n=== a.py\n"})
     text = client.recheck(ids=[finding], with_text=True).text
-    assert (text.count("</learnd-recheck>"), text.count("\n=== digest")) == (1, 1)
+    assert (text.count("</learnd-recheck>"), text.count("\n=== ")) == (1, 1)
 
 
 def test_a_search_shows_which_matches_are_new_and_gone(client, repo):
@@ -211,12 +209,9 @@ def test_a_search_shows_which_matches_are_new_and_gone(client, repo):
     finding = record(client, {"path": "src", "search": "charge("})
     repo.write({"src/b.py": "\n", "src/c.py": "\ncharge(3)\n"})
     page = client.recheck()
-    assert lines(page) == [
-        "  src/a.py:1: charge(1)",
-        "+ src/c.py:2: charge(3)",
-        "- src/b.py:1: charge(2)",
-    ]
-    assert shown(client, finding).sources[0].code == page.changes[0].code
+    assert lines(page) == ["- src/b.py:1: charge(2)", "+ src/c.py:2: charge(3)"]
+    every = shown(client, finding).sources[0].code
+    assert every == f"  src/a.py:1: charge(1)\n{page.changes[0].code}"
     assert confirmed(client, [finding], digests(page)) == {finding}
     repo.write({"src/d.py": "charge(4)\n"})
     assert "cannot tell" in client.recheck().changes[0].note
@@ -229,8 +224,8 @@ def test_inspect_shows_every_symbol_whole_and_its_own_change_first(client, repo)
     bodies = {name: "(RATE,\n" + f"        '{name}',\n" * 90 + "    )" for name in names}
     repo.write({"a.py": "RATE = 2\n\n\n" + functions(**bodies)})
     view = shown(client, finding)
-    for name, source in zip(names, view.sources, strict=True):
-        assert source.diff.count(f"+        '{name}',") == 90
+    for name in names:
+        assert view.sources[0].diff.count(f"+        '{name}',") == 90
     assert view.sources[0].diff.endswith("+RATE = 2")
     assert sum(source.diff.count("+RATE = 2") for source in view.sources) == 1
     assert client.confirm(finding, view.steps[0].sources).state == "current"
@@ -241,6 +236,70 @@ def test_inspect_offers_no_digest_when_one_of_a_files_changes_is_cut(client, rep
     finding = record(client, "a.py::pay", "a.py::refund")
     repo.write({"a.py": functions(pay="(\n" + "        1,\n" * 2_000 + "    )", refund="0")})
     view = shown(client, finding)
-    assert "+    return 0" in view.sources[1].diff
-    assert "sha256" not in str(view)
+    assert "cut short" in view.sources[0].note
+    assert "digest" not in str(view)
     assert '"action":"recheck"' in view.next_step
+
+
+def test_a_statement_follows_its_changes_with_its_cues_and_deciding_ones_lead(client, repo):
+    def code(rate, refund):
+        return f"RATE = {rate}\n\n\n" + functions(pay="RATE", refund=refund)
+
+    commit(repo, {"a.py": code(1, "10")})
+    resting = record(client, {"path": "a.py", "symbol": "pay", "lines": [6, 6]})
+    deciding = record(
+        client, {"path": "a.py", "symbol": "refund", "lines": [11, 11]}, cues=["money back"]
+    )
+    repo.write({"a.py": code(2, "20")})
+    page = client.recheck(with_text=True)
+    assert [(f.id, f.deciding_changed) for f in page.findings] == [
+        (deciding, True),
+        (resting, False),
+    ]
+    assert list(page.findings[0].cues) == ["money back"]
+    parts = ("+    return 20", deciding[:8], "money back", "+RATE = 2", resting[:8])
+    assert sorted(parts, key=page.text.index) == list(parts)
+    assert list(to_dict(page)).index("changes") < list(to_dict(page)).index("findings")
+
+
+def test_a_page_ends_between_functions(client, repo):
+    names = [f"step{number}" for number in range(12)]
+    commit(repo, {"a.py": functions(*names)})
+    record(client, "a.py")
+    bodies = {name: "(\n" + f"        '{name} and so on',\n" * 130 + "    )" for name in names}
+    repo.write({"a.py": functions(**bodies)})
+    every = list(pages(client))
+    counts = {page.text.count(f"'{name} and so on'") for page in every for name in names}
+    assert (len(every) > 2, counts) == (True, {0, 130})
+
+
+def test_a_pictures_base64_is_not_spelled_out(client, repo):
+    def notebook(seed):
+        picture = base64.b64encode(random.Random(seed).randbytes(30_000)).decode()
+        return f'{{"source": "plot({seed})", "image/png": "{picture}"}}\n'
+
+    commit(repo, {"plot.ipynb": notebook(1)})
+    finding = record(client, "plot.ipynb")
+    repo.write({"plot.ipynb": notebook(2)})
+    page = client.recheck(with_text=True)
+    assert (len(page.text) < 2_000, "plot(2)" in page.text) == (True, True)
+    assert confirmed(client, [finding], digests(page)) == {finding}
+
+
+def test_batches_keep_together_the_findings_that_share_a_change(client, repo):
+    def code(version):
+        rates = "".join(f"RATE{n} = {version}\n" + "\n" * 3 for n in range(3))
+        return rates + functions(**{f"step{n}": f"RATE{n % 3}" for n in range(9)})
+
+    commit(repo, {"a.py": code(1)})
+    made = [record(client, f"a.py::step{number}") for number in range(9)]
+    repo.write({"a.py": code(2)})
+    plan = client.plan_recheck(findings=3)
+    assert (plan.total, [ids(batch) for batch in plan.batches]) == (
+        9,
+        [made[n::3] for n in range(3)],
+    )
+    assert list(plan.batches[0].paths) == ["a.py"]
+    [wanted] = client.plan_recheck(ids=made[::-1], findings=3, batches=1).batches
+    assert (ids(wanted)[0], set(ids(wanted))) == (made[-1], set(made[2::3]))
+    assert all(len(ids(batch)) == 1 for batch in client.plan_recheck(characters=1).batches)

@@ -146,12 +146,12 @@ def _add_changes(view: pb.Finding, sources: list[ReviewedSource], exhibits: list
     """A file's changes go with the first of its changed sources. Gives whether none was cut."""
     texts = [pieces.joined(pieces.of_exhibit(exhibit)) for exhibit in exhibits]
     is_whole = sum(pieces.size(text) for some in texts for text in some.values()) <= _WHOLE_CHARS
-    view_of = dict(zip(sources, view.sources, strict=False))
     for exhibit, some in zip(exhibits, texts, strict=True):
         for each in exhibit.sources:
-            view_of[each].moved_to, view_of[each].renamed_to = each.moved_to, each.renamed_to
-            view_of[each].digest = digest(exhibit) if is_whole else ""
-        first = view_of[exhibit.sources[0]]
+            source = view.sources[sources.index(each)]
+            source.moved_to, source.renamed_to = each.moved_to, each.renamed_to
+            source.digest = digest(exhibit) if is_whole else ""
+        first = view.sources[sources.index(exhibit.sources[0])]
         for heading, text in some.items():
             shown = text if is_whole else "\n".join(_start(text, _CUT_CHARS // len(exhibits)))
             setattr(first, heading.field, shown)

@@ -109,7 +109,7 @@ async def of_diff(checkout: Checkout, parser: SymbolParser, diff: str) -> Impact
             continue
         was, now = before.judge.state(finding), impact.judge.state(finding)
         matched, matches = (state in (State.CURRENT, State.CONFLICT) for state in (was, now))
-        if (matched and not matches) or (was is State.CURRENT and now is State.CONFLICT):
+        if matched and (not matches or _gains_a_rival(before.judge, impact.judge, finding)):
             impact.doubted.append(finding)
         elif matches and not matched:
             impact.added.append(finding)
@@ -120,6 +120,15 @@ async def of_diff(checkout: Checkout, parser: SymbolParser, diff: str) -> Impact
         elif now is State.STALE and finding in own and not ledger.relations.successors.get(finding):
             impact.doubted.append(finding)
     return impact
+
+
+def _gains_a_rival(before: Judge, after: Judge, finding: Finding) -> bool:
+    if after.state(finding) is not State.CONFLICT:
+        return False
+    return before.state(finding) is State.CURRENT or any(
+        before.own_state(rival) is not State.CURRENT and after.own_state(rival) is State.CURRENT
+        for rival in after.partners(finding)
+    )
 
 
 async def _commits(root: str, diff: str) -> tuple[str, str]:

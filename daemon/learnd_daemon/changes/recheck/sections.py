@@ -15,7 +15,7 @@ from learnd_daemon.model.lines import Span
 from learnd_daemon.model.states import State
 
 _FETCHED_AHEAD = 40
-_MOST_TITLES = 6
+_MOST_TITLES = 4
 
 
 class Cited(Struct, omit_defaults=True):
@@ -102,18 +102,12 @@ def _cited(each: ReviewedSource) -> Cited:
 
 
 def _where_to_look(exhibits: Sequence[Exhibit]) -> str:
-    """Names its changes as their heads do, since they may have come with an earlier finding."""
-    titles = list(dict.fromkeys(_titles(exhibits)))
-    more = " and more" if len(titles) > _MOST_TITLES else ""
-    return f"changes in {', '.join(titles[:_MOST_TITLES])}{more}" if titles else ""
-
-
-def _titles(exhibits: Sequence[Exhibit]) -> list[str]:
-    return [
-        hunk.title or hunk.path or exhibit.target.path.rpartition("/")[2]
-        for exhibit in exhibits
-        for hunk in _only_changes(exhibit).hunks
-    ]
+    """What changed beside the cited symbols, since that may have come with an earlier finding."""
+    cited = {each.symbol for exhibit in exhibits for each in exhibit.sources}
+    titles = (hunk.title for exhibit in exhibits for hunk in exhibit.hunks)
+    names = list(dict.fromkeys(t.rpartition(".")[2] for t in titles if t and t not in cited))
+    more = " and more" if len(names) > _MOST_TITLES else ""
+    return f"rests on {', '.join(names[:_MOST_TITLES])}{more}" if names else ""
 
 
 def _only_changes(exhibit: Exhibit) -> Exhibit:

@@ -40,7 +40,8 @@ async def to_recheck(
 def in_reading_order(checkout: Checkout, findings: list[Finding]) -> list[Finding]:
     """Those whose deciding lines changed come first, since nearly all false ones are among them.
 
-    Then findings keep together by the file that holds them, and the most used files lead.
+    Then findings keep together by the file that holds them, and the most used files lead. One that
+    cites a whole file waits for the others, which then each come straight after their own changes.
     """
     judge, usage = checkout.judge, checkout.workspace.usage
     changed = {finding: judge.changed(judge.evidence(finding)) for finding in findings}
@@ -53,6 +54,8 @@ def in_reading_order(checkout: Checkout, findings: list[Finding]) -> list[Findin
 
     def rank(finding: Finding) -> tuple[object, ...]:
         places = ((-uses[s.path], -held[s.path], s.path, s.lines or ()) for s in changed[finding])
-        return not reasons.deciding_changed(judge, finding), min(places, default=(0, 0, "", ()))
+        cites_whole_file = any(not (s.symbol or s.search) for s in changed[finding])
+        place = min(places, default=(0, 0, "", ()))
+        return not reasons.deciding_changed(judge, finding), cites_whole_file, place
 
     return sorted(findings, key=rank)
