@@ -102,7 +102,7 @@ class Source(_message.Message):
     """Proof of reading: text from the cited code. Never stored."""
     diff: _builtins.str
     """The rest is set when one finding is inspected, on the sources that have changed.
-    From the recorded code to today's.
+    From the recorded code to today's. A file's changes go with the first such source in it.
     """
     code: _builtins.str
     """Today's code, where git never had the recorded text."""
@@ -153,7 +153,7 @@ class Step(_message.Message):
     OTHER_ID_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     action: _builtins.str
-    """inspect, recheck, confirm, resolve or correct."""
+    """inspect, recheck, confirm, resolve, correct or retire."""
     id: _builtins.str
     other_id: _builtins.str
     """For resolve."""
@@ -234,6 +234,8 @@ class Finding(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     DECIDING_CHANGED_FIELD_NUMBER: _builtins.int
+    GIVEN_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     topic: _builtins.str
     statement: _builtins.str
@@ -264,6 +266,11 @@ class Finding(_message.Message):
     """Changes when the finding is edited, corrected or retired. For `if_version`."""
     deciding_changed: _builtins.bool
     """Set on a held finding whose deciding lines have changed. It is the likeliest to be false."""
+    given: _builtins.int
+    """How often agents on this machine were given it, and wanted it while it was held. Set in a
+    review, and in a list that asks for a `sort`.
+    """
+    missed: _builtins.int
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]: ...
     @_builtins.property
@@ -312,10 +319,12 @@ class Finding(_message.Message):
         steps: _abc.Iterable[Global___Step] | None = ...,
         version: _builtins.str = ...,
         deciding_changed: _builtins.bool = ...,
+        given: _builtins.int = ...,
+        missed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing_ids", b"agreeing_ids", "author", b"author", "category", b"category", "cues", b"cues", "deciding_changed", b"deciding_changed", "elsewhere", b"elsewhere", "history", b"history", "id", b"id", "next_step", b"next_step", "partner_ids", b"partner_ids", "place", b"place", "reason", b"reason", "review_only", b"review_only", "reviews", b"reviews", "scope", b"scope", "since", b"since", "sources", b"sources", "state", b"state", "statement", b"statement", "steps", b"steps", "successor_id", b"successor_id", "topic", b"topic", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing_ids", b"agreeing_ids", "author", b"author", "category", b"category", "cues", b"cues", "deciding_changed", b"deciding_changed", "elsewhere", b"elsewhere", "given", b"given", "history", b"history", "id", b"id", "missed", b"missed", "next_step", b"next_step", "partner_ids", b"partner_ids", "place", b"place", "reason", b"reason", "review_only", b"review_only", "reviews", b"reviews", "scope", b"scope", "since", b"since", "sources", b"sources", "state", b"state", "statement", b"statement", "steps", b"steps", "successor_id", b"successor_id", "topic", b"topic", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -359,6 +368,7 @@ class Happening(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     AT_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    OTHER_ID_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """recorded, confirmed, corrected, edited, related, retired, undone, retracted, or newer for an
     event of a later version.
@@ -367,6 +377,8 @@ class Happening(_message.Message):
     at: _builtins.str
     """RFC 3339."""
     detail: _builtins.str
+    other_id: _builtins.str
+    """The other finding of a correction or a verdict."""
     def __init__(
         self,
         *,
@@ -374,10 +386,11 @@ class Happening(_message.Message):
         author: _builtins.str = ...,
         at: _builtins.str = ...,
         detail: _builtins.str = ...,
+        other_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "author", b"author", "detail", b"detail", "kind", b"kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "author", b"author", "detail", b"detail", "kind", b"kind", "other_id", b"other_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1079,6 +1092,7 @@ class InspectRequest(_message.Message):
     CURSOR_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     BRIEF_FIELD_NUMBER: _builtins.int
+    SORT_FIELD_NUMBER: _builtins.int
     CALLER_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
     id: _builtins.str
@@ -1092,6 +1106,8 @@ class InspectRequest(_message.Message):
     """20 if unset, and 1,000 at most."""
     brief: _builtins.bool
     """Gives only the id, topic, state and reason of each finding on a page."""
+    sort: _builtins.str
+    """new, the default; or used, for those given to agents most first."""
     @_builtins.property
     def caller(self) -> Global___Caller: ...
     def __init__(
@@ -1104,11 +1120,12 @@ class InspectRequest(_message.Message):
         cursor: _builtins.str = ...,
         page_size: _builtins.int = ...,
         brief: _builtins.bool = ...,
+        sort: _builtins.str = ...,
         caller: Global___Caller | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "caller", b"caller", "cursor", b"cursor", "cwd", b"cwd", "id", b"id", "page_size", b"page_size", "scope", b"scope", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "caller", b"caller", "cursor", b"cursor", "cwd", b"cwd", "id", b"id", "page_size", b"page_size", "scope", b"scope", "sort", b"sort", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

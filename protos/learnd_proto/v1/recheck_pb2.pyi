@@ -29,7 +29,7 @@ class ReviewRequest(_message.Message):
     cwd: _builtins.str
     id: _builtins.str
     with_text: _builtins.bool
-    """Asks for each file's whole `text`, and for the matches of searches that have not changed."""
+    """Asks for each file's whole `text`, for a person. Its `digest` then vouches for all of it."""
     def __init__(
         self,
         *,
@@ -163,7 +163,9 @@ class Exhibit(_message.Message):
     problem: _builtins.str
     """Why nothing can be shown, as a sentence."""
     digest: _builtins.str
-    """Proof of reading, for the very bytes that the rest is from. Empty if a change cannot be shown."""
+    """Proof of reading, for the very bytes that the rest is from. Empty if a change cannot be
+    shown, unless `with_text` was asked for: a person can open a picture.
+    """
     text: _builtins.str
     """Today's whole file, with hidden characters spelled out. Empty over 1 MiB."""
     @_builtins.property
@@ -380,8 +382,8 @@ class RecheckReply(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NOTICE_FIELD_NUMBER: _builtins.int
-    FINDINGS_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
     NEXT_CURSOR_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
@@ -396,24 +398,25 @@ class RecheckReply(_message.Message):
     next_step: _builtins.str
     """What an agent does with this page: how to confirm, correct, settle and go on."""
     @_builtins.property
-    def findings(self) -> _containers.RepeatedCompositeFieldContainer[_learnd_pb2.Finding]:
-        """For review only. Each comes once, with the first file that holds it. It has a `next_step` if
-        more of its changes are on a later page. A source that has moved has `moved_to` or `renamed_to`.
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[_learnd_pb2.Source]:
+        """Those that this page's findings rest on, unless an earlier page had them. Each has today's
+        `path`, perhaps a `search`, and a `diff`, `code` or `note`. Each file of this page's findings
+        has a `digest`, which vouches for their changes only. A line that starts with a backslash is
+        the rest of one that is longer than a page.
         """
 
     @_builtins.property
-    def changes(self) -> _containers.RepeatedCompositeFieldContainer[_learnd_pb2.Source]:
-        """Each has today's `path`, perhaps a `search`, and a `diff` or `code`. A file's `digest` comes
-        with its last change. A line that starts with a backslash is a remark, or the rest of a line
-        that is longer than a page.
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[_learnd_pb2.Finding]:
+        """For review only. Each comes after all of its changes, with its cues and its changed sources, or
+        with all of its sources if its deciding lines changed. Those findings come first.
         """
 
     def __init__(
         self,
         *,
         notice: _builtins.str = ...,
-        findings: _abc.Iterable[_learnd_pb2.Finding] | None = ...,
         changes: _abc.Iterable[_learnd_pb2.Source] | None = ...,
+        findings: _abc.Iterable[_learnd_pb2.Finding] | None = ...,
         next_cursor: _builtins.str = ...,
         text: _builtins.str = ...,
         total: _builtins.int = ...,
