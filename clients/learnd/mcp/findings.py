@@ -128,7 +128,7 @@ TOOLS = [
             "replaces_id": STRING,
             "review_sources": {"type": "array", "items": {"type": "object"}},
         },
-        ("topic", "statement", "sources"),
+        (),
         {"destructiveHint": False, "idempotentHint": True, "openWorldHint": False},
         _record,
         always_loaded=True,

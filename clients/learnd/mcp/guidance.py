@@ -4,7 +4,7 @@ GOOD_FINDING_IN_SHORT = (
     "Save what took real reading: a flow, rule or trap. Answer one question well enough to act "
     "on, in under 900 characters. No guesses or task logs. sources: each symbol it rests on, "
     "with its few deciding lines; for 'never' or 'only', your search too. cues: 3 to 5 tasks or "
-    "symptoms needing it, in plain words."
+    "symptoms needing it, in plain words. To correct: replaces_id and statement."
 )
 
 GOOD_FINDING = """\

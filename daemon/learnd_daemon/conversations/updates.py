@@ -53,7 +53,7 @@ class Updates(NamedTuple):
         if self.to_correct and not conversation.task.corrections_asked:
             yield (
                 "If you made one untrue, correct it alongside your last calls: "
-                "pathrule_record_learning with replaces_id. Otherwise do nothing."
+                "pathrule_record_learning with replaces_id and statement. Otherwise do nothing."
             )
 
     def mark_told(self, conversation: Conversation, memory: CheckoutMemory) -> None:
