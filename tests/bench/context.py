@@ -1,79 +1,96 @@
-"""What learnd adds to a conversation on a surveyed pytest, through the real hooks and MCP adapter.
-
-It needs a clone of pytest at FOLDER/pytest.
-"""
+"""Context over gRPC and MCP from 100 to 100,000 findings, with restart time and memory."""
 
 import argparse
-import json
-import re
-from pathlib import Path
-from statistics import mean
+import time
 
-from tests import evaluation
-from tests.bench.relevance import checked_out
-from tests.bench.timing import report, scratch
-from tests.conversations.conversation import Conversation
-from tests.support import settle, wait_for
+import psutil
 
-_ENTRY = re.compile(r"^- \[(\w+)\].*(\n  Sources)?", re.MULTILINE)
+from tests.bench import corpus
+from tests.bench.timing import in_turns, p50, p99, report, scratch
+from tests.support import settle
+
+ROUNDS = 2_000
 
 
-def standing(home, repo):
-    with home.adapter(repo) as adapter:
-        tools = adapter.request("tools/list")["tools"]
-        loaded = [tool for tool in tools if tool.get("_meta", {}).get("anthropic/alwaysLoad")]
-        shown = [{k: tool[k] for k in ("name", "description", "inputSchema")} for tool in loaded]
-        return len(adapter.info["instructions"] + json.dumps(shown))
+def measure(count, long):
+    with scratch() as (folder, home):
+        repo = corpus.repository(folder / "stdlib")
+        client = home.client(repo)
+        findings = corpus.load(client, repo, count, long=long)
+        label = f"{count:,} {'long' if long else 'short'} findings:"
+        report(f"{label} current", 100 * client.status().counts["current"] / count, "%")
+
+        home.stop()
+        start = time.perf_counter()
+        assert client.context(paths=[findings[0].sources[0][0]]).findings
+        report(f"{label} restart to first answer", time.perf_counter() - start, "s")
+        settle(client)
+        report(f"{label} restart to every state", time.perf_counter() - start, "s")
+
+        answers = []
+
+        def asked(number):
+            return findings[number * 37 % count]
+
+        times = in_turns(
+            ROUNDS,
+            empty=lambda _: client.hello(),
+            words=lambda n: answers.append(client.context(asked(n).intent)),
+            again=lambda _: client.hello(),
+            path=lambda n: client.context(paths=[asked(n).sources[0][0]]),
+        )
+        right = sum(
+            asked(number).topic in [each.topic for each in (*answer.findings, *answer.more)]
+            for number, answer in enumerate(answers)
+        )
+        report(f"{label} answers with the finding asked for", 100 * right / ROUNDS, "%", "95")
+        report(f"{label} in full in an answer", sum(len(a.findings) for a in answers) / ROUNDS)
+        empty = times["empty"] + times["again"]
+        report(f"{label} empty gRPC call, p50", p50(empty), "ms")
+        for name in ("words", "path"):
+            report(
+                f"{label} context by {name} / empty, p50", p50(times[name]) / p50(empty), "x", "2"
+            )
+            report(
+                f"{label} context by {name} / empty, p99", p99(times[name]) / p99(empty), "x", "4"
+            )
+
+        with home.adapter(repo) as adapter:
+            times = in_turns(
+                ROUNDS // 2,
+                ping=lambda _: adapter.request("ping"),
+                words=lambda n: adapter.call("get_context", user_intent=asked(n).intent),
+            )
+        report(f"{label} context over MCP, p50", p50(times["words"]), "ms")
+        report(
+            f"{label} context over MCP / ping, p50", p50(times["words"]) / p50(times["ping"]), "x"
+        )
+
+        daemon = psutil.Process(client.hello().pid)
+        before = daemon.memory_info().rss
+        report(f"{label} daemon memory", before / 1e6, "MB")
+        repo.git("worktree", "add", "-q", str(folder / "second"))
+        settle(home.client(folder / "second"))
+        report(
+            f"{label} a further worktree adds",
+            100 * (daemon.memory_info().rss / before - 1),
+            "%",
+            "10",
+        )
 
 
-def change(agent, repo, rows):
-    """What hooks add while the agent reads the findings' files, and rewrites a line of each."""
-    sources = [source for row in rows for source in row["sources"] if "lines" in source]
-    added = [agent.read(path) for path in dict.fromkeys(source["path"] for source in sources)]
-    for row in rows:
-        source = next(source for source in row["sources"] if "lines" in source)
-        lines = (repo.root / source["path"]).read_text().split("\n")
-        lines[source["lines"][0] - 1] += "  # type: changed"
-        lines.insert(source["lines"][1], re.match(" *", lines[source["lines"][1] - 1])[0] + "pass")
-        repo.write({source["path"]: "\n".join(lines)})
-        added += [agent.edit(source["path"]), agent.shell("python -m pytest -q")]
-    repo.git("checkout", ".")
-    return sum(map(len, added))
-
-
-def main(clones, model=""):
-    with scratch(model and f"semantic_model = {json.dumps(model)}") as (folder, home):
-        repo = checked_out(clones, "pytest", folder)
-        client, names = home.client(repo), {}
-        rows = {row["id"]: row for row in evaluation.rows("pytest", "findings")}
-        for name, row in rows.items():
-            said = row["topic"], row["statement"], row["sources"]
-            names[client.record(*said, cues=row["cues"], as_is=True).id[:8]] = name
-        if model:
-            wait_for(lambda: client.status().semantic == "ready", 600)
-        report("instructions and loaded tools", standing(home, repo), "characters", "1,800")
-        idle, prompted, later, named, helpful = [], [], [], [], []
-        for prompt in evaluation.rows("pytest", "prompts"):
-            settle(client)
-            agent, needed = Conversation(home, repo.root), prompt["needed"]
-            context = agent.start() + agent.prompt(prompt["prompt"])
-            in_full = {names[id_]: bool(sources) for id_, sources in _ENTRY.findall(context)}
-            helpful += [name in needed + prompt["useful"] for name in in_full if in_full[name]]
-            (prompted if needed else idle).append(len(context))
-            if needed:
-                named.append(mean(name in in_full for name in needed))
-            if prompt["kind"] == "change":
-                later.append(change(agent, repo, [rows[name] for name in needed]))
-    report("a prompt about no code, with the brief", mean(idle), "characters", "200")
-    report("a prompt about code, with the brief", mean(prompted), "characters")
-    report("needed findings named", mean(named), target="0.78")
-    report("those in full that are needed or useful", mean(helpful), target="0.75")
-    report("added by hooks after the prompt, in a change", mean(later), "characters", "1,200")
-    report("  at most", max(later), "characters")
+def main(short=(100, 1_000, 10_000, 100_000), long=(100, 1_000, 10_000)):
+    for count in short:
+        measure(count, long=False)
+    for count in long:
+        measure(count, long=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clones", metavar="FOLDER", type=Path)
-    parser.add_argument("--model", default="", help="also rank with this embedding model")
-    main(**vars(parser.parse_args()))
+    parser.add_argument("short", nargs="*", type=int, metavar="SIZE", help="with short findings")
+    parser.add_argument(
+        "--long", nargs="+", type=int, default=[], metavar="SIZE", help="100000 takes some minutes"
+    )
+    sizes = vars(parser.parse_args())
+    main(**sizes if any(sizes.values()) else {})
