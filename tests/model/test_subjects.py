@@ -40,6 +40,21 @@ def test_contradictions_are_held_and_compatible_findings_are_not():
     assert held["compatible"] <= 2
 
 
+def test_saying_where_a_symbol_is_defined_holds_nothing():
+    ledger = rebuilt(map(from_row, evaluation.rows("pytest", "findings")))
+    for row in evaluation.rows("pytest", "locations"):
+        ledger.add([from_row(row)])
+    assert len(ledger.findings) == 232 + 60
+    assert not any(map(ledger.rivals, ledger.findings))
+
+
+def test_two_short_statements_of_one_value_are_rivals_under_any_topic():
+    cited = [{"path": "client.py", "symbol": "TIMEOUT"}]
+    five = recorded("timeout", "The default timeout is 5 seconds.", cited)
+    thirty = recorded("default timeout", "The default timeout is 30 seconds.", cited)
+    assert subjects.same_subject(*rebuilt([five, thirty]).findings)
+
+
 STARTING = (
     "Worker.start opens the queue, loads the saved offsets, registers the signal handlers and then "
     "schedules the first poll on the loop. Each poll asks the broker for a batch, passes every job "

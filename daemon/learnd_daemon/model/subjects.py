@@ -1,11 +1,16 @@
 """Whether two findings are about the same subject, and how to find such pairs without trying all.
 
 `same_subject` is a pure function of the pair. Words can tell subjects apart, but not agreement
-from contradiction: that takes a verdict.
+from contradiction: that takes a verdict. Two findings are on one subject if they have:
+
+- the same topic, ignoring case, order and inflection, and also the same scope, a file in common or
+  `_SIMILAR` wording; or
+- overlapping sources and `_CLOSE` wording, which goes beyond naming the code that they cite.
 """
 
 import functools
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -22,6 +27,17 @@ _FEWEST_SHARED = 2
 # Long accounts of one class share half their terms by chance. So from a short wording to a long
 # one, the share needed rises by this much.
 _SHORT, _LONG, _RISE = 25, 45, 0.15
+# Any sentence about a function shares its name with every finding on it, and a long finding has
+# most of the words that a short one could use. So beyond those names, they must share one in this
+# many of the longer one's terms, and three unless it is very short.
+_ONE_IN, _FEWEST_BEYOND_NAMES, _VERY_SHORT = 8, 3, 4
+# A finding with fewer terms than this, beside code and these words, only says where something is.
+_FEWEST_OF_ITS_OWN = 3
+_PLACE_TERMS = words.wording(
+    "defined definition declared implemented lives located found contains "
+    "file module class method function"
+)
+_CODE = re.compile(r"_|[a-z][A-Z]|\w[./]\w").search
 _OPEN_FILES = 16
 _RARE = 8
 """Up to this many findings with a term are listed, since bits for all would take more room."""
@@ -61,7 +77,21 @@ def _alike(ours: _Profile, theirs: _Profile) -> bool:
     if share > 1:
         return False
     size = min(len(ours.wording), len(theirs.wording))
-    return len(set(ours.wording).intersection(theirs.wording)) >= _needed(share, size)
+    if len(set(ours.wording).intersection(theirs.wording)) < _needed(share, size):
+        return False
+    return ours.topic == theirs.topic or _share_more_than_names(ours, theirs)
+
+
+def _share_more_than_names(ours: _Profile, theirs: _Profile) -> bool:
+    short, long = sorted((ours, theirs), key=lambda each: (len(each.wording), each.finding.id))
+    claim, sources = short.finding.claim, short.finding.sources
+    names = words.wording(" ".join(f"{source.path} {source.symbol}" for source in sources))
+    prose = (word for word in f"{claim.topic} {claim.statement}".split() if not _CODE(word))
+    if len(words.wording(" ".join(prose)) - names - _PLACE_TERMS) < _FEWEST_OF_ITS_OWN:
+        return False
+    terms = set(long.wording) - names
+    fewest = _FEWEST_SHARED if len(terms) <= _VERY_SHORT else _FEWEST_BEYOND_NAMES
+    return len(terms.intersection(short.wording)) >= max(fewest, len(terms) / _ONE_IN)
 
 
 def _near(one: Finding, other: Finding) -> bool:
