@@ -177,9 +177,10 @@ def test_a_retraction_takes_the_copies_that_came_from_it_and_names_the_rest(ana,
     sync(ben, cyd)
     moved_again = cyd.record(MOVED, *A, paths="bc", replaces=moved)
     sync(ana, ben)
-    before = retracting.copies(ana.ledger, ana.ledger.by_id[a])
+    made = retracting.retract(ana.ledger, ana.ledger.by_id[a], {"ana"}, 1)
+    foreseen = retracting.foresee(judge(ana.ledger, MOVED), ana.ledger.by_id[a], made)
     ana.retract(a)
-    went, stays = retracting.notes(before)
+    went, stays = retracting.notes(foreseen)
     assert (moved in went, independent in stays, "ben" in stays) == (True, True, True)
     sync(ana, ben, cyd)
     for machine in (ana, ben, cyd):

@@ -2,8 +2,9 @@
 
 import contextlib
 import itertools
+import re
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from learnd_daemon.index.states import StateIndex
@@ -33,6 +34,10 @@ ACTIONS = (
     "resolve",
     "resolve",
     "retract",
+    "retire",
+    "edit",
+    "undo",
+    "undo",
     "sync",
 )
 
@@ -65,7 +70,13 @@ def play(script):
                 machine.confirm(branch, known[one % len(known)])
             elif action == "resolve":
                 pair = known[one % len(known)], known[other % len(known)]
-                machine.resolve(*pair, VERDICTS[text % 3])
+                machine.resolve(*pair, VERDICTS[text % 3], branch)
+            elif action == "retire":
+                machine.retire(branch, known[one % len(known)])
+            elif action == "edit":
+                machine.edit(known[one % len(known)], TOPICS[: topic % 3])
+            elif action == "undo":
+                machine.undo(machine.events[one % len(machine.events) :][: 1 + other % 3])
             else:
                 machine.retract(known[one % len(known)])
         made = {event.id: event for event in machine.events} | made
@@ -116,6 +127,11 @@ def test_any_order_and_repetition_gives_the_same_states(script, chance):
         assert states(ben.ledger, branch) == expected
         assert states(late.ledger, branch) == expected
         assert states(rebuilt(shuffled), branch) == expected
+    assert words(late.ledger) == words(ana.ledger) == words(rebuilt(shuffled))
+
+
+def words(ledger):
+    return {f.id: (f.claim, f.cues, f.retirements, f.undone) for f in ledger.findings}
 
 
 @settings(max_examples=80)
@@ -123,12 +139,14 @@ def test_any_order_and_repetition_gives_the_same_states(script, chance):
 def test_a_retracted_finding_stays_retracted_and_has_no_text(script):
     (ana, _), history = play(script)
     ana.take(history)
+    for event in history:  # Whatever a peer may send.
+        header = authoring.Actor("ben", 1).on(event.finding)
+        ana.take([events.sealed(events.Undone(**header, undoes=event.id))])
     for event in history:
         if isinstance(event, events.Retracted):
             assert [ana.states(branch, event.finding) for branch in BRANCHES] == [["retracted"]] * 2
             kept = b"".join(map(events.encode, ana.ledger.by_id[event.finding].events))
-            assert b'"statement"' not in kept
-            assert b'"topic"' not in kept
+            assert not re.search(b'"(statement|topic|cues|reason)"', kept)
 
 
 @settings(max_examples=80)
@@ -136,11 +154,37 @@ def test_a_retracted_finding_stays_retracted_and_has_no_text(script):
 def test_calls_can_make_any_finding_current_that_is_not_retracted(script, branch):
     (ana, _), _ = play(script)
     for finding in [finding for finding in ana.ledger.findings if finding.live]:
+        ana.undo(finding.retirements)
         ana.confirm(branch, finding.id)
         for _ in ana.ledger.findings:
             for partner in judge(ana.ledger, branch).partners(finding):
                 ana.resolve(finding.id, partner.id, "distinct")
         assert ana.states(branch, finding.id) == ["current"]
+
+
+@settings(max_examples=80)
+@given(
+    steps,
+    st.sampled_from(BRANCHES),
+    st.sampled_from(["confirm", "retire", "correct", *VERDICTS]),
+    st.randoms(use_true_random=False),
+)
+def test_undoing_an_action_leaves_every_state_as_it_was(script, branch, action, chance):
+    (ana, _), _ = play(script)
+    live = [f.id for f in ana.ledger.findings if f.live and not f.retired]
+    assume(live)
+    one, other = chance.choice(live), chance.choice(live)
+    before, known = [states(ana.ledger, each) for each in BRANCHES], {e.id for e in ana.events}
+    with contextlib.suppress(Refusal):
+        if action in VERDICTS:
+            ana.resolve(one, other, action, branch)
+        elif action == "correct":
+            ana.record(branch, "fresh", "oscar papa quebec", replaces=one)
+        else:
+            getattr(ana, action)(branch, one)
+    ana.undo([event for event in ana.events if event.id not in known])
+    for each, expected in zip(BRANCHES, before, strict=True):
+        assert expected.items() <= states(ana.ledger, each).items()
 
 
 @settings(max_examples=80)

@@ -3,7 +3,7 @@
 import itertools
 
 from learnd_daemon.index.states import StateIndex
-from learnd_daemon.model import authoring, events, recording, retracting
+from learnd_daemon.model import authoring, events, recording, retracting, undoing
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import Reading
 from learnd_daemon.model.states import Judge, State
@@ -85,6 +85,19 @@ class Machine:
     def retract(self, id_):
         finding = self.ledger.by_id[id_]
         self.take(retracting.retract(self.ledger, finding, {self.author}, next(_clock)))
+
+    def retire(self, branch, id_):
+        finding, now = self.ledger.by_id[id_], judge(self.ledger, branch)
+        self.take(undoing.retire(self._actor(), now, [finding], "Not so."))
+
+    def undo(self, done):
+        self.take(undoing.undo(self._actor(), self.ledger, undoing.select(self.ledger, done)))
+
+    def edit(self, id_, cues):
+        finding = self.ledger.by_id[id_]
+        claim = authoring.live(finding).claim
+        said = authoring.claim(claim.topic.swapcase(), claim.statement, "convention", claim.scope)
+        self.take(authoring.edit(self._actor(), finding, said, cues))
 
     def states(self, branch, *ids):
         every = states(self.ledger, branch)

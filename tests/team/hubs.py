@@ -236,5 +236,6 @@ def retraction(recorded, by_operator=False):
 
 def newer(finding, author, **fields):
     """An event of a later version."""
-    common = {"version": 3, "id": os.urandom(16).hex(), "finding": finding, "author": author}
+    version, id_ = events.VERSION + 1, os.urandom(16).hex()
+    common = {"version": version, "id": id_, "finding": finding, "author": author}
     return json.dumps(common | {"kind": "annotated"} | fields).encode()

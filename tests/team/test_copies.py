@@ -106,6 +106,25 @@ def test_share_existing_carries_cues_and_leaves_refuted_words_behind(hub, people
     assert listed == {"Three tries": ["locked out"], "All is paid back": []}
 
 
+def test_share_existing_shows_each_finding_once_and_keeps_a_dispute(hub, people):
+    alice, bob = people([hub], "alice", "bob", join=False)
+    narrow = alice.client.record("tax", "A fifth is added", [f"{CART}::total"], as_is=True).id
+    alice.repo.write({CART: FILES[CART] + "# One.\n"})
+    alice.client.record("rate", "Nothing is added", [CART], as_is=True, contradicts_id=narrow)
+    alice.join(share_existing=True)
+    listed = alice.client.inspect()
+    assert [f.author for f in listed.findings] == ["alice"] * listed.total == ["alice"] * 2
+    assert sum(alice.client.status().counts.values()) == 2
+    explained = alice.client.context("tax is added", explain=True).explanation.candidates
+    assert {each.id for each in explained} == {each.id for each in listed.findings}
+    assert alice.state(narrow) == "replaced"
+    bob.join()
+    assert {f.topic: f.state for f in bob.client.inspect().findings} == {
+        "tax": "conflict",
+        "rate": "stale",
+    }
+
+
 def test_two_people_with_one_login_are_two_authors(own_home, repo, tmp_path):
     hers = own_home.client(repo)
     id_ = hers.record("fees", STAYS, [CART], as_is=True).id

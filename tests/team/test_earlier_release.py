@@ -1,17 +1,20 @@
-"""Upgrading a hub or a daemon of learnd 0.1, which kept version 2 events without reading them."""
+"""Meeting an earlier release, and upgrading one that kept newer events without reading them."""
 
 import contextlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import apsw
+import grpc
 import psycopg
 import pytest
 from msgspec.structs import replace
 
+from learnd import Refusal
 from learnd_daemon.model import authoring, events
 from learnd_daemon.store import schema
 from learnd_daemon.team.hub import postgres, sqlite
-from learnd_proto.v1 import hub_pb2
+from learnd_proto.v1 import hub_pb2, hub_pb2_grpc
 from tests.team.hubs import Hub, PostgresDatabase, SqliteDatabase, record, retraction
 
 
@@ -133,18 +136,59 @@ def test_an_upgraded_daemon_pulls_what_it_was_not_sent(hub, people, peer):
     bob.wait_for(id_, "current")
 
 
-def test_a_daemon_of_version_1_is_told_to_upgrade_and_gets_no_text_it_cannot_erase(
-    hub, workspace, peer
-):
+@pytest.mark.parametrize("version", range(events.VERSION))
+def test_an_earlier_daemon_is_told_to_upgrade(hub, workspace, peer, version):
     alice = peer(hub, *hub.database.invite(workspace, "alice"))
-    old, second = record("alice", "Old"), resealed(record("alice", "Second"), cues=("a cue",))
-    correction = resealed(moved(old, "alice"), commit="a" * 40)
-    assert alice.push(old, KEPT, second, correction, retraction(second)) == {}
-    stream = alice.stub.Pull(hub_pb2.PullRequest(), metadata=alice.metadata, timeout=60)
-    page = next(stream)
-    stream.cancel()
-    first, notice, *stubs, last = (entry.event for entry in page.entries)
-    assert (first, last) == (events.encode(old), events.encode(retraction(second)))
-    assert "Upgrade learnd" in json.loads(notice)["kind"]
-    assert all(events.is_stub(events.decode(body)) for body in stubs)
-    assert [events.decode(body).finding for body in stubs] == [second.finding, old.finding]
+    options = {"metadata": alice.metadata, "timeout": 60}
+    with pytest.raises(grpc.RpcError, match=r"unavailable: .*Upgrade learnd"):
+        alice.stub.Identify(hub_pb2.IdentifyRequest(event_version=version), **options)
+    with pytest.raises(grpc.RpcError, match=r"unavailable: .*Upgrade learnd"):
+        next(alice.stub.Pull(hub_pb2.PullRequest(event_version=version), **options))
+
+
+class EarlierHub(hub_pb2_grpc.HubServicer):
+    """Stands where a hub was, and reads only version 2."""
+
+    def __init__(self):
+        self.pushed = []
+
+    def Pull(self, request, context):  # noqa: N802
+        yield hub_pb2.Page(cursor=request.after, event_version=2)
+
+    def Push(self, request, context):  # noqa: N802
+        self.pushed += request.entries
+        return hub_pb2.PushReply()
+
+
+def test_an_earlier_hub_is_sent_nothing_and_the_outbox_waits(tmp_path, people):
+    with Hub(SqliteDatabase(tmp_path)) as hub:
+        [alice] = people([hub], "alice")
+    earlier, server = EarlierHub(), grpc.server(ThreadPoolExecutor(2))
+    hub_pb2_grpc.add_HubServicer_to_server(earlier, server)
+    server.add_insecure_port(hub.address)
+    server.start()
+    try:
+        alice.record("Made while the hub is behind")
+        with pytest.raises(Refusal, match=r"earlier learnd.*upgrade"):
+            alice.sync()
+    finally:
+        server.stop(None).wait()
+    assert not earlier.pushed and alice.client.status().sync.waiting == 1
+
+
+def test_an_export_has_an_earlier_release_hold_what_newer_events_bear_on(client):
+    old, rival, apart = (
+        client.record(topic, statement, [path], as_is=True).id
+        for topic, statement, path in (
+            ("tax", "It is twenty.", "src/pay/cart.py"),
+            ("fee", "Refunds keep a fee.", "src/pay/refund.py"),
+            ("login", "Three tries lock it.", "src/auth/login.py"),
+        )
+    )
+    new = client.record("tax", "It is ten.", ["src/pay/cart.py:1-1"], as_is=True, replaces_id=old)
+    client.resolve(new.id, rival, "contradict")
+    lines = [json.loads(line) for line in client.export_events().lines]
+    held = {line["finding"] for line in lines if line["version"] > 2}
+    assert held == {old, new.id, rival} and apart not in held
+    again = client.import_events(map(json.dumps, lines))
+    assert (again.imported, again.known, again.bad_lines) == (0, 5, [])

@@ -44,7 +44,7 @@ def test_not_by_what_an_offline_machine_queued(hub, people, queued):
         if queued == "correction":
             assert person.state(better) == "current"
         if queued == "correction to it":
-            assert person.state(other) == "current"
+            assert person.state(other) == "stale"  # They did find it wrong.
 
 
 def test_not_by_an_old_export(hub, people):

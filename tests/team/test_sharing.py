@@ -310,3 +310,19 @@ def test_a_page_that_a_proxy_drops_is_pulled_again(hub, people):
     bob.network.loses_replies = False  # The connection goes on as if nothing had happened.
     bob.wait_for(alice.record("Follows it", "README.md"), "current")
     assert bob.given() == [lost]
+
+
+def test_a_teammate_retires_and_undoes_while_apart_and_all_agree(hub, people):
+    alice, bob = people([hub], "alice", "bob")
+    id_ = alice.record("Refunds keep the fee")
+    bob.wait_for(id_, "current")
+    bob.network.go_down()
+    bob.client.retire([id_], "Ask the quokka.")
+    alice.client.confirm(id_, as_is=True, cues=["confirmed meanwhile"])
+    bob.reconnect()
+    alice.wait_for(id_, "retired")
+    assert [action.kind for action in alice.client.undo(by="Bob").undone] == ["retired"]
+    bob.wait_for(id_, "current")
+    alice.client.retract(id_)
+    bob.wait_for(id_, "retracted")
+    assert b"quokka" not in hub.database.stored() + alice.home.stored()

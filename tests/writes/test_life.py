@@ -20,7 +20,8 @@ def test_a_diff_from_git_is_enough_to_confirm(client, repo):
     finding = record(client, source=f"{CART}:4-5").id
     repo.write({CART: "# Prices\n# are net.\n" + FILES[CART]})
     [shown] = client.inspect(finding).findings
-    assert (shown.state, shown.reason, shown.review_only) == ("stale", f"{CART} changed", True)
+    assert (shown.state, shown.review_only) == ("stale", True)
+    assert shown.reason.endswith(f"{CART} changed")
     assert "+# Prices" in shown.sources[0].diff
     with refused("source_changed"):
         client.confirm(finding, [CART])

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import random
 import subprocess
 import time
 
@@ -251,6 +252,19 @@ def test_a_corrected_finding_is_not_held_again_when_its_successor_is(ana, shop):
     assert [finding.id for finding in ana.status().held] == [new]
 
 
+@pytest.mark.parametrize(
+    ("edit", "after_a_stash"), [(("The cart", "A cart"), "replaced"), (("5", "9"), "current")]
+)
+def test_one_corrected_after_an_unrelated_edit_does_not_return_without_it(
+    ana, shop, edit, after_a_stash
+):
+    old = record(ana, SHIPPING, "cart.py:4-5")
+    shop.write({"cart.py": CART.replace(*edit)})
+    record(ana, ("shipping", "It is nine."), replaces_id=old)
+    shop.git("stash")
+    assert state(ana, old) == after_a_stash
+
+
 @pytest.mark.parametrize("edit", [{"kind": "recorder"}, {"version": 9}])
 def test_an_edited_line_is_reported_and_the_good_export_still_restores(own_home, ana, shop, edit):
     id_ = record(ana, SHIPPING)
@@ -259,3 +273,18 @@ def test_an_edited_line_is_reported_and_the_good_export_still_restores(own_home,
     assert len(ben.import_events([json.dumps(json.loads(line) | edit)]).bad_lines) == 1
     assert ben.import_events([line]).imported == 1
     assert state(ben, id_) == "current"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exports_that_were_merged_by_union_import_cleanly(own_home, ana, shop, seed):
+    gone, old = record(ana, ("stock", "It holds a wombat."), "stock.py"), record(ana, SHIPPING)
+    ours = list(ana.export_events().lines)
+    ana.retract(gone)
+    ana.retire([record(ana, ("shipping", "It is free."), replaces_id=old)], "Wrong too.")
+    merged = ours + list(ana.export_events().lines)
+    random.Random(seed).shuffle(merged)
+    ben = own_home.client(shop)
+    for line in merged:
+        assert not ben.import_events([line]).bad_lines
+    listed = [{f.id: f.state for f in each.inspect().findings} for each in (ana, ben)]
+    assert listed[0] == listed[1] and b"wombat" not in own_home.stored()

@@ -3,7 +3,7 @@
 import asyncio
 
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.model import validation
+from learnd_daemon.model import events, exporting, validation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Event
 from learnd_daemon.store import workspaces as stored
@@ -19,7 +19,10 @@ async def export(daemon: Daemon, request: pb.ExportRequest) -> pb.ExportReply:
         raise Refusal(Code.INVALID_ARGUMENT, "That cursor is not from an export. Start again.")
     page = await daemon.database.run(lambda db: stored.bodies(db, workspace.id, int(cursor), _PAGE))
     more = str(page[-1][0]) if len(page) == _PAGE else ""
-    return pb.ExportReply(lines=[body.decode() for _, body in page], next_cursor=more)
+    bodies = [body for _, body in page]
+    stubs = exporting.stubs(workspace.ledger, map(events.decode, bodies))
+    lines = [body.decode() for body in (*bodies, *map(events.encode, stubs))]
+    return pb.ExportReply(lines=lines, next_cursor=more)
 
 
 async def import_(daemon: Daemon, request: pb.ImportRequest) -> pb.ImportReply:
@@ -41,7 +44,8 @@ def _parse(request: pb.ImportRequest, reply: pb.ImportReply) -> list[Event]:
         try:
             event = validation.parse(text.encode())
             validation.refuse_secrets_in(event)
-            good.append(event)
+            if not events.is_stub(event):
+                good.append(event)
         except Refusal as refusal:
             reply.bad_lines.add(line=number, code=refusal.code, message=refusal.message)
     return good

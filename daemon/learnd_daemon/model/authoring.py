@@ -257,6 +257,7 @@ def correct(
         raise _barred()
     matched = {event.id: judge.matches(event) for event in live(old).evidence}
     if said.statement_hash != old.claim.statement_hash:
+        matched = {event.id: _is_about_this_code(judge, event) for event in old.evidence}
         # What says the same of this code is as wrong, whichever finding says it.
         alike = (e for f in judge.ledger.relations.agreeing(old) for e in judge.surviving(f))
         matched |= {event.id: True for event in alike if judge.matches(event)}
@@ -274,6 +275,14 @@ def correct(
             refuted=tuple(id_ for id_, matches in matched.items() if matches),
             outdated=tuple(id_ for id_, matches in matched.items() if not matches),
         )
+    )
+
+
+def _is_about_this_code(judge: Judge, evidence: Evidence) -> bool:
+    """If only code beside the lines that its recorder chose has changed, it was wrong before."""
+    return all(
+        source.landmarks and judge.reading(source.path).deciding_changed(source) is False
+        for source in judge.changed(evidence)
     )
 
 

@@ -92,7 +92,9 @@ def follow_suit(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Ev
 def foresee(judge: Judge, finding: Finding, made: list[Event]) -> Retraction:
     """What the events `made` would do here, tried on a copy of all that they bear on."""
     ledger, trial = judge.ledger, Ledger()
-    affected = sorted(ledger.dependents([finding]), key=lambda other: other.slot)
+    affected = sorted(
+        ledger.dependents(ledger.families.members(finding)), key=lambda other: other.slot
+    )
     trial.own_names, trial.lapses = ledger.own_names, ledger.lapses
     trial.load([*(event for other in ledger.dependents(affected) for event in other.events), *made])
     after = Judge(trial, judge.reading)

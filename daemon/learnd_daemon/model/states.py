@@ -114,7 +114,7 @@ class Judge:
                     refutation.by: None
                     for refutation in relations.refutations(group)
                     if refutation.by.live
-                    and any(map(self.matches, refutation.evidence))
+                    and any(map(self._may_match, refutation.evidence))
                     and not relations.answered(group, refutation)
                 }
             )
@@ -162,19 +162,36 @@ class Judge:
                 return False
         return not evidence.citations or self.ledger.lapses.keys().isdisjoint(evidence.citations)
 
+    def _may_match(self, evidence: Evidence) -> bool:
+        """For a dispute, which must not end because its evidence can no longer be checked."""
+        changed = self.changed(evidence)
+        return all(self._is_by_other_rules(self.reading(s.path).renewed(s)) for s in changed)
+
+    def _is_by_other_rules(self, source: Source) -> bool:
+        return self.reading(source.path).by_other_rules(source)
+
     def surviving(self, finding: Finding) -> tuple[Evidence, ...]:
         """Its evidence, less what corrections take away here."""
         return self._surviving(finding, self.successor(finding))
 
     def _surviving(self, finding: Finding, successor: Finding | None) -> tuple[Evidence, ...]:
-        """Refuted evidence is gone everywhere, and outdated evidence where a successor matches."""
+        """Refuted evidence is gone everywhere, and outdated evidence where a successor matches.
+
+        Nor may today's narrower rules bring back what was corrected under earlier ones.
+        """
         corrections = self.ledger.relations.corrections.get(finding)
         if not corrections:
             return finding.evidence
-        gone = {id_ for correction in corrections for id_ in correction.refuted}
-        if successor:
-            gone.update(id_ for correction in corrections for id_ in correction.outdated)
-        return tuple(event for event in finding.evidence if event.id not in gone)
+        refuted = {id_ for correction in corrections for id_ in correction.refuted}
+        outdated = {id_ for correction in corrections for id_ in correction.outdated}
+
+        def is_gone(event: Evidence) -> bool:
+            if event.id not in outdated:
+                return event.id in refuted
+            is_renewed = any(map(self._is_by_other_rules, event.sources))
+            return event.id in refuted or successor is not None or is_renewed
+
+        return tuple(event for event in finding.evidence if not is_gone(event))
 
     def _own_state(self, finding: Finding, successor: Finding | None) -> State:
         if finding.retirements and finding.retired:
@@ -209,7 +226,7 @@ class Judge:
         """Those that contradicted it on this code, or their heirs. Going stale settles nothing."""
         relations = self.ledger.relations
         contradicted = relations.contradicted(relations.group(finding))
-        groups = {other for evidence, other in contradicted if self.matches(evidence)}
+        groups = {other for evidence, other in contradicted if self._may_match(evidence)}
         opponents = (member for group in groups for member in relations.members(group))
         stale = graphs.reach(opponents, relations.successors) & self._family(finding).stale
         rivals = (other for other in stale if self.ledger.are_rivals(finding, other))

@@ -28,7 +28,8 @@ async def resolve(checkout: Checkout, id_: str, other_id: str, word: str) -> Wri
 
 async def plan_retraction(checkout: Checkout, finding: Finding) -> Retraction:
     workspace, ledger = checkout.workspace, checkout.ledger
-    await checkout.gated(lambda gate: list(map(gate.state, ledger.dependents([finding]))))
+    affected = ledger.dependents(ledger.families.members(finding))
+    await checkout.gated(lambda gate: list(map(gate.state, affected)))
     made = retracting.retract(ledger, finding, workspace.names, workspace.actor().at)
     return retracting.foresee(checkout.judge, finding, made)
 

@@ -32,7 +32,8 @@ def local_findings(judge: Judge) -> list[Finding]:
 
 def copies(actor: Actor, judge: Judge, findings: list[Finding]) -> list[Event]:
     """Each finding with its cues and all its surviving evidence, and the verdicts among them."""
-    made: list[Event] = []
+    relations, verdicts = judge.ledger.relations, list[Event]()
+    made: dict[str, Event] = {}  # By the id of the evidence that each stands for.
     copy_ids: dict[Finding, str] = {}
     for finding in findings:
         newest, *older = _unrefuted(judge, finding)
@@ -40,22 +41,23 @@ def copies(actor: Actor, judge: Judge, findings: list[Finding]) -> list[Event]:
             actor, judge, finding, finding.claim, newest.sources, newest.citations
         )
         everything = tuple(event.id for event in finding.evidence)
-        made.append(
-            events.sealed(replace(copy, commit=newest.commit, refuted=everything, outdated=()))
-        )
-        made += [_confirmation(actor, copy.finding, event) for event in older]
+        copy = events.sealed(replace(copy, commit=newest.commit, refuted=everything, outdated=()))
+        made[newest.id] = copy
+        made |= {event.id: _confirmation(actor, copy.finding, event) for event in older}
         copy_ids[finding] = copy.finding
     for one, other, verdict in _verdicts(judge.ledger, findings):
         statements = one.claim.statement_hash, other.claim.statement_hash
         # Or a teammate's later verdict would leave the private one in force on this machine.
-        seen = tuple(event.id for event in judge.ledger.relations.verdict_events(*statements))
-        header = actor.on(copy_ids[one])
-        made.append(
-            events.sealed(
-                Related(**header, other=copy_ids[other], verdict=verdict, supersedes=seen)
-            )
+        earlier = relations.verdict_events(*statements)
+        related = Related(
+            **actor.on(copy_ids[one]),
+            other=copy_ids[other],
+            verdict=verdict,
+            supersedes=tuple(event.id for event in earlier),
+            disputed=tuple(made[id_].id for e in earlier for id_ in e.disputed if id_ in made),
         )
-    return made
+        verdicts.append(events.sealed(related))
+    return [*made.values(), *verdicts]
 
 
 def _unrefuted(judge: Judge, finding: Finding) -> list[Evidence]:
