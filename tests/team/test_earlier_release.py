@@ -152,10 +152,10 @@ class EarlierHub(hub_pb2_grpc.HubServicer):
     def __init__(self):
         self.pushed = []
 
-    def Pull(self, request, context):  # noqa: N802
+    def Pull(self, request, context):
         yield hub_pb2.Page(cursor=request.after, event_version=2)
 
-    def Push(self, request, context):  # noqa: N802
+    def Push(self, request, context):
         self.pushed += request.entries
         return hub_pb2.PushReply()
 

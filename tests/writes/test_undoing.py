@@ -46,7 +46,7 @@ def test_one_retired_where_it_matches_is_delivered_nowhere_until_that_is_undone(
     shop.write({"cart.py": CART})
     assert not ids(ana.context("shipping")) and ana.status().counts["retired"] == 1
     for again in (SHIPPING, ("another topic", SHIPPING[1])):
-        with pytest.raises(Refusal, match="retired: .*never so.*learnd undo"):
+        with pytest.raises(Refusal, match=r"retired: .*never so.*learnd undo"):
             record(ana, again)
     [undone] = ana.undo([id_]).undone
     assert (undone.kind, undone.state) == ("retired", "current")
