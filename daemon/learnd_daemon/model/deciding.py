@@ -7,19 +7,21 @@ but not words, and an edit seldom touches both sides of an edge.
 Deciding lines only say what to read. No state depends on them, so a wrong guess here costs a look.
 """
 
-import re
+import string
 import struct
 import textwrap
-from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import product
+from itertools import accumulate, compress, count, product
 from typing import NamedTuple
 from zlib import crc32
 
 from learnd_daemon.model.lines import Span
 
-_WORD = re.compile(rb"[\w\x80-\xff]+")
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_ONLY_WORDS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _WORDS_IN_A_LANDMARK = 6
 _NO_WORDS = crc32(b"")
 # Code that repeats itself has a landmark in many places. Those nearest its old place are tried.
@@ -57,20 +59,20 @@ class Region:
         """`text` has LF line ends."""
         self._lines = text.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n").split(b"\n")
         self._span = span or (1, len(self._lines))
-        self._words: list[bytes] = []
-        self._line_of_word: list[int] = []
-        for number, line in enumerate(self._within(self._span), self._span[0]):
-            words = _WORD.findall(line)
-            self._words += words
-            self._line_of_word += [number] * len(words)
+        spaced = b"\n".join(self._within(self._span)).translate(_ONLY_WORDS)
+        self._words = spaced.split()
+        counts = map(len, map(bytes.split, spaced.split(b"\n")))
+        self._words_above = list(accumulate(counts, initial=0))
+        """For each of its lines, and for its end, how many of its words come before."""
 
     def landmarks(self, lines: Span) -> str:
-        """What to store so that `follow` finds `lines`. Empty if they have no word."""
-        start = bisect_left(self._line_of_word, lines[0])
-        end = bisect_right(self._line_of_word, lines[1])
+        """What to store so that `follow` finds `lines`, which are in it. "" if they have no word."""
+        above = self._words_above
+        start, end = (min(n - self._span[0], len(above) - 1) for n in (lines[0], lines[1] + 1))
+        start, end = above[start], above[end]
         if start == end:
             return ""
-        first, last = self._line_of_word[start], self._line_of_word[end - 1]
+        first, last = self._line_of(start), self._line_of(end - 1)
         found = _Landmarks(
             text=self._hash_of_lines(lines),
             before=self._hash_before(start),
@@ -109,9 +111,9 @@ class Region:
         if not pairs:
             return None
         start, end = max(pairs, key=fit)
-        first, last = self._line_of_word[start], self._line_of_word[end - 1]
-        highest = self._line_of_word[start - 1] + 1 if start else self._span[0]
-        lowest = self._line_of_word[end] - 1 if end < total else self._span[1]
+        first, last = self._line_of(start), self._line_of(end - 1)
+        highest = self._line_of(start - 1) + 1 if start else self._span[0]
+        lowest = self._line_of(end) - 1 if end < total else self._span[1]
         return (
             min(first, max(first - old.lines_above, highest)),
             max(last, min(last + old.lines_below, lowest)),
@@ -120,20 +122,26 @@ class Region:
     def _edges(self, before: int, after: int, expected: int) -> Counter[int]:
         """For each place among the words where an edge may be, how many of its sides agree."""
         places = [
-            *self._places.get(before, ()),
-            *(place - _WORDS_IN_A_LANDMARK for place in self._places.get(after, ())),
+            *self._places_after(before),
+            *(place - _WORDS_IN_A_LANDMARK for place in self._places_after(after)),
         ]
         sides = Counter(place for place in places if 0 <= place <= len(self._words))
         likeliest = sorted(sides, key=lambda place: (-sides[place], abs(place - expected)))
         return Counter({place: sides[place] for place in likeliest[:_MOST_PLACES]})
 
+    def _places_after(self, landmark: int) -> Iterator[int]:
+        return compress(count(), map(landmark.__eq__, self._hashes))
+
     @cached_property
-    def _places(self) -> dict[int, list[int]]:
-        """By landmark, the places among the words that it comes just before."""
-        places = defaultdict(list)
-        for place in range(len(self._words) + _WORDS_IN_A_LANDMARK + 1):
-            places[self._hash_before(place)].append(place)
-        return places
+    def _hashes(self) -> list[int]:
+        """`_hash_before` for every place, in a third of the time that calling it would take."""
+        size, total = _WORDS_IN_A_LANDMARK, len(self._words)
+        windows = zip(*(self._words[shift:] for shift in range(size)), strict=False)
+        hashes = [*map(self._hash_before, range(size)), *map(crc32, map(b" ".join, windows))]
+        return hashes + list(map(self._hash_before, range(len(hashes), total + size + 1)))
+
+    def _line_of(self, word: int) -> int:
+        return self._span[0] + bisect_right(self._words_above, word) - 1
 
     def _hash_before(self, place: int) -> int:
         return crc32(b" ".join(self._words[max(0, place - _WORDS_IN_A_LANDMARK) : place]))
