@@ -77,6 +77,11 @@ async def _real(folder: str, path: str) -> str:
 def _refuse_unless_absent(folder: str, errors: str) -> None:
     if "Operation not permitted" in errors:
         raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+    if "option: --no-optional-locks" in errors:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            "learnd needs git 2.15 or later. Put one on PATH and run `learnd daemon stop`.",
+        )
     if "dubious ownership" in errors:
         raise Refusal(
             Code.NOT_A_CHECKOUT,
