@@ -59,6 +59,8 @@ async def _ask_git(folder: str) -> Repository | None:
     if code:
         _refuse_unless_absent(folder, os.fsdecode(errors))
         return None
+    if output.count(b"\n") < len(wanted):  # Before 2.25, git prints no root where it would fail.
+        _refuse_unless_absent(folder, "this operation must be run in a work tree")
     # The last option prints nothing outside a submodule.
     root, git_dir, object_format, *outer = os.fsdecode(output).split("\n")[:-1]
     if len(outer) > 1:  # A path holds a line break.
@@ -80,7 +82,7 @@ def _refuse_unless_absent(folder: str, errors: str) -> None:
     if "option: --no-optional-locks" in errors:
         raise Refusal(
             Code.UNAVAILABLE,
-            "learnd needs git 2.15 or later. Put one on PATH and run `learnd daemon stop`.",
+            "learnd needs git 2.20 or later. Put one on PATH and run `learnd daemon stop`.",
         )
     if "dubious ownership" in errors:
         raise Refusal(
