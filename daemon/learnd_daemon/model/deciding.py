@@ -66,7 +66,7 @@ class Region:
         """For each of its lines, and for its end, how many of its words come before."""
 
     def landmarks(self, lines: Span) -> str:
-        """What to store so that `follow` finds `lines`, which are in it. "" if they have no word."""
+        """What to store so that `follow` finds `lines`, which lie in it. "" if they lack words."""
         above = self._words_above
         start, end = (min(n - self._span[0], len(above) - 1) for n in (lines[0], lines[1] + 1))
         start, end = above[start], above[end]
