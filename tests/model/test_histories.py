@@ -156,6 +156,7 @@ def test_calls_can_make_any_finding_current_that_is_not_retracted(script, branch
     for finding in [finding for finding in ana.ledger.findings if finding.live]:
         ana.undo(finding.retirements)
         ana.confirm(branch, finding.id)
+        ana.confirm(branch, finding.id)  # Its new evidence may be of code that was disputed.
         for _ in ana.ledger.findings:
             for partner in judge(ana.ledger, branch).partners(finding):
                 ana.resolve(finding.id, partner.id, "distinct")

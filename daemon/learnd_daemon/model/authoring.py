@@ -226,7 +226,7 @@ def bringing_back(actor: Actor, finding: Finding) -> list[Event]:
 
 def refuse_if_retired(finding: Finding) -> None:
     for retirement in finding.retirements:
-        if not (retirement.outdated or retirement.undoes_record):
+        if not (retirement.outdated or retirement.undoes):
             raise Refusal(
                 Code.RETIRED,
                 f"{finding.id} says this, and {quoted(events.shown(retirement.author))} retired "

@@ -167,8 +167,8 @@ class Retired(_Event, kw_only=True):
     words_hash: str = ""
     outdated: tuple[str, ...] = ()
     """If it was stale, the evidence that its retirer saw. If empty, it is retired everywhere."""
-    undoes_record: bool = False
-    """Whether it is as if never recorded, so that whatever it replaced returns."""
+    undoes: tuple[str, ...] = ()
+    """To take its record back: that event, and its corrections, so what they replaced returns."""
 
 
 class Undone(_Event, kw_only=True):

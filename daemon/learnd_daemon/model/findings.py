@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from learnd_daemon.model import events
 from learnd_daemon.model.events import (
     Claim,
-    Corrected,
     Edited,
     Event,
     Evidence,
@@ -125,8 +124,7 @@ class Finding:
         newest_first = sorted(self.events, key=order, reverse=True)
         kept = [event for event in newest_first if event.id not in undone]
         self.retirements = tuple(event for event in kept if isinstance(event, Retired))
-        if any(retirement.undoes_record for retirement in self.retirements):
-            undone.update(event.id for event in self.events if isinstance(event, Corrected))
+        undone.update(id_ for retirement in self.retirements for id_ in retirement.undoes)
         self.undone = frozenset(undone) or _NO_IDS
         self.evidence = tuple(
             event for event in newest_first if isinstance(event, Evidence) and self._vouches(event)

@@ -8,7 +8,16 @@ from collections.abc import Callable, Iterable, Sequence
 from learnd_daemon.model import authoring, events, graphs
 from learnd_daemon.model.authoring import Actor
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Event, Newer, Related, Retired, Retracted, Undone
+from learnd_daemon.model.events import (
+    Corrected,
+    Event,
+    Newer,
+    Recorded,
+    Related,
+    Retired,
+    Retracted,
+    Undone,
+)
 from learnd_daemon.model.findings import Finding, order
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.states import Judge, State
@@ -89,7 +98,9 @@ def undo(actor: Actor, ledger: Ledger, actions: Sequence[Event]) -> list[Event]:
             continue
         # What it replaced stays replaced if a later correction, which stands, built on it.
         is_last = all(heir.retired for heir in _heirs(ledger, finding) - recorded)
-        made.append(events.sealed(Retired(**header, reason=_TAKEN_BACK, undoes_record=is_last)))
+        own = [event.id for event in finding.events if isinstance(event, Recorded | Corrected)]
+        undoes = tuple(own) if is_last else ()
+        made.append(events.sealed(Retired(**header, reason=_TAKEN_BACK, undoes=undoes)))
     return made
 
 
@@ -119,7 +130,7 @@ def _action(ledger: Ledger, event: Event) -> Event | None:
     if not isinstance(event, Undone):
         return event
     target = next((each for each in finding.events if each.id == event.undoes), None)
-    return finding.record if isinstance(target, Retired) and target.undoes_record else None
+    return finding.record if isinstance(target, Retired) and target.undoes else None
 
 
 def _stands(ledger: Ledger, action: Event) -> bool:

@@ -75,7 +75,7 @@ def validate(event: Event) -> None:
     elif isinstance(event, Undone):
         _event_ids([event.undoes])
     elif isinstance(event, Retired):
-        _event_ids(event.outdated)
+        _event_ids(event.outdated + event.undoes)
         _words(event, event.words_hash)
         if event.reason:
             _text(event.reason, "reason", limits.REASON_CHARS)
