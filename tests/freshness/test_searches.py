@@ -227,6 +227,7 @@ def test_what_a_sparse_checkout_leaves_out_is_not_missing(client, repo):
 def test_the_watcher_finds_a_new_line_unasked(client, repo):
     finding = record(client, ".")
     (repo.root / "src/new/deep").mkdir(parents=True)
+    (repo.root / "build/ignored").mkdir(parents=True)
     wait_for(lambda: client.status().watcher.watches == 6)
     settle(client)
     stream = client.watch()

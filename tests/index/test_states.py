@@ -5,7 +5,7 @@ import functools
 import os
 import shutil
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -168,6 +168,7 @@ def test_the_index_equals_a_rebuild(own_home, tmp_path_factory):
                 f.id: f.state for f in self.client.inspect(cursor=cursor, page_size=99).findings
             }
 
-    quick = settings(max_examples=8, stateful_step_count=40)
+    # Shrinking would wait out the watcher's deadline hundreds of times.
+    quick = settings(max_examples=8, stateful_step_count=40, phases=[Phase.generate])
     run_state_machine_as_test(Checkout, settings=quick)
     assert done == {"record", "confirm", "correct", "retract", "path", "symbol", "search"}

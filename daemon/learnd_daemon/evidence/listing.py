@@ -4,9 +4,11 @@ Git decides what is ignored, so that no rule of its is written twice. Links are 
 other repositories inside the folder are not entered.
 """
 
+import contextlib
 import os
 import stat
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from learnd_daemon.evidence import disk, files, git, roots
 from learnd_daemon.model import limits, paths
@@ -15,22 +17,55 @@ from learnd_daemon.model.readings import OUTSIDE_SPARSE
 from learnd_daemon.model.text import quoted
 
 
+class _Top(NamedTuple):
+    """The searched folder. A prefix is a folder's path with a slash, or "" for the root."""
+
+    root: str
+    prefix: str
+    repository: str
+    """The prefix of the repository that holds it, which may be a submodule."""
+    options: tuple[str, ...] | None
+    """For git. None where nothing is ignored, as in a worktree whose repository is not here."""
+
+    async def git(self, *args: str, stdin: bytes = b"") -> list[str]:
+        folder, options = f"{self.root}/{self.repository}", self.options or ()
+        try:
+            code, output, errors = await git.run(folder, *options, *args, stdin=stdin)
+        except Refusal as refusal:
+            code, output, errors = 1, b"", refusal.message.rpartition(". ")[0].encode()
+        # Git only warns of a folder that it cannot read, and gives a silent 1 for "none ignored".
+        if code not in (0, 1) or (code and errors) or b"could not open directory" in errors:
+            said = quoted(os.fsdecode(errors).strip())
+            raise files.Unreadable(Code.UNAVAILABLE, f"could not be listed by git ({said})")
+        return os.fsdecode(output).split("\0")[:-1]
+
+
 async def under(root: str, folder: str) -> list[str]:
     """Paths from `root`. Some may be gone, or no regular file. Raises `files.Unreadable`.
 
     `folder` is "." for the root.
     """
-    prefix = "" if folder == "." else f"{folder}/"
-    repository = await disk.run(root, _repository_prefix, root, prefix)
-    # A worktree whose repository is not here, as in a container, has no rules either.
-    options = await roots.git_options(f"{root}/{repository}".rstrip("/"))
-    found: list[str] = []
-    if options is None:
-        await disk.steps(root, _walk(root, prefix, found))
-    else:
-        tagged = await _ask_git(root, repository, prefix, options)
-        found = await disk.run(root, _of_this_checkout, root, prefix, tagged)
-    return within_limit(found)
+    top, found = await _top(root, folder), list[str]()
+    if top.options is None:
+        await disk.steps(root, _walk(top, found))
+        return found
+    below = f":(literal){top.prefix.removeprefix(top.repository) or '.'}"
+    rows = await top.git("ls-files", "-tz", "-co", "--exclude-standard", "--", below)
+    tags = {top.repository + row[2:]: row[0] for row in rows}
+    return within_limit(await disk.run(root, _of_this_checkout, top, tags))
+
+
+async def folders(root: str, folder: str, listed: Collection[str]) -> set[str]:
+    """Those in which a file would be searched, given some that are. Git lists no empty ones."""
+    top = await _top(root, folder)
+    found = {top.prefix[:-1], *folders_of(listed, top.prefix)}
+    new = set(found)
+    while new and len(found) <= limits.SEARCH_FILES:
+        inner: set[str] = set()
+        await disk.steps(root, _find_inner(root, new, found, inner))
+        new = inner - await _ignored(top, inner)
+        found |= new
+    return found
 
 
 def within_limit(found: list[str]) -> list[str]:
@@ -45,8 +80,14 @@ def folders_of(listed: Collection[str], prefix: str) -> set[str]:
     return {f for f in nearest.union(*map(paths.ancestors, nearest)) if f"{f}/".startswith(prefix)}
 
 
+async def _top(root: str, folder: str) -> _Top:
+    prefix = "" if folder == "." else f"{folder}/"
+    repository = await disk.run(root, _repository_prefix, root, prefix)
+    options = await roots.git_options(f"{root}/{repository}".rstrip("/"))
+    return _Top(root, prefix, repository, options)
+
+
 def _repository_prefix(root: str, prefix: str) -> str:
-    """That of the repository that holds the folder: a submodule's, or else ""."""
     repository = folder = ""
     for name in prefix.split("/")[:-1]:
         try:
@@ -61,40 +102,47 @@ def _repository_prefix(root: str, prefix: str) -> str:
     return repository
 
 
-async def _ask_git(
-    root: str, repository: str, prefix: str, options: tuple[str, ...]
-) -> dict[str, str]:
-    """Each path with its tag: "?" if it is untracked, and "S" if git may leave it off the disk."""
-    below = f":(literal){prefix.removeprefix(repository) or '.'}"
-    command = ("ls-files", "-tz", "--cached", "--others", "--exclude-standard", "--", below)
-    try:
-        code, output, errors = await git.run(f"{root}/{repository}", *options, *command)
-    except Refusal as refusal:
-        code, output, errors = 1, b"", refusal.message.rpartition(". ")[0].encode()
-    # Git only warns of a folder that it cannot read.
-    if code or b"could not open directory" in errors:
-        said = quoted(os.fsdecode(errors).strip())
-        raise files.Unreadable(Code.UNAVAILABLE, f"could not be listed by git ({said})")
-    return {repository + row[2:]: row[0] for row in os.fsdecode(output).split("\0")[:-1]}
-
-
-def _of_this_checkout(root: str, prefix: str, tagged: dict[str, str]) -> list[str]:
-    if any(tag == "S" and not os.path.lexists(f"{root}/{path}") for path, tag in tagged.items()):
+def _of_this_checkout(top: _Top, tags: dict[str, str]) -> list[str]:
+    """Git's tag is "?" for what is untracked, and "S" for what it may leave off the disk."""
+    if any(tag == "S" and not os.path.lexists(f"{top.root}/{path}") for path, tag in tags.items()):
         raise files.Unreadable(Code.SOURCE_MISSING, OUTSIDE_SPARSE)
-    # Git ends another git repository's path with a slash, but enters a Jujutsu workspace.
-    untracked = folders_of([path for path, tag in tagged.items() if tag == "?"], prefix)
-    others = [f"{f}/" for f in untracked - {prefix[:-1]} if roots.is_root(f"{root}/{f}")]
-    passed_by = (*others, f"{prefix}.jj/")
-    return [path for path, tag in tagged.items() if tag != "?" or not path.startswith(passed_by)]
+    # Git passes another git repository by, but enters a Jujutsu workspace.
+    untracked = folders_of([path for path, tag in tags.items() if tag == "?"], top.prefix)
+    others = tuple(f"{f}/" for f in untracked - {top.prefix[:-1]} if _is_apart(top.root, f))
+    return [path for path, tag in tags.items() if tag != "?" or not path.startswith(others)]
 
 
-def _walk(root: str, prefix: str, found: list[str]) -> Iterator[None]:
+def _is_apart(root: str, folder: str) -> bool:
+    return os.path.basename(folder) in roots.MARKERS or roots.is_root(f"{root}/{folder}")
+
+
+def _walk(top: _Top, found: list[str]) -> Iterator[None]:
     def refuse(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):  # It went since its parent was listed.
-            raise files.unreadable(error).inside(os.path.relpath(error.filename, root))
+            raise files.unreadable(error).inside(os.path.relpath(error.filename, top.root))
 
-    for folder, inner, names in os.walk(f"{root}/{prefix}", onerror=refuse):
-        inner[:] = [n for n in inner if n != ".git" and not roots.is_root(f"{folder}/{n}")]
-        found += (os.path.join(folder, name)[len(root) + 1 :] for name in names)
+    for folder, inner, names in os.walk(f"{top.root}/{top.prefix}", onerror=refuse):
+        inner[:] = [name for name in inner if not _is_apart(folder, name)]
+        found += (os.path.join(folder, name)[len(top.root) + 1 :] for name in names)
         within_limit(found)
         yield
+
+
+def _find_inner(root: str, outer: set[str], known: set[str], found: set[str]) -> Iterator[None]:
+    for folder in outer:
+        with contextlib.suppress(OSError), os.scandir(f"{root}/{folder}") as entries:
+            inner = {
+                os.path.join(folder, e.name) for e in entries if e.is_dir(follow_symlinks=False)
+            }
+            found.update(path for path in inner - known if not _is_apart(root, path))
+        yield
+
+
+async def _ignored(top: _Top, asked: set[str]) -> set[str]:
+    if top.options is None or not asked:
+        return set()
+    # "./" keeps a leading colon from being read as pathspec magic.
+    spelled = {f"./{path.removeprefix(top.repository)}": path for path in asked}
+    stdin = os.fsencode("".join(f"{path}\0" for path in spelled))
+    ignored = await top.git("check-ignore", "--no-index", "--stdin", "-z", stdin=stdin)
+    return {spelled[path] for path in ignored}

@@ -5,14 +5,12 @@ is new or cannot be trusted (see evidence/signatures.py), and reads each once fo
 """
 
 import asyncio
-import os
+import contextlib
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, listing, mounts, search
+from learnd_daemon.evidence import disk, files, listing, mounts, search
 from learnd_daemon.evidence.signatures import Signature, Signatures
-from learnd_daemon.model.events import ROOT
 
 _NO_MATCHES: Mapping[str, bytes] = {}
 
@@ -31,28 +29,22 @@ class FolderSearches:
     def __init__(self, root: str, folder: str) -> None:
         self.texts: set[str] = set()
         self.folders: set[str] = set()
-        """Those that the last run covered, for the watcher."""
+        """Those to watch, as `find_folders` last found them."""
         self.touched: set[str] = set()
         """Files that the next run must read, whatever their signatures say."""
         self.lock = asyncio.Lock()
         """To be held around `run`."""
         self._root = root
         self._folder = folder
-        self._empty: list[str] = []
         self._searched: frozenset[str] = frozenset()
         self._files: dict[str, _File] = {}
 
     async def run(self) -> dict[str, str]:
         """Each text's fingerprint, including any added meanwhile. Raises `files.Unreadable`."""
-        touched, self.touched = self.touched, set()
-        for path in touched & self._files.keys():
+        for path in self.touched & self._files.keys():
             self._files[path] = self._files[path]._replace(signature=())
+        self.touched.clear()
         listed = await listing.under(self._root, self._folder)
-        # Git lists no empty folder, but a file may be about to appear in a new one.
-        maybe_empty = touched.union(self._empty).difference(listed)
-        self._empty = await disk.run(self._root, _empty_folders, self._root, maybe_empty)
-        top = "" if self._folder == ROOT else self._folder
-        self.folders = {top, *self._empty, *listing.folders_of(listed, top and f"{top}/")}
         while True:
             texts, present = frozenset(self.texts), dict[str, _File]()
             known = self._files if texts <= self._searched else {}
@@ -60,6 +52,10 @@ class FolderSearches:
             self._searched, self._files = texts, present
             if self.texts <= texts:
                 return _fingerprints(texts, present)
+
+    async def find_folders(self) -> None:
+        with contextlib.suppress(files.Unreadable):  # A run reports that.
+            self.folders = await listing.folders(self._root, self._folder, self._files)
 
     def _scan(
         self,
@@ -87,16 +83,6 @@ class FolderSearches:
         found = {text: search.matches(path, content.data, text) for text in texts}
         matches = {text: search.file_checksum(lines) for text, lines in found.items() if lines}
         return _File(signature, checksum, matches or _NO_MATCHES)
-
-
-def _empty_folders(root: str, among: set[str]) -> list[str]:
-    """The folders at and below those paths, up to the first under each that has a file."""
-    return [
-        folder[len(root) + 1 :]
-        for path in among
-        if not os.path.islink(f"{root}/{path}")
-        for folder, _, _ in takewhile(lambda step: not step[2], os.walk(f"{root}/{path}"))
-    ]
 
 
 def _fingerprints(texts: frozenset[str], present: Mapping[str, _File]) -> dict[str, str]:

@@ -124,7 +124,10 @@ class Worker:
         else:
             self._watch_more(_above(due))
         due = {*await sweep.suspects(tracker, due), *_drain(hints.dirty), *self._stirred_searches()}
-        await sweep.refresh(tracker, due | tracker.incomplete)
+        due |= tracker.incomplete
+        await sweep.refresh(tracker, due)
+        for searches in [each for path, each in tracker.searched.items() if path in due]:
+            await searches.find_folders()
         # A call that needs every state judges them itself, and that ends the rest.
         while time.monotonic() < self._resting_until and UNJUDGED in tracker.index.states:
             await asyncio.sleep(_REST / 10)
