@@ -1,12 +1,13 @@
 """Which stale findings describe another branch's code."""
 
 import json
+import time
 
 import pytest
 
 from learnd_daemon.model import events
 from tests.changes.shop import functions, record, shown
-from tests.support import Repo, ids, wait_for
+from tests.support import Repo, ids
 
 OURS = None
 
@@ -175,9 +176,6 @@ def test_another_worktrees_uncommitted_work(home, client, repo, tmp_path):
     edit(side, commit=False, pay="1", ship="1")
     changed, new = record(there, "a.py::pay"), record(there, "a.py::ship")
     assert [place(client, id_) for id_ in (changed, new)] == [str(side.root.resolve())] * 2
-    edit(side, commit=False, ship="2")
-    assert place(there, new) is OURS
-    wait_for(lambda: place(client, new) == str(side.root.resolve()))
 
 
 def test_a_teammates_commit_that_this_clone_lacks(client, repo, teammate):
@@ -186,11 +184,18 @@ def test_a_teammates_commit_that_this_clone_lacks(client, repo, teammate):
     edit(clone, ship="1")
     finding = share(client, "a.py::ship")
     assert place(client, finding) == ""
-    edit(repo, first="1")
-    assert place(client, finding) == ""
     assert "gone" not in shown(client, finding).reason
     repo.git("fetch", "-q", str(clone.root), "theirs:refs/remotes/team/theirs")
     assert place(client, finding) == "team/theirs"
+
+
+def test_work_that_never_came_is_ours_once_its_file_changes(client, repo, teammate, monkeypatch):
+    clone, share = teammate
+    edit(clone, ship="1")
+    finding = share(client, "a.py::ship")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 60} +0000")
+    edit(repo, ship="2")
+    assert place(client, finding) is OURS
 
 
 def test_a_teammates_work_that_arrived_in_another_commit_is_ours(client, repo, teammate):
@@ -272,4 +277,19 @@ def test_a_teammates_search_that_once_matched_here_is_ours(client, repo, teammat
     repo.git("pull", "-q", str(clone.root), "main")
     repo.git("rm", "-q", "new.py")
     repo.commit()
+    assert place(client, finding) is OURS
+
+
+@pytest.mark.parametrize("source", ["a.py", "a.py::pay"])
+def test_a_squash_that_was_reformatted_is_ours(client, repo, source):
+    repo.git("switch", "-qc", "feature")
+    edit(repo, pay="round(order.net*rate('vat'),2)")
+    finding = record(client, source)
+    repo.git("switch", "-q", "main")
+    assert place(client, finding) == "feature"
+    reformatted = '(\n        round(order.net * rate("vat"), 2,)\n    )'
+    repo.write({"a.py": functions("first", "pay", "refund", "last", pay=reformatted)})
+    repo.commit()
+    edit_again = functions("first", "pay", "refund", "last", pay="0")
+    repo.write({"a.py": edit_again})
     assert place(client, finding) is OURS

@@ -44,4 +44,4 @@ def test_show_leads_to_the_whole_of_a_long_change(home, client, repo):
     cut = home.run(repo, "show", finding).stdout
     assert (f"learnd show {finding[:8]} --full" in cut, "learnd confirm" in cut) == (True, False)
     whole = home.run(repo, "show", finding, "--full").stdout
-    assert (whole.count("  +line "), f"learnd confirm {finding[:8]}" in whole) == (5_000, True)
+    assert (whole.count(" +line "), f"learnd confirm {finding[:8]}" in whole) == (5_000, True)

@@ -9,19 +9,20 @@ shallow clone, the finding counts as ours. Nothing that is delivered depends on 
 import asyncio
 from collections.abc import Iterable
 from typing import Protocol
-from weakref import WeakKeyDictionary
 
-from learnd_daemon.changes.branches.places import Case, Origins
-from learnd_daemon.changes.review import moves
-from learnd_daemon.model.events import Evidence, Source
+from learnd_daemon.changes.branches.places import Case, Places
+from learnd_daemon.model.events import Evidence
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
-from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.workspaces.registry import Registry
 
-_origins: WeakKeyDictionary[Checkout, Origins] = WeakKeyDictionary()
+
+class _Latest:
+    """The answers for a checkout's refs as they last were."""
+
+    places: Places | None = None
 
 
 class Machine(Protocol):
@@ -51,48 +52,22 @@ async def among(
         for other in machine.registry.open.values()
         if other.workspace is checkout.workspace and other is not checkout
     ]
-    names = checkout.ledger.own_names
-    cases = {
-        finding: [_case(checkout, others, names, e) for e in checkout.judge.surviving(finding)]
-        for finding in stale
-    }
-    origins = _origins.get(checkout)
-    if origins is None or not await origins.is_current():
-        origins = _origins[checkout] = Origins(checkout.entry.root, machine.parser, origins)
-    if new := [case for some in cases.values() for case in some if case.key not in origins.places]:
-        if in_a_hurry and origins.is_crowded():
+    cases = {f: [_case(checkout, others, e) for e in checkout.judge.surviving(f)] for f in stale}
+    latest = checkout.part(_Latest)
+    places = latest.places
+    if places is None or not await places.is_current():
+        places = latest.places = Places(checkout.entry.root, machine.parser, places)
+    if new := [case for some in cases.values() for case in some if case.key not in places.by_case]:
+        if in_a_hurry and places.is_crowded():
             raise TimeoutError
-        await asyncio.shield(origins.decide(new))
-    found = {}
-    for finding, some in cases.items():
-        places = [origins.places[case.key] for case in some]
-        if None not in places:
-            found[finding] = next(filter(None, places), "")
-    return found
+        await asyncio.shield(places.decide(new))
+    answers = {f: [places.by_case[case.key] for case in some] for f, some in cases.items()}
+    return {f: next(filter(None, some), "") for f, some in answers.items() if None not in some}
 
 
-def _case(checkout: Checkout, others: list[Checkout], names: set[str], evidence: Evidence) -> Case:
+def _case(checkout: Checkout, others: list[Checkout], evidence: Evidence) -> Case:
     judge = checkout.judge
-    every = judge.changed(evidence)
-    changed = [source for source in every if not source.search]
-    gone = [source for source in changed if moves.is_gone(source, judge.reading(source.path))]
-    matching = (other for other in others if other.judge.matches(evidence))
-    fuller = (other for other in others if any(_on_disk(other, source) for source in gone))
-    return Case(
-        evidence,
-        changed,
-        [source for source in every if source.search],
-        by_teammate=evidence.author not in names,
-        matching_checkout=next((other.entry.root for other in matching), ""),
-        fuller_checkout=next((other.entry.root for other in fuller), ""),
-        today=tuple(_on_disk(checkout, source) for source in changed),
-    )
-
-
-def _on_disk(checkout: Checkout, source: Source) -> str:
-    """The fingerprint of what `source` cites, as last read in that checkout."""
-    reading = checkout.judge.reading(source.path)
-    if moves.is_gone(source, reading):
-        return ""
-    symbol = reading.symbols.get(source.symbol)
-    return symbol.fingerprint if isinstance(symbol, Symbol) else reading.fingerprint
+    changed = [judge.reading(source.path).renewed(source) for source in judge.changed(evidence)]
+    matching = (other.entry.root for other in others if other.judge.matches(evidence))
+    by_teammate = evidence.author not in checkout.ledger.own_names
+    return Case(evidence, changed, by_teammate, next(matching, ""))

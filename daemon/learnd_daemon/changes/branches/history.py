@@ -25,11 +25,6 @@ class Branch(NamedTuple):
     tip: str
 
 
-class _Commit(NamedTuple):
-    time: int
-    first_parent: str
-
-
 class History:
     """The commits behind one checkout's HEAD, and the branches that are not merged into it."""
 
@@ -44,7 +39,7 @@ class History:
         self._blobs: dict[tuple[str, str], str] = {}
         self._forks: dict[str, str] = {}
         self._later: dict[str, set[str]] = {}
-        self._log: dict[str, _Commit] = {}
+        self._times: dict[str, int] = {}
         self._versions: dict[str, dict[str, str]] = {}
 
     async def load(self) -> None:
@@ -89,18 +84,15 @@ class History:
             self._forks[commit] = await git.line(self.root, "merge-base", self.head, commit)
         return self._forks.get(commit, "")
 
-    async def head_at(self, seconds: int) -> str:
-        """The commit that this line of history had reached by then, or "" if it is out of sight."""
-        log, commit = await self._commits(), self.head
-        while commit in log and log[commit].time > seconds:
-            commit = log[commit].first_parent
-        return commit if commit in log else ""
-
     async def trace(self, paths: Collection[str]) -> None:
         """Ask git at once for the versions of many paths."""
-        wanted = [path for path in paths if path not in self._versions]
-        log = await self._commits() if wanted else {}
-        pairs = "".join(f"{id_} {c.first_parent}".strip() + "\n" for id_, c in log.items())
+        if not (wanted := [path for path in paths if path not in self._versions]):
+            return
+        options: tuple[str, ...] = ("--timestamp", "--parents", f"-{_MOST_COMMITS}")
+        log = [line.split() for line in await self._lines("rev-list", *options, self.head)]
+        self._times = {commit: int(time) for time, commit, *_ in log}
+        # Each commit is compared with its first parent alone.
+        pairs = "".join(" ".join(fields[1:3]) + "\n" for fields in log)
         for start in range(0, len(wanted), _PATHS_AT_ONCE):
             some = wanted[start : start + _PATHS_AT_ONCE]
             options = ("--stdin", "-r", "-z", "--root", "--no-renames", "--")
@@ -121,9 +113,16 @@ class History:
             versions = {commit: blob for commit, blob in versions.items() if commit in later}
         return list(dict.fromkeys(reversed(versions.values())))
 
+    async def last_changed(self, path: str) -> int:
+        """The time of the newest commit that changed it, in seconds, or 0 if none is in sight."""
+        await self.trace([path])
+        return max(map(self._times.__getitem__, self._versions[path]), default=0)
+
     async def branches(self, containing: str = "") -> list[Branch]:
         """The newest that have commits which HEAD lacks. Short names, such as main, come first."""
-        filters = (f"--no-merged={self.head}", *([f"--contains={containing}"] * bool(containing)))
+        filters = [f"--no-merged={self.head}"]
+        if containing:
+            filters.append(f"--contains={containing}")
         newest = ("--sort=-committerdate", f"--count={_MOST_BRANCHES}")
         listed = await self._lines("for-each-ref", _BRANCH_FORMAT, *newest, *filters, *_BRANCHES)
         rows = (row.split(" ") for row in listed)
@@ -135,13 +134,6 @@ class History:
         branch = await self._lines("symbolic-ref", "--quiet", "HEAD")
         had = branch and commit in await self._lines("rev-list", "--walk-reflogs", *branch, "--")
         return bool(had) and await self.fork(commit) not in (commit, self.head)
-
-    async def _commits(self) -> dict[str, _Commit]:
-        if not self._log:
-            options = ("--timestamp", "--parents", f"-{_MOST_COMMITS}")
-            rows = map(str.split, await self._lines("rev-list", *options, self.head))
-            self._log = {id_: _Commit(int(at), "".join(parents[:1])) for at, id_, *parents in rows}
-        return self._log
 
     async def _lines(self, *args: str) -> list[str]:
         if args not in self._answers:

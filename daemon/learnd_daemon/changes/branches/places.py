@@ -1,21 +1,22 @@
 """Decides whether evidence that does not match here was taken on our code, or on someone else's.
 
-It is ours if it ever matched in this history, or if its branch has been merged, squashed or
-rewritten into ours. Otherwise it is placed on an unmerged branch, in another checkout, or, while
-the cited code has stood still here, somewhere unknown. All else is ours too.
+It is someone else's if a branch that is not merged here has that code, or another open checkout
+does, or if it came from outside and no commit here has touched its files since. Even then it is
+ours if it ever matched in this history, or if the branch was squashed or rewritten into ours.
 """
 
 import asyncio
+import re
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.changes import texts
 from learnd_daemon.changes.branches.history import Branch, History
 from learnd_daemon.changes.review import searches
 from learnd_daemon.evidence import files, git, search
 from learnd_daemon.freshness.pace import Pace
+from learnd_daemon.model import events
 from learnd_daemon.model.events import Evidence, Source
 from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.model.text import clean
@@ -29,6 +30,10 @@ _MOST_FINGERPRINTS = 50_000
 # Review and conflicts change some of it on the way.
 _MERGED_SHARE = 0.7
 _CROWDED_SECONDS = 1.0
+# A formatter changes spacing, line ends, quotes, commas and brackets, and none of these.
+_TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^~]")
+
+_Phrases = set[tuple[bytes, ...]]
 
 
 class Case(NamedTuple):
@@ -36,30 +41,27 @@ class Case(NamedTuple):
 
     evidence: Evidence
     changed: Sequence[Source]
-    """Its files and symbols that do not match."""
-    searches: Sequence[Source]
-    """Its searches that do not."""
+    """Its sources that do not match."""
     by_teammate: bool
     matching_checkout: str
     """The root of another checkout where all of it matches, if there is one."""
-    fuller_checkout: str
-    """The root of another checkout that has a file or symbol of it that is missing here."""
-    today: tuple[str, ...]
-    """The fingerprint of each of `changed` on this disk, or "" for one that is gone."""
+
+    @property
+    def files(self) -> list[Source]:
+        return [source for source in self.changed if not source.search]
 
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for cases that have the same answer while the refs stay as they are."""
-        cited = (source.path for source in (*self.changed, *self.searches))
-        return self.evidence.id, self.matching_checkout, self.fuller_checkout, self.today, *cited
+        return self.evidence.id, self.matching_checkout, *map(events.location, self.changed)
 
 
-class Origins:
+class Places:
     """The answers for one state of one checkout's refs."""
 
-    def __init__(self, root: str, parser: SymbolParser, earlier: "Origins | None") -> None:
-        self.places: dict[tuple[object, ...], str | None] = {}
-        """By case: None if it is ours, and otherwise its branch or checkout, or "" if unknown."""
+    def __init__(self, root: str, parser: SymbolParser, earlier: "Places | None") -> None:
+        self.by_case: dict[tuple[object, ...], str | None] = {}
+        """None if it is ours, and otherwise its branch or checkout, or "" if that is unknown."""
         self._history = History(root)
         self._parser = parser
         self._loaded = False
@@ -85,18 +87,18 @@ class Origins:
         return time.monotonic() < self._crowded_until
 
     async def decide(self, cases: list[Case]) -> None:
-        """Add them to `places`."""
+        """Add them to `by_case`."""
         async with self._deciding:
             if not self._loaded:
                 await self._history.load()
                 self._loaded = True
-            cases = [case for case in cases if case.key not in self.places]
+            cases = [case for case in cases if case.key not in self.by_case]
             pace, places = Pace(), {}
             for case in await self._doubtful(cases) if self._history.head else ():
                 place = await self._place(case)
                 places[case.key] = place and clean(place)
                 await pace()
-            self.places.update((case.key, places.get(case.key)) for case in cases)
+            self.by_case.update((case.key, places.get(case.key)) for case in cases)
 
     async def _doubtful(self, cases: list[Case]) -> list[Case]:
         """Drops those whose very files were committed here, and asks git in bulk about the rest."""
@@ -108,22 +110,22 @@ class Origins:
         await history.look_up(
             (commit, source.path)
             for case, fork in forked
-            for source in case.changed
+            for source in case.files
             for commit in (fork, history.head)
         )
         doubtful, from_outside = [], {}
         for case, fork in forked:
             unseen = False
-            for source in case.changed:
+            for source in case.files:
                 blobs = [await history.blob(commit, source.path) for commit in (fork, history.head)]
                 if not _has_file(source, blobs):
                     unseen = True
-                    self._names[source.path].add(_name(source))
+                    self._names[source.path].update(filter(None, [source.symbol]))
                     if case.evidence.commit not in ("", fork):
                         from_outside[blobs[0]] = source.path
-            if unseen or case.searches:
+            if unseen or len(case.files) < len(case.changed):
                 doubtful.append(case)
-        if paths := {source.path for case in doubtful for source in case.changed}:
+        if paths := {source.path for case in doubtful for source in case.files}:
             await history.trace(paths)
             await history.look_up((b.tip, path) for b in await history.branches() for path in paths)
             await self._fingerprint_all(from_outside.items())
@@ -135,30 +137,25 @@ class Origins:
         unmerged = commit if fork not in ("", commit) else ""
         if (history.shallow and not fork) or (unmerged and await history.rewrote(unmerged)):
             return None
-        # A commit that this clone lacks is placed by the time of its evidence.
-        base = fork or await history.head_at(case.evidence.at // 1000)
-        from_outside = bool(commit and base and (commit != fork or case.by_teammate))
-        unseen = [source for source in case.changed if not await self._has_had_file(source)]
-        if not unseen:
-            return await self._place_of_searches(case, base, unmerged, from_outside)
+        unseen = [source for source in case.files if not await self._has_had_file(source)]
+        place, base = case.matching_checkout, fork
         if branch := await self._branch(unseen, unmerged):
-            base = await history.fork(branch.tip)
-            if not base or await self._is_squashed(unseen, base, branch.tip, commit):
+            place, base = branch.name, await history.fork(branch.tip)
+            if not base or (unseen and await self._is_squashed(unseen, base, branch.tip, commit)):
                 return None
-            place = branch.name
-        elif case.matching_checkout:
-            place = case.matching_checkout
-        # Where we have the commit, our own uncommitted edits may be what became of the work.
-        elif (from_outside or (fork and case.fuller_checkout)) and await self._stood_still(
-            case, base, on_disk_too=bool(fork)
-        ):
-            place = case.fuller_checkout
-        else:
+        elif not (place or await self._is_on_its_way(case, unseen, fork)):
             return None
-        for source in unseen:
-            if not await self._was_here(source, base, exact=bool(branch or fork)):
+        for source in unseen or [source for source in case.changed if source.search]:
+            if not await self._was_here(source, base):
                 return place
         return None
+
+    async def _is_on_its_way(self, case: Case, unseen: list[Source], fork: str) -> bool:
+        """A hub brings findings at once, and their code comes only with a later fetch."""
+        commit, seconds = case.evidence.commit, case.evidence.at // 1000
+        if not (unseen and commit and (case.by_teammate or not fork)):
+            return False
+        return max([await self._history.last_changed(s.path) for s in unseen]) <= seconds
 
     async def _has_had_file(self, source: Source) -> bool:
         """Whether this history has had the very file, at its path or, if that is gone, at any."""
@@ -177,7 +174,7 @@ class Origins:
         history = self._history
         if unmerged and (containing := await history.branches(unmerged)):
             return containing[0]
-        for branch in await history.branches():
+        for branch in await history.branches() if sources else ():
             for source in sources:
                 blob = await history.blob(branch.tip, source.path)
                 if blob in await history.versions(source.path) or not await self._matches(
@@ -188,57 +185,18 @@ class Origins:
                 return branch
         return None
 
-    async def _was_here(self, source: Source, base: str, exact: bool) -> bool:
-        """Whether it matched at `base` or soon after. If that is only a guess, also just before."""
+    async def _was_here(self, source: Source, base: str) -> bool:
+        """Whether it matched at `base` or soon after or, with no `base`, lately."""
         history, path = self._history, source.path
-        blobs = [await history.blob(base or history.head, path)]
-        blobs += (await history.versions(path, base))[:_MOST_VERSIONS_PARSED] if base else []
-        blobs += [] if exact else (await history.versions(path))[-_MOST_VERSIONS_PARSED:]
-        for blob in blobs:
+        if source.search:
+            # Its past is not searched, so matches that have changed since `base` may have been it.
+            then = await self._search(source, base or history.head)
+            now = await self._search(source, history.head)
+            return then != now or then in ("", source.fingerprint)
+        versions = await history.versions(path, base)
+        nearest = versions[:_MOST_VERSIONS_PARSED] if base else versions[-_MOST_VERSIONS_PARSED:]
+        for blob in (await history.blob(base or history.head, path), *nearest):
             if await self._matches(source, blob):
-                return True
-        return False
-
-    async def _stood_still(self, case: Case, base: str, on_disk_too: bool) -> bool:
-        """Whether some code that the work changed is as at `base`, so that it has not come."""
-        history = self._history
-        # Part of the work has come, so the rest is not on its way: it was dropped or changed.
-        for source in case.evidence.sources:
-            arrived = source not in case.changed and not source.search
-            if arrived and not await self._matches(source, await history.blob(base, source.path)):
-                return False
-        for source, today in zip(case.changed, case.today, strict=True):
-            blob = await history.blob(base, source.path)
-            then = await self._fingerprint(source, blob)
-            now = await self._fingerprint(source, await history.blob(history.head, source.path))
-            same = then == now and (then == today or not on_disk_too)
-            if same and not await self._matches(source, blob):
-                return True
-        return False
-
-    async def _place_of_searches(
-        self, case: Case, base: str, unmerged: str, from_outside: bool
-    ) -> str | None:
-        """For evidence whose files are ours: its place, if a search is still as at `base`."""
-        history = self._history
-        for source in case.searches if base and (from_outside or case.matching_checkout) else ():
-            then, now = [await self._search(source, commit) for commit in (base, history.head)]
-            still = then == now and then not in ("", source.fingerprint)
-            if still and not await self._search_was_here(source, base):
-                branches = await history.branches(unmerged) if unmerged else []
-                return branches[0].name if branches else case.matching_checkout
-        return None
-
-    async def _search_was_here(self, source: Source, base: str) -> bool:
-        """Whether a commit since `base` that added or removed the text had the recorded matches."""
-        root, where = self._history.root, f":(literal){source.path.removesuffix('.')}"
-        since = await git.git(
-            root, "rev-list", f"-{_MOST_VERSIONS_COMPARED}", f"{base}..HEAD", "--", where
-        )
-        options = ("--stdin", "-r", "-s", "--format=%H", f"-S{source.search}")
-        touching = await git.git(root, "diff-tree", *options, stdin=since or b"") or b""
-        for commit in touching.decode().split()[:_MOST_VERSIONS_PARSED]:
-            if await self._search(source, commit) == source.fingerprint:
                 return True
         return False
 
@@ -258,22 +216,21 @@ class Origins:
             return False
         start, *theirs = [await history.blob(commit, path) for commit in (base, *commits)]
         copies = await git.blobs(history.root, [id_ for id_ in (start, *theirs, *ours) if id_])
-        lines = {id_: set(texts.lines(copies.get(id_, b""))) for id_ in (start, *theirs, *ours)}
+        before = _phrases(copies.get(start, b""))
         # A commit that this clone lacks has no file, which is no sign that it emptied one.
-        return any(_has_edit(lines[o], lines[start], lines[t]) for o in ours for t in theirs if t)
+        edited = [_phrases(copies.get(id_, b"")) for id_ in set(theirs) if id_]
+        versions = (_phrases(copies.get(id_, b"")) for id_ in ours)
+        found = (_has_edit(version, before, after) for version in versions for after in edited)
+        return await asyncio.to_thread(any, found)
 
     async def _matches(self, source: Source, blob: str) -> bool:
         if _has_file(source, [blob]):
             return True
         recorded = source.symbol_fingerprint
-        return bool(recorded) and await self._fingerprint(source, blob) == recorded
-
-    async def _fingerprint(self, source: Source, blob: str) -> str:
-        """The fingerprint of what `source` cites in that blob, or "" if it is not there."""
-        if (blob, _name(source)) not in self._fingerprints:
-            self._names[source.path].add(_name(source))
+        if recorded and (blob, source.symbol) not in self._fingerprints:
+            self._names[source.path].add(source.symbol)
             await self._fingerprint_all([(blob, source.path)])
-        return self._fingerprints.get((blob, _name(source)), "")
+        return bool(recorded) and self._fingerprints.get((blob, source.symbol)) == recorded
 
     async def _fingerprint_all(self, versions: Iterable[tuple[str, str]]) -> None:
         """Each of `versions` is a blob and its path."""
@@ -287,14 +244,10 @@ class Origins:
             await asyncio.gather(*(self._parse(b, path, copies.get(b, b"")) for b, path in some))
 
     async def _parse(self, blob: str, path: str, data: bytes) -> None:
-        whole, names = files.fingerprint(data), sorted(self._names[path] - {""})
-        text, root = files.with_lf(data), self._history.root
-        for name, found in (await self._parser.resolve(path, text, names, owner=root)).items():
-            if isinstance(found, Symbol):
-                self._fingerprints[blob, name] = found.fingerprint
-            else:
-                self._fingerprints[blob, name] = "" if found.kind == "unknown" else whole
-        self._fingerprints[blob, ""] = whole
+        text, names = files.with_lf(data), sorted(self._names[path])
+        answers = await self._parser.resolve(path, text, names, owner=self._history.root)
+        for name, found in answers.items():
+            self._fingerprints[blob, name] = found.fingerprint if isinstance(found, Symbol) else ""
 
     async def _search(self, source: Source, commit: str) -> str:
         """The fingerprint of its matches in that commit, or "" if git cannot tell."""
@@ -305,17 +258,18 @@ class Origins:
         return self._fingerprints[key]
 
 
-def _name(source: Source) -> str:
-    """The symbol whose fingerprint counts, or "" if the whole file's does."""
-    return source.symbol if source.symbol_fingerprint else ""
-
-
 def _has_file(source: Source, blobs: Container[str]) -> bool:
     return any(id_ in blobs for id_ in (source.blob, source.crlf_blob) if id_)
 
 
-def _has_edit(version: set[str], before: set[str], after: set[str]) -> bool:
-    """Whether `version` has the lines that an edit added, and lacks those that it removed."""
+def _phrases(data: bytes) -> _Phrases:
+    """Each run of three tokens."""
+    tokens = _TOKEN.findall(data)
+    return set(zip([b"", b"", *tokens], [b"", *tokens, b""], [*tokens, b"", b""], strict=True))
+
+
+def _has_edit(version: _Phrases, before: _Phrases, after: _Phrases) -> bool:
+    """Whether `version` has the phrases that an edit added, and lacks those that it removed."""
     added, removed = after - before, before - after
     agreeing = len(added & version) + len(removed - version)
     return bool(added or removed) and agreeing >= _MERGED_SHARE * len(added | removed)

@@ -87,7 +87,9 @@ def _correcting(exhibits: Sequence[Exhibit], whole: bool) -> Action:
         for each in exhibit.sources
         if each.fate != "gone" and ((proof := digest(exhibit, whole)) or not exhibit.problem)
     ]
-    return Action("correct", "" if sources else "None of its sources is left to cite.", sources)
+    # Where only a symbol is gone, another in its file can be cited.
+    is_citable = any(exhibit.fingerprint for exhibit in exhibits)
+    return Action("correct", "" if is_citable else "None of its files is left to cite.", sources)
 
 
 def _refusal(attempt: Callable[[], object]) -> str:
