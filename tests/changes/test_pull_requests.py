@@ -3,10 +3,11 @@ import html
 import os
 import re
 import subprocess
+import textwrap
 
 import pytest
 
-from tests.changes.shop import functions, record
+from tests.changes.shop import functions, record, shown
 from tests.support import GIT_ENV, LEARND, PROJECT, Repo, ids, refused
 from tests.team.hubs import Hub, SqliteDatabase
 
@@ -149,14 +150,73 @@ def test_an_empty_diff_does_not_pass_the_check(home, repo):
     home.run(repo, "impact", "--diff", "", "--check", code=2)
 
 
-@pytest.mark.parametrize(
-    ("findings", "depth"), [("hub", ["--depth=1"]), ("export", ["--depth=1"]), ("export", [])]
-)
-def test_the_recipe(home, own_home, client, repo, tmp_path, findings, depth, request):
+def test_the_report_leads_with_deciding_lines_and_stays_short(client, repo):
+    names = [f"step{number}" for number in range(150)]
+
+    def code(rate, **results):
+        return f"RATE = {rate}\n\n\n" + functions(**dict.fromkeys(names, "RATE") | results)
+
+    repo.write({"a.py": code(1)})
+    repo.commit()
+    made = [record(client, f"a.py::{name}", statement=f"{name} " * 90) for name in names]
+    record(client, "README.md")
+    repo.write({"README.md": ""})
+    repo.commit()
+    branch(repo, {"a.py": code(2, step100="0")})
+    report = client.impact(diff="main...HEAD", markdown=True).text
+    doubted, folded = sections(report).values()
+    assert (re.findall(r"`(\w{8})`", doubted), "+    return 0" in doubted) == (
+        [made[100][:8]],
+        True,
+    )
+    assert ("149 findings held though" in report, made[0][:8] in folded) == (True, True)
+    assert "against 151 findings, of which 1 was held already" in report
+    repo.write({"a.py": code(2, **dict.fromkeys(names, "0"))})
+    assert len(client.impact(diff="main", markdown=True).text) < 12_000
+
+
+def test_a_search_of_utf16_fails_the_check(home, client, repo):
+    repo.write({"src/a.rc": "charge(1)\n".encode("utf-16")})
+    repo.commit()
+    record(client, {"path": "src", "search": "charge("})
+    branch(repo, {"src/a.rc": "charge(1)\ncharge(2)\n".encode("utf-16")})
+    home.run(repo, "impact", "--diff", "main...HEAD", "--check", code=1)
+
+
+def test_what_a_sparse_checkout_leaves_out_is_no_change_and_no_work(home, client, repo):
+    cited = record(client, "src/auth/login.py")
+    searched = record(client, {"path": "src/auth", "search": "ATTEMPTS"})
+    branch(repo, {"src/auth/login.py": ""})
+    repo.git("switch", "-q", "main")
+    repo.git("sparse-checkout", "set", "src/pay")
+    home.run(repo, "impact", "--check")
+    assert (client.recheck().total, client.plan_recheck().total) == (0, 0)
+    assert set(client.impact(diff="main...feature").held_ids) == {cited, searched}
+
+
+def test_git_that_recurses_into_submodules_changes_nothing(client, repo, tmp_path):
+    library = Repo.create(tmp_path / "library", {"lib.py": "def pay():\n    charge(0)\n"})
+    repo.git(
+        "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "src/l"
+    )
+    repo.write({"src/a.py": functions("pay", "stay"), "src/b.py": "charge(1)\n"})
+    repo.commit()
+    repo.git("config", "submodule.recurse", "true")
+    searched = record(client, {"path": "src", "search": "charge("})
+    moved = record(client, "src/a.py::pay")
+    repo.write({"src/a.py": functions("stay"), "src/b.py": functions(pay="'pay'")})
+    assert set(client.impact(diff="HEAD", markdown=True).held_ids) == {searched, moved}
+    assert "- src/b.py:1: charge(1)" in client.recheck(with_text=True).text
+    assert shown(client, moved).sources[0].moved_to == "src/b.py"
+
+
+@pytest.mark.parametrize("findings", ["hub", "export"])
+def test_the_recipe(home, own_home, client, repo, tmp_path, findings, request):
     page = (PROJECT / "docs/pull-requests.md").read_text()
-    from_hub, from_export, check = re.findall(r"```sh\n(.*?)```", page, re.S)
-    env = own_home.env | GIT_ENV | {"BASE": "main"}
-    env["PATH"] = os.pathsep.join([os.path.dirname(LEARND), env["PATH"]])
+    sharing, from_hub = re.findall(r"```sh\n(.*?)```", page, re.S)
+    script = textwrap.dedent(re.search(r"pipx install.*?\n(.*?)```", page, re.S)[1])
+    path = {"PATH": os.pathsep.join([os.path.dirname(LEARND), os.environ["PATH"]])}
+    env = own_home.env | GIT_ENV | path | {"BASE": "origin/main"}
     if findings == "hub":
         hub = Hub(SqliteDatabase(tmp_path / "hub")).__enter__()
         request.addfinalizer(lambda: hub.__exit__(None, None, None))
@@ -164,26 +224,39 @@ def test_the_recipe(home, own_home, client, repo, tmp_path, findings, depth, req
         env["LEARND_HUB"] = hub.address
         client.join_team(hub.address, ours)
         request.addfinalizer(lambda: client.leave_team(force=True))
-    doubted, moved_on = record(client, "README.md"), record(client, "src/auth/login.py")
-    branch(repo, {"README.md": "new\n"})
-    repo.git("update-ref", "refs/pull/1/head", "HEAD")
-    repo.git("switch", "-q", "main")
-    repo.git("branch", "-qD", "feature")
-    repo.write({"src/auth/login.py": ""})
-    repo.commit()
+        script = script.replace("learnd import findings.jsonl\n", from_hub)
 
-    job = Repo(tmp_path / "job")
-    repo.git("init", "-q", str(job.root))
-    job.git("remote", "add", "origin", f"file://{repo.root}")
-    job.git("fetch", "-q", *depth, "origin", "refs/pull/1/head")
-    job.git("checkout", "-q", "FETCH_HEAD")
-    if findings == "hub":
-        client.sync_team()
-    else:
-        job.write({"findings.jsonl": home.run(repo, "export").stdout})
-    script = (from_hub if findings == "hub" else from_export) + check
-    done = subprocess.run(["sh", "-ec", script], cwd=job, env=env, capture_output=True, text=True)
-    report = (job.root / "report.md").read_text()
-    assert (done.returncode, doubted[:8] in report, moved_on[:8] in report) == (1, True, False), (
-        done.stderr
-    )
+    def share():
+        subprocess.run(["sh", "-ec", sharing], cwd=repo, env=home.env | path, check=True)
+        repo.commit()
+
+    def run_job(*options):
+        """On the merge commit, which a workflow gets unless it asks for another."""
+        job = repo.clone(tmp_path / f"job{len(list(tmp_path.iterdir()))}")
+        job.git("checkout", "-q", "origin/main")
+        job.git("merge", "-q", "--no-edit", "origin/feature")
+        if findings == "hub":
+            client.sync_team()
+        summary = tmp_path / f"{job.root.name}.md"
+        given = {"TIP": repo.git("rev-parse", "feature"), "GITHUB_STEP_SUMMARY": str(summary)}
+        commands = script.replace("--markdown", " ".join(("--markdown", *options)))
+        done = subprocess.run(["bash", "-ec", commands], cwd=job, env=env | given)
+        return done.returncode, summary.read_text()
+
+    repo.write({"a.py": functions(*NAMES)})
+    repo.commit()
+    doubted, everywhere = record(client, "a.py"), record(client, {"path": ".", "search": "check("})
+    share()
+    branch(repo, {"a.py": functions(*NAMES, pay="1")})
+    repo.git("switch", "-q", "main")
+    repo.write({"a.py": functions(*NAMES, other="2")})
+    client.confirm(doubted, as_is=True)
+    share()
+    code, report = run_job()
+    assert (code, doubted[:8] in report, everywhere[:8] in report) == (0, True, False)
+    assert run_job("--check")[0] == 1
+    repo.git("switch", "-q", "feature")
+    client.confirm(doubted, as_is=True)
+    share()
+    code, report = run_job("--check")
+    assert (code, "1 finding touched, and confirmed" in report) == (0, True)
