@@ -17,8 +17,6 @@ from learnd_daemon.delivery import counting, frame
 from learnd_daemon.delivery.choosing import Tiers, choose
 from learnd_daemon.delivery.selection import Selection
 from learnd_daemon.index.ranked import Ranked
-from learnd_daemon.model import limits
-from learnd_daemon.model.states import State
 from learnd_daemon.model.text import quoted
 from learnd_daemon.workspaces.checkout import Checkout
 
@@ -71,11 +69,10 @@ class Answer:
     async def _add(self, checkout: Checkout, is_here: bool) -> None:
         conversation = self._conversation
         told = await updates.gather(checkout, conversation)
-        ranked = self._ranked(checkout, told)
         own = [*self._own, *told.lines(conversation)]
         heading = [] if is_here else [f"In {quoted(checkout.entry.root, 300)}:"]
         for full in range(tasks.TIERS.full, -1, -1):
-            selection = await _choose(checkout, ranked, Tiers(full, tasks.TIERS.topics, held=0))
+            selection = await self._choose(checkout, told, full)
             lines = selection.lines()
             framed = [*self._framed, *heading, *lines] if lines else self._framed
             if conversation.wants_brief and is_here and not lines:
@@ -85,34 +82,26 @@ class Answer:
                 self._parts.append(_Part(checkout, told, selection))
                 return
 
-    def _ranked(self, checkout: Checkout, told: Updates) -> Ranked:
-        """What may be given in full, and then what may be named. Nothing that it has already."""
-        memory, by_id = self._conversation.in_checkout(checkout.entry.root), checkout.ledger.by_id
-        due = [*told.successors.values(), *filter(None, map(by_id.get, memory.due))]
-        topics = list(filter(None, map(by_id.get, memory.due_topics)))
-        known = self._known(checkout) if due or topics else set()
-        clear = [finding for finding in due if finding.id not in known]
-        known |= self._conversation.named
-        return Ranked.in_order(clear, [finding for finding in topics if finding.id not in known])
-
-    def _known(self, checkout: Checkout) -> set[str]:
-        """What it has been given, from any checkout, and what agrees with that."""
-        ledger, states = checkout.ledger, checkout.index.states
-        given = self._conversation.given.union(
-            entry.id for part in self._parts for entry in part.selection.findings
+    async def _choose(self, checkout: Checkout, told: Updates, most_in_full: int) -> Selection:
+        """What is due, less what it has already from any checkout, or what agrees with that."""
+        conversation, by_id = self._conversation, checkout.ledger.by_id
+        memory = conversation.in_checkout(checkout.entry.root)
+        given = conversation.given.union(e.id for p in self._parts for e in p.selection.findings)
+        due = [*(finding.id for finding in told.successors.values()), *memory.due]
+        ranked = Ranked.in_order(
+            [by_id[id_] for id_ in due if id_ in by_id and id_ not in given],
+            [by_id[id_] for id_ in memory.due_topics if id_ in by_id],
         )
-        here = filter(None, map(ledger.by_id.get, given))
-        current = (finding for finding in here if states[finding.slot] == State.CURRENT)
-        return given.union(other.id for f in current for other in ledger.relations.agreeing(f))
+        tiers = Tiers(most_in_full, tasks.TIERS.topics, held=0)
+        chosen = await checkout.gated(
+            lambda g: choose(checkout, g, ranked, tasks.BUDGET, given, tiers)
+        )
+        chosen.more = [t for t in chosen.more if not t.given and t.id not in conversation.named]
+        return chosen
 
     def _text(self, framed: list[str], own: list[str]) -> str:
         findings = frame.text(framed, self._conversation.said) if framed else ""
         return "\n".join(filter(None, [findings, *own, self._reminder]))
-
-
-async def _choose(checkout: Checkout, ranked: Ranked, tiers: Tiers) -> Selection:
-    budget = limits.budget(limits.MAX_TOKENS)
-    return await checkout.gated(lambda gate: choose(checkout, gate, ranked, budget, (), tiers))
 
 
 def _brief(checkout: Checkout) -> list[str]:

@@ -24,6 +24,8 @@ from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.workspaces.checkout import Checkout
 
 TIERS = Tiers(full=4, topics=10, held=4)
+BUDGET = limits.budget(limits.MAX_TOKENS)
+"""In effect none: an answer is cut to what clients take once it is worded."""
 # Shares of the score of a clear match. A prompt is answered if some finding is near to one, and a
 # finding that bears on the prompt may come with a read.
 _NEAR, _BEARS = 0.8, 0.5
@@ -86,9 +88,8 @@ async def _note_prompt(
         conversation.task = Task(bearing)
     if best < near:
         return
-    budget = limits.budget(limits.MAX_TOKENS)
     chosen = await checkout.gated(
-        lambda gate: choose(checkout, gate, ranked, budget, conversation.given, TIERS)
+        lambda gate: choose(checkout, gate, ranked, BUDGET, conversation.given, TIERS)
     )
     counting.missed(checkout, name, conversation.first_misses(chosen.held))
     # Where all that is near is held, the topics of the rest would only mislead.

@@ -4,6 +4,7 @@ A wrong finding in full costs a reader many times what a wrong topic does, so fe
 more are named. Every finding in an answer has come through the gate.
 """
 
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.states import State
+from learnd_daemon.model.states import HELD, State
 from learnd_daemon.workspaces.checkout import Checkout
 
 _MOST_AGREEING = 3
@@ -67,9 +68,7 @@ class _Chooser:
         self._full_floor, self._topic_floor = ranked.full.least, ranked.topic.least
         self._full_places, self._topic_places = tiers.full, tiers.topics
         self._held: list[tuple[float, Finding, State]] = []
-        self._second_looks = max(tiers.held, USUAL.held)
-        """How many more of those last known to be held may go through the gate again."""
-        self._looks_back = USUAL.held
+        self._second_looks: Counter[bool] = Counter()
         self._groups: set[str] = set()
         self._clear_seen = 0
         """The clear matches that are in the answer, or in its `omitted`, or agree with one."""
@@ -89,26 +88,20 @@ class _Chooser:
         return self._answer
 
     def _is_worth_a_look(self, finding: Finding) -> bool:
-        """The best few held ones go through the gate too: to be named, or to match again."""
+        """The best few of the others go through the gate too: to be named, or to match again."""
         known = self._checkout.index.states[finding.slot]
         if known <= State.CURRENT:
             return True
-        if known == State.CONFLICT or (known == State.STALE and self._is_worth_naming(finding)):
-            self._second_looks -= 1
-            return self._second_looks >= 0
-        # On a branch that was just checked out, what was replaced or retired may be current.
-        self._looks_back -= 1
-        return self._looks_back >= 0
-
-    def _is_worth_naming(self, stale: Finding) -> bool:
-        """If it has a successor, that is the one to confirm."""
-        return stale not in self._checkout.ledger.relations.successors
+        # Counted apart, so that a long history of corrections hides no held finding.
+        self._second_looks[known in HELD] += 1
+        return self._second_looks[known in HELD] <= max(self._tiers.held, USUAL.held)
 
     def _consider(self, finding: Finding, score: float) -> None:
         group = self._checkout.ledger.relations.group(finding)
         if group in self._groups:  # One finding stands for all that agree.
             is_counted = self._checkout.index.states[finding.slot] <= State.CURRENT
-            self._clear_seen += is_counted and score >= self._full_floor
+            if is_counted and score >= self._full_floor:
+                self._clear_seen += 1
             return
         state = self._gate.state(finding)
         if state is State.CURRENT:
@@ -116,7 +109,7 @@ class _Chooser:
                 self._set_floors(score)
             self._groups.add(group)
             self._place(finding, is_clear=score >= self._full_floor)
-        elif state is State.CONFLICT or (state is State.STALE and self._is_worth_naming(finding)):
+        elif state.held:
             self._held.append((score, finding, state))
 
     def _set_floors(self, best: float) -> None:
@@ -127,7 +120,8 @@ class _Chooser:
 
     def _place(self, finding: Finding, is_clear: bool) -> None:
         """Give a current finding, or else name it."""
-        self._clear_seen += is_clear
+        if is_clear:
+            self._clear_seen += 1
         was_given = bool(self._given) and self._was_given(finding)
         if is_clear and self._full_places:
             self._full_places -= 1
@@ -137,7 +131,8 @@ class _Chooser:
             self._topic_places -= 1
             if self._answer.add_topic(entries.topic(finding, was_given)):
                 return
-        self._answer.omitted += is_clear and not was_given
+        if is_clear and not was_given:
+            self._answer.omitted += 1
 
     def _was_given(self, finding: Finding) -> bool:
         """Itself, or a current finding that agrees with it."""
@@ -191,7 +186,8 @@ def exactly(checkout: Checkout, gate: Gate, wanted: Sequence[Finding], budget: i
             if not (answer.add_full(entry) or answer.add_topic(entries.topic(finding))):
                 answer.omitted += 1
         elif state.held:
-            answer.omitted += not answer.add_held(entries.held(judge, finding, state))
+            if not answer.add_held(entries.held(judge, finding, state)):
+                answer.omitted += 1
         elif state is State.REPLACED:
             successor = reasons.successor(judge, finding)
             answer.add_note(f"{finding.id} was replaced by {successor.id}.")
