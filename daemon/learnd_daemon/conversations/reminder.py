@@ -22,14 +22,16 @@ _FILES, _FILES_BEFORE_A_COMMIT = 5, 3
 _LINES = 15
 _MOST_FILES = 500
 _NAMED = 6
+_MOST_COMMAND_CHARS = 20_000
 _COMMIT_COMMAND = re.compile(r"(?:^|[;&|(\n]) *(?:git|jj)(?: +-[cC] +\S+| +--\S+)* +commit\b")
 _RECORD_COMMAND = re.compile(r"\blearnd (?:-C \S+ )?record\b")
 
 
 async def note(request: Request, conversation: Conversation, visits: Iterable[Visit]) -> None:
-    if request.event == "shell" and _RECORD_COMMAND.search(request.text):
+    command = request.text[:_MOST_COMMAND_CHARS] if request.event == "shell" else ""
+    if _RECORD_COMMAND.search(command):
         conversation.record()
-    elif request.event == "shell" and _COMMIT_COMMAND.search(request.text):
+    elif _COMMIT_COMMAND.search(command):
         conversation.effort.committed = True
     effort = conversation.effort
     for visit in visits if request.event != "prompt" else ():

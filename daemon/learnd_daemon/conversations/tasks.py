@@ -32,7 +32,7 @@ _NEAR, _BEARS = 0.8, 0.5
 # What clients send as a prompt, though nobody typed it. A notification may end by naming a file.
 _NOT_TYPED = re.compile(
     r"<(task-notification|subagent_notification|system-reminder|local-command-\w+)>"
-    r".*?(?:</\1>(?:\s*[^\n:]*: /\S+$)?|\Z)",
+    r".*?(?:</\1>(?:\s*+[^\n:]*+: /\S+$)?|\Z)",
     re.DOTALL | re.MULTILINE,
 )
 

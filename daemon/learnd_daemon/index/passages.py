@@ -12,7 +12,6 @@ from learnd_daemon.model import limits, words
 # A fenced block, or what an editor attaches: <ide_selection>, <ide_opened_file> and the like.
 _ATTACHED = re.compile(r"```.*?(?:```|\Z)|<(ide_\w+|attachments?)\b.*?(?:</\1>|\Z)", re.DOTALL)
 _LOG_LINE = re.compile(r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b")
-_WORD = re.compile(r"[(\"']?(?:[^\W\d_]|['’，。、？！-]|`\S*`)+[)\"'.,;:?!]*")
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|[。？！]")
 # The share of a line of prose that is plain words.
 _PROSE = 0.6
@@ -59,7 +58,13 @@ def _is_prose(line: str) -> bool:
     if line.startswith(("  ", "\t")) or _LOG_LINE.search(line):
         return False
     chunks = line.split()
-    return sum(1 for chunk in chunks if _WORD.fullmatch(chunk)) >= _PROSE * len(chunks)
+    return sum(map(_is_word, chunks)) >= _PROSE * len(chunks)
+
+
+def _is_word(chunk: str) -> bool:
+    """A name in backticks is one, and so is any text in another script."""
+    bare = chunk.strip("()\"'.,;:?!").replace("'", "").replace("-", "")
+    return bare.isalpha() or bare.startswith("`") or not bare.isascii()
 
 
 def _ends(parts: list[str], count: int) -> list[str]:
