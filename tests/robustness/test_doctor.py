@@ -50,8 +50,8 @@ def test_it_goes_on_when_the_daemon_cannot_start(user):
     user.home.path.mkdir(0o700)
     (user.home.path / "config.toml").write_text("idle_hours = 'soon'")
     found = faults(user)
-    assert "idle_hours" in found["daemon"]["detail"]
-    assert found["daemon"]["fix"] == "Correct or delete it."
+    assert "idle_hours" in found["daemon"]["fix"]
+    assert found["daemon"]["fix"].endswith("Correct or delete it.")
     (user.home.path / "config.toml").unlink()
     user.home.path.chmod(0o500)
     assert set(faults(user, command=[*UNPRIVILEGED, LEARND])) == {"daemon", "permissions"}
@@ -67,7 +67,7 @@ def test_a_newer_daemon_without_git_and_with_a_damaged_database(user, repo):
     with daemon(user.home, version("99.0.0"), env={"PATH": "/nowhere"}):
         found = faults(user)
     assert {"versions", "database", "git"} <= set(found) and "team" not in found
-    assert "damaged" in found["database"]["detail"] and "backup" in found["database"]["fix"]
+    assert "damaged" in found["database"]["fix"] and "backup" in found["database"]["fix"]
 
 
 def test_a_spent_watch_limit(user, repo, namespace):
@@ -76,4 +76,4 @@ def test_a_spent_watch_limit(user, repo, namespace):
     namespace.limit("max_inotify_instances", 0)
     with daemon(user.home, prefix=namespace.prefix):
         found = faults(user)
-    assert "instance limit" in found["watcher"]["detail"] and "sysctl" in found["watcher"]["fix"]
+    assert "instance limit" in found["watcher"]["fix"] and "sysctl" in found["watcher"]["fix"]

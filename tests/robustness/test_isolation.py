@@ -31,7 +31,7 @@ def served(own_home, namespace, mount):
 
 
 def faults(client):
-    return {check.name: check.detail for check in client.diagnose().checks if check.fix}
+    return {check.name: check.fix for check in client.diagnose().checks if check.fix}
 
 
 @linux_only

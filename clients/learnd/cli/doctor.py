@@ -49,8 +49,12 @@ def _gather(client: Client) -> list[pb.Check]:
         }
     for name, checker in (checkers | {"clients": _clients}).items():
         # A damaged database fails every check that reads it, and is still one fault.
-        known = {check.detail for check in checks if check.fix}
-        checks += [check for check in _checked(name, checker, client) if check.detail not in known]
+        known = {(check.name, check.fix) for check in checks}
+        checks += [
+            check
+            for check in _checked(name, checker, client)
+            if not (check.fix and ("database", check.fix) in known)
+        ]
     return checks
 
 
@@ -59,8 +63,7 @@ def _checked(name: str, checker: Checker, client: Client) -> list[pb.Check]:
         with launcher.usable(client.home):
             return list(checker(client))
     except Refusal as refusal:
-        cause, _, fix = refusal.message.rpartition(". ")
-        return [pb.Check(name=name, detail=cause or fix, fix=fix)]
+        return [pb.Check(name=name, detail="cannot be checked", fix=refusal.message)]
 
 
 def _daemon(client: Client) -> Iterator[pb.Check]:

@@ -40,7 +40,7 @@ async def _database(daemon: Daemon) -> pb.Check:
     with contextlib.suppress(Refusal):  # It becomes the database's problem.
         await database.verify()
     if database.problem:
-        return _fault("database", database.problem)
+        return pb.Check(name="database", detail="cannot be relied on", fix=database.problem)
     size, free = os.path.getsize(database.path), shutil.disk_usage(daemon.home).free
     detail = f"intact, format {len(SCHEMA.migrations)}, {size / _MIB:,.1f} MiB"
     fix = "Free some space on its disk." if free < _LOW_ON_SPACE else ""
@@ -52,7 +52,7 @@ async def _git() -> pb.Check:
     try:
         version = await git.line("/", "version")
     except Refusal as refusal:
-        return _fault("git", refusal.message)
+        return pb.Check(name="git", detail="does not work", fix=refusal.message)
     fix = "" if version else "Repair git, then run `learnd daemon stop`."
     return pb.Check(name="git", detail=clean(version) or "`git version` fails", fix=fix)
 
@@ -70,7 +70,7 @@ async def _watchers(daemon: Daemon) -> list[pb.Check]:
     with contextlib.suppress(OSError):
         detail += f"; limit for all your programs: {int(_WATCH_LIMIT.read_text()):,}"
     return [
-        _fault("watcher", f"{clean(checkout.entry.root)}: {problem}")
+        pb.Check(name="watcher", detail=f"polling {clean(checkout.entry.root)}", fix=problem)
         for checkout in checkouts
         if (problem := status.watcher_problem(checkout))
     ] or [pb.Check(name="watcher", detail=detail)]
@@ -80,14 +80,8 @@ def _stalls(daemon: Daemon) -> list[pb.Check]:
     """Only faults. A hung mount may have kept its checkout from ever being opened."""
     hung = dict.fromkeys(disk.stalls().values())
     slow = [
-        f"{clean(checkout.entry.root)}: {problem}"
+        pb.Check(name="symbols", detail=f"slow in {clean(checkout.entry.root)}", fix=problem)
         for checkout in daemon.registry.open.values()
         if (problem := checkout.parse_problem())
     ]
-    return [*(_fault("disk", each) for each in hung), *(_fault("symbols", each) for each in slow)]
-
-
-def _fault(name: str, message: str) -> pb.Check:
-    """From a message whose last sentence is the next step."""
-    cause, _, fix = message.rpartition(". ")
-    return pb.Check(name=name, detail=cause, fix=fix)
+    return [*(pb.Check(name="disk", detail="hangs", fix=problem) for problem in hung), *slow]
