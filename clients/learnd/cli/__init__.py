@@ -22,6 +22,7 @@ _COMMANDS = {
     "record": ("writing", "record a finding, or correct one"),
     "survey": ("jobs", "have your agent read the code and record findings"),
     "recheck": ("jobs", "have your agent confirm or correct the findings held here"),
+    "upkeep": ("upkeep", "have your agent recheck held findings each day, by itself"),
     "ui": ("ui", "look through the findings in your browser"),
     "list": ("reading", "every finding, held ones included"),
     "show": ("reading", "one finding, with its history and the diff that holds it"),
