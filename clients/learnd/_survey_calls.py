@@ -24,7 +24,19 @@ class SurveyCalls(Base):
     @method("Surveys/MarkSurveyed", survey_pb2.MarkSurveyedReply)
     @staticmethod
     def mark_surveyed(
-        parts: Iterable[survey_pb2.Part], *, once_recorded: bool = False
+        parts: Iterable[survey_pb2.Part],
+        *,
+        once_recorded: bool = False,
+        survey: str = "",
+        finding_ids: Iterable[str] = (),
     ) -> survey_pb2.MarkSurveyedRequest:
         """Note that an agent has read these parts of a piece, so that plans leave them out."""
-        return survey_pb2.MarkSurveyedRequest(parts=parts, once_recorded=once_recorded)
+        return survey_pb2.MarkSurveyedRequest(
+            parts=parts, once_recorded=once_recorded, survey=survey, finding_ids=finding_ids
+        )
+
+    @method("Surveys/KnownTopics", survey_pb2.KnownTopicsReply)
+    @staticmethod
+    def known_topics(parts: Iterable[survey_pb2.Part]) -> survey_pb2.KnownTopicsRequest:
+        """The topics that a reader of these parts should not record again."""
+        return survey_pb2.KnownTopicsRequest(parts=parts)

@@ -5,6 +5,15 @@ from typing import Annotated
 
 import msgspec
 
+from learnd_daemon.model.errors import Code, Refusal
+
+
+class SurveyLists(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Globs for what surveys read whatever it is called, and for what they leave out."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The user's settings, with their defaults."""
@@ -13,14 +22,23 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     idle_hours: Annotated[float, msgspec.Meta(gt=0)] = 24
     remind: bool = True
     semantic_model: str = ""
+    survey: SurveyLists = SurveyLists()
 
 
 def load(home: str) -> Config:
     """Exits with the cause on a bad file: guessing at settings could switch on what was off."""
+    try:
+        return read(home)
+    except Refusal as refusal:
+        raise SystemExit(refusal.message) from None
+
+
+def read(home: str) -> Config:
     path = Path(home, "config.toml")
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Config)
     except FileNotFoundError:
         return Config()
     except (OSError, ValueError, msgspec.MsgspecError) as error:
-        raise SystemExit(f"{path} cannot be used: {error}. Correct or delete it.") from None
+        problem = f"{path} cannot be used: {error}. Correct or delete it."
+        raise Refusal(Code.INVALID_ARGUMENT, problem) from None

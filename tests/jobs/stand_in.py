@@ -3,6 +3,8 @@
 The file named by STAND_IN lists what to do in each conversation; its last line repeats.
 """
 
+import fcntl
+import functools
 import json
 import os
 import re
@@ -11,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import Adapter
+from tests.support import Adapter, wait_for
 
 PROMPT = sys.stdin.read()
 FOLDER = Path(os.environ["STAND_IN"]).parent
@@ -36,53 +38,110 @@ class Learnd(Adapter):
     def __init__(self):
         server = json.loads(sys.argv[sys.argv.index("--mcp-config") + 1])["mcpServers"]["learnd"]
         super().__init__([server["command"], *server["args"]], "/", server["env"])
+        self.request("tools/list")
 
     def result(self, tool, /, **arguments):
         use(f"mcp__learnd__{tool}")
         return super().result(tool, **arguments)
 
 
-def record():
-    """One finding, on the first file that it is asked to read."""
-    path = json.loads(re.search(r'^- (".*")', PROMPT, re.MULTILINE)[1])
-    word = os.urandom(6).hex()
-    with Learnd() as learnd:
-        learnd.call("record_learning", topic=f"About {word}", statement=word, sources=[path])
+@functools.cache
+def server():
+    return Learnd()
 
 
-def refused():
-    with Learnd() as learnd:
-        learnd.result("pathrule_record_learning", topic="a", statement="b", sources=["no.py"])
+def parts():
+    """What it is asked to read: each file's path and numbered lines."""
+    listed = re.findall(r'^- (".*")(?:, lines (\d+) to (\d+))?$', PROMPT.split("\n\n")[1], re.M)
+    for path, first, last in listed:
+        lines = list(enumerate(Path(json.loads(path)).read_text().splitlines(), 1))
+        yield json.loads(path), lines[int(first or 1) - 1 : int(last or len(lines))]
 
 
-def judge():
-    """Confirms a finding whose topic says "true", corrects "false", and leaves any other."""
-    call = json.loads(re.search(r"with (\{.*\})\.", PROMPT)[1])
-    with Learnd() as learnd:
-        pages = [learnd.call("review_learning", **call)]
-        while cursor := pages[-1].get("next_cursor"):
-            pages.append(learnd.call("review_learning", **call, cursor=cursor))
-        findings = {f["id"]: f for page in pages for f in page["findings"]}
-        changes = [change for page in pages for change in page["changes"]]
-        digests = [{"path": c["path"], "digest": c["digest"]} for c in changes if "digest" in c]
-        if true := [id_ for id_, finding in findings.items() if "true" in finding["topic"]]:
-            learnd.call("review_learning", action="confirm", ids=true, sources=digests)
-        for id_, finding in findings.items():
-            if "false" in finding["topic"]:
-                correction = {
-                    "topic": "Mended",
-                    "statement": "It is otherwise.",
-                    "replaces_id": id_,
-                }
-                learnd.call("record_learning", **correction, sources=["src/pay/cart.py"])
+def show(lines):
+    use("Read")
+    shown = "\n".join(f"{number}\t{line}" for number, line in lines)
+    emit(type="user", message={"content": [{"type": "tool_result", "content": shown}]})
 
 
 def read():
+    server()
+    for _, lines in parts():
+        show(lines)
+
+
+def skim():
+    """Reads the first part, and the top of the others."""
+    server()
+    for number, (_, lines) in enumerate(parts()):
+        show(lines[:3] if number else lines)
+
+
+def note():
+    """One finding, on the first file that it is asked to read."""
+    (path, _), word = next(parts()), os.urandom(6).hex()
+    server().call("record_learning", topic=f"About {word}", statement=word, sources=[path])
+
+
+def record():
+    read()
+    note()
+
+
+def refused():
+    server().result("pathrule_record_learning", topic="a", statement="b", sources=["no.py"])
+
+
+def save():
+    """Someone saves the last file that it is asked to read."""
+    Path(list(parts())[-1][0]).touch()
+
+
+def meet():
+    """Goes on only once three conversations have come this far."""
+    (FOLDER / f"met-{os.getpid()}").touch()
+    wait_for(lambda: len(list(FOLDER.glob("met-*"))) >= 3, 120)
+
+
+def wait():
+    (FOLDER / "waiting").touch()
+    wait_for((FOLDER / "go").exists, 120)
+
+
+def no_server():
+    emit(type="system", subtype="init", tools=["Read"], mcp_servers=[{"status": "failed"}])
+    hang()
+
+
+def no_word_of_the_server():
     use("Read")
 
 
+def managed():
+    sys.exit("You cannot use --strict-mcp-config when an enterprise MCP config is present")
+
+
+def judge():
+    """Goes by each topic: confirms "true", corrects "false", retires "gone", leaves any other."""
+    call = json.loads(re.search(r"with (\{.*\})\.", PROMPT)[1])
+    learnd = server()
+    pages = [learnd.call("review_learning", **call)]
+    while cursor := pages[-1].get("next_cursor"):
+        pages.append(learnd.call("review_learning", **call, cursor=cursor))
+    topics = {f["id"]: f["topic"] for page in pages for f in page.get("findings", ())}
+    changes = [change for page in pages for change in page.get("changes", ())]
+    digests = [{"path": c["path"], "digest": c["digest"]} for c in changes if "digest" in c]
+    if true := [id_ for id_, topic in topics.items() if "true" in topic]:
+        learnd.call("review_learning", action="confirm", ids=true, sources=digests)
+    if gone := [id_ for id_, topic in topics.items() if "gone" in topic]:
+        learnd.call("review_learning", action="retire", ids=gone, reason="It is gone.")
+    for id_ in (id_ for id_, topic in topics.items() if "false" in topic):
+        correction = {"topic": "Mended", "statement": "It is otherwise.", "replaces_id": id_}
+        learnd.call("record_learning", **correction, sources=["src/pay/cart.py"])
+
+
 def idle():
-    pass
+    server()
 
 
 def hang():
@@ -95,6 +154,7 @@ def hang():
 
 
 def loop():
+    server()
     while True:
         use("Read")
 
@@ -113,9 +173,10 @@ def crash():
 
 
 script = Path(os.environ["STAND_IN"])
-now, *later = script.read_text().splitlines()
-script.write_text("\n".join(later or [now]))
 with open(FOLDER / "prompts", "a") as prompts:
+    fcntl.flock(prompts, fcntl.LOCK_EX)
+    now, *later = script.read_text().splitlines()
+    script.write_text("\n".join(later or [now]))
     print(json.dumps(PROMPT), file=prompts)
 for action in now.split():
     globals()[action]()

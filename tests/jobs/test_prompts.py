@@ -17,7 +17,7 @@ def test_the_survey_prompt_gives_one_piece_after_another(home, repo):
         tax = {"topic": "Tax", "statement": "A fifth.", "sources": ["src/pay/cart.py"]}
         adapter.call("record_learning", **tax)
         second = prompt(adapter, "survey", path="src/pay")
-        assert "m5.py" in second and "m0.py" not in second
+        assert "m5.py" in second and "m0.py" not in second, "what was passed over goes last"
         assert "no code left" in prompt(adapter, "survey", path="src/pay/cart.py")
 
 

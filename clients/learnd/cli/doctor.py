@@ -46,6 +46,7 @@ def _gather(client: Client) -> list[pb.Check]:
             "database": lambda client: client.diagnose().checks,
             "reviews": reviews.checks,
             "team": team.checks,
+            "upkeep": _upkeep,
         }
     for name, checker in (checkers | {"clients": _clients}).items():
         # A damaged database fails every check that reads it, and is still one fault.
@@ -122,10 +123,22 @@ def _installed_service(client: Client) -> Iterator[pb.Check]:
     else:
         try:
             fix = "" if manager.pid() else reinstall
-            detail = f"{manager.path} is {'not ' * bool(fix)}running"
+            detail = f"{manager.path} is {'not running' if fix else 'running'}"
         except service.ManagerError as error:
             detail, fix = str(error), "Use a login session, or run `learnd service uninstall`."
         yield pb.Check(name=name, detail=detail, fix=fix)
+
+
+def _upkeep(client: Client) -> Iterator[pb.Check]:
+    try:
+        summary = client.upkeep_status().summary
+    except Refusal:  # Outside a checkout. Any other cause is another check's to name.
+        return
+    detail = f"{summary.state}; {summary.held:,} of {output.count(summary.total, 'finding')} held"
+    # While it is on, the held ones are being dealt with.
+    is_fault = summary.message and summary.state in ("off", "stopped")
+    fix = f"Run `{summary.command}`." if is_fault else ""
+    yield pb.Check(name="upkeep", detail=summary.message or detail, fix=fix)
 
 
 def _clients(_: Client) -> Iterator[pb.Check]:

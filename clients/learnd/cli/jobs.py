@@ -3,9 +3,12 @@
 import argparse
 import dataclasses
 import math
+import secrets
+import shlex
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from learnd import Client, Refusal, to_dict
@@ -13,12 +16,14 @@ from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, cyan, dim
 from learnd.cli.progress import Progress
-from learnd.jobs import agents, job, recheck, runner, survey
+from learnd.jobs import agents, job, recheck, survey
 from learnd.jobs.events import Cost
-from learnd.jobs.runner import End
-from learnd_proto.v1 import survey_pb2
+from learnd.jobs.runner import End, Options, Runner
+from learnd_proto.v1 import recheck_pb2, survey_pb2
 
 _MINUTES = 60
+_JOBS = 3
+_MOST_JOBS = 16
 _ROWS = 15
 _CHARS_PER_TOKEN = 4
 _LEFT_OUT = {
@@ -27,10 +32,11 @@ _LEFT_OUT = {
     "test": "tests",
     "docs": "docs and examples",
     "other": "not code",
+    "excluded": "excluded in config.toml",
 }
 
 
-class _Job(NamedTuple):
+class _PlannedJob(NamedTuple):
     """A plan, ready to be shown and run."""
 
     client: Client
@@ -41,6 +47,8 @@ class _Job(NamedTuple):
     lines: list[str]
     data: Mapping[str, object]
     """The plan as JSON."""
+    untouched: Sequence[job.Result] = ()
+    """The results if no step were taken."""
 
 
 def survey_command(parser: Parser) -> Run:
@@ -53,13 +61,12 @@ def survey_command(parser: Parser) -> Run:
         client = options.client(args)
         plan = client.plan_survey(args.paths, again=args.again)
         lines = list(_survey_lines(plan, None if args.dry_run else _ROWS))
-        if plan.pieces and (held := client.recheck(paths=args.paths).total):
+        if plan.pieces and (held := client.plan_recheck(paths=args.paths, batches=1).total):
             lines.append(f"Held findings: {held:,}. `learnd recheck` costs less, so run it first.")
-        client = client.at(plan.root)
-        steps = [survey.SurveyStep(client, piece) for piece in plan.pieces]
-        return _carry_out(
-            args, _Job(client, steps, survey.TOOLS, ["recorded"], lines, to_dict(plan))
-        )
+        client, name = client.at(plan.root), secrets.token_hex(8)
+        steps = [survey.SurveyStep(client, piece, name) for piece in plan.pieces]
+        planned = _PlannedJob(client, steps, survey.TOOLS, ["recorded"], lines, to_dict(plan))
+        return _carry_out(args, planned)
 
     return run
 
@@ -69,16 +76,18 @@ def recheck_command(parser: Parser) -> Run:
 
     def run(args: Args) -> int:
         client = options.client(args)
-        plan = recheck.plan(client, args.paths)
+        plan = client.plan_recheck(paths=args.paths)
         client = client.at(client.status().checkout.root)
+        steps = [recheck.RecheckStep(client, batch) for batch in plan.batches]
         batches = [
-            {"ids": [f.id for f in s.findings], "paths": s.paths, "characters": s.characters}
-            for s in plan.steps
+            {"ids": [f.id for f in b.findings], "paths": list(b.paths), "characters": b.characters}
+            for b in plan.batches
         ]
         data = {"root": client.cwd, "batches": batches, "total": plan.total}
-        outcomes = ["confirmed", "corrected", "left"]
-        lines = list(_recheck_lines(plan))
-        return _carry_out(args, _Job(client, plan.steps, recheck.TOOLS, outcomes, lines, data))
+        held = [job.Result("left", f.id, f.topic) for b in plan.batches for f in b.findings]
+        lines = list(_recheck_lines(plan, steps))
+        planned = _PlannedJob(client, steps, recheck.TOOLS, recheck.OUTCOMES, lines, data, held)
+        return _carry_out(args, planned)
 
     return run
 
@@ -87,20 +96,29 @@ def _add_options(parser: Parser, paths: str) -> None:
     options.common(parser)
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help=paths)
-    add("--agent", type=str.lower, choices=agents.AGENTS, help="default: the first that is on PATH")
-    add("--model", metavar="NAME", help="default: the one that the agent is set to")
+    add_agent_options(parser, _MINUTES, "stop after so long")
     add("--dry-run", action="store_true", help="show the plan, and spend nothing")
-    add("-y", "--yes", action="store_true", help="do not ask before starting")
+    at_once = f"hold so many conversations at once (default: {_JOBS})"
     add(
-        "--minutes",
-        type=_minutes,
-        default=_MINUTES,
+        "--jobs",
+        type=int,
+        choices=range(1, _MOST_JOBS + 1),
+        default=_JOBS,
         metavar="N",
-        help=f"stop after so long (default: {_MINUTES})",
+        help=at_once,
     )
 
 
-def _minutes(typed: str) -> float:
+def add_agent_options(parser: Parser, minutes: int, limit: str) -> None:
+    add = parser.add_argument
+    add("--agent", type=str.lower, choices=agents.AGENTS, help="default: the first that is on PATH")
+    add("--model", metavar="NAME", help="default: the one that the agent is set to")
+    limit = f"{limit} (default: {minutes})"
+    add("--minutes", type=_above_zero, default=minutes, metavar="N", help=limit)
+    add("-y", "--yes", action="store_true", help="do not ask first")
+
+
+def _above_zero(typed: str) -> float:
     try:
         if 0 < float(typed) < math.inf:
             return float(typed)
@@ -121,85 +139,103 @@ def _survey_lines(plan: survey_pb2.SurveyPlan, rows: int | None) -> Iterator[str
     shown = plan.pieces[:rows]
     for piece in shown:
         kilobytes = math.ceil(piece.bytes / 1_000)
-        yield f"{piece.commits:>9} {len(piece.parts):>5} {kilobytes:>4}  {piece.name}"
+        files = len({part.path for part in piece.parts})
+        yield f"{piece.commits:>9} {files:>5} {kilobytes:>4}  {piece.name}"
     if plan.total_pieces > len(shown):
         yield f"  and {plan.total_pieces - len(shown):,} more"
     if reasons := sorted(plan.left_out, key=lambda why: (-plan.left_out[why], why)):
         told = (f"{plan.left_out[why]:,} {_LEFT_OUT.get(why, why)}" for why in reasons)
         yield dim(f"Files left out: {', '.join(told)}.")
+    if plan.code_left_out:
+        yield dim(f"Among them, code in {', '.join(plan.code_left_out)}")
+    if plan.pieces:
+        yield (
+            f"It costs at least {_tokens(plan.cost_characters)} tokens, and findings save about "
+            f"{_tokens(plan.saving_characters)} a question: it pays off after "
+            f"{count(math.ceil(plan.cost_characters / plan.saving_characters), 'question')}."
+        )
+    if plan.start_with:
+        yield f"To start with one busy folder: learnd survey {shlex.quote(plan.start_with)}"
     if not plan.pieces and {"covered", "surveyed"}.intersection(reasons):
         yield "Add --again to read what is covered or was surveyed."
     elif not plan.pieces and reasons:
         yield "Name a file to have it read, whatever its kind."
 
 
-def _recheck_lines(plan: recheck.Plan) -> Iterator[str]:
-    if not plan.steps:
+def _recheck_lines(
+    plan: recheck_pb2.PlanRecheckReply, steps: Sequence[recheck.RecheckStep]
+) -> Iterator[str]:
+    if not steps:
         yield "Nothing to recheck."
         return
-    planned = sum(len(step.findings) for step in plan.steps)
+    planned = sum(len(batch.findings) for batch in plan.batches)
     yield (
         f"To recheck: {count(planned, 'held finding')}, "
-        f"{_size(sum(step.characters for step in plan.steps))}, "
-        f"in {count(len(plan.steps), 'conversation')}, most used first."
+        f"{_size(sum(batch.characters for batch in plan.batches))}, "
+        f"in {count(len(steps), 'conversation')}, most in doubt first."
     )
     yield dim(f"{'findings':>10} {'kB':>4}")
-    for step in plan.steps:
-        yield f"{len(step.findings):>10} {math.ceil(step.characters / 1_000):>4}  {step.name}"
+    for step in steps:
+        kilobytes = math.ceil(step.batch.characters / 1_000)
+        yield f"{len(step.batch.findings):>10} {kilobytes:>4}  {step.name}"
     if plan.total > planned:
         yield f"  and {plan.total - planned:,} more for a later run"
 
 
 def _size(characters: int) -> str:
-    tokens = int(float(f"{characters / _CHARS_PER_TOKEN:.2g}"))
-    return f"{math.ceil(characters / 1_000):,} kB (about {tokens:,} tokens)"
+    return f"{math.ceil(characters / 1_000):,} kB (about {_tokens(characters)} tokens)"
 
 
-def _carry_out(args: Args, planned: _Job) -> int:
+def _tokens(characters: int) -> str:
+    return f"{int(float(f'{characters / _CHARS_PER_TOKEN:.2g}')):,}"
+
+
+def _carry_out(args: Args, planned: _PlannedJob) -> int:
     if args.dry_run or not planned.steps:
         if args.json:
             output.print_json({"plan": planned.data})
         else:
             print(*planned.lines, sep="\n")
         return 0
-    chosen = runner.Options(agents.installed(args.agent), args.minutes, args.model)
+    chosen = Options(agents.installed(args.agent), args.minutes, args.model, args.jobs)
     print(*planned.lines, sep="\n", file=sys.stderr if args.json else sys.stdout, flush=True)
-    if not _is_approved(chosen, args.yes):
+    terms = (
+        f"{chosen.agent.title} will read this for at most {chosen.minutes:g} min, "
+        f"{count(min(chosen.jobs, len(planned.steps)), 'conversation')} at a time, "
+        f"and bill {chosen.agent.credential()}. It can change no file."
+    )
+    if not is_approved(terms, "Start?", args.yes):
         print("Nothing was started.", file=sys.stderr)
         return 1
-    progress = Progress(len(planned.steps))
-    with runner.running(planned.client, chosen, planned.tools, progress.working) as running:
-        report = job.run(running, planned.steps, progress)
+    runner, began = Runner(planned.client, chosen, planned.tools), datetime.now(UTC)
+    report = job.Job(runner, planned.steps, Progress(len(planned.steps))).run()
+    results = {result.id: result for result in (*planned.untouched, *report.results)}
+    report = report._replace(results=list(results.values()))
     if args.json:
-        output.print_json(_report_data(planned, report, running))
+        about = {"plan": planned.data, "agent": chosen.agent.name}
+        output.print_json(about | report_data(report, planned.outcomes, began))
     else:
-        print(*_report_lines(planned, report, running), sep="\n", flush=True)
-    if report.ending.message:
-        print(f"learnd: {report.ending.message}", file=sys.stderr)
-    return _exit_code(report)
+        print(*report_lines(report, planned.outcomes, began), sep="\n")
+        print(f"Finished {report.steps_done:,} of {count(len(planned.steps), 'conversation')}.")
+        print(cost_line(chosen.agent.title, report), flush=True)
+    return conclude(report)
 
 
-def _is_approved(chosen: runner.Options, yes: bool) -> bool:
-    terms = (
-        f"{chosen.agent.title} will read this, with your login and at your cost, "
-        f"for at most {chosen.minutes:g} min. It can change no file."
-    )
-    if yes:
-        print(terms, file=sys.stderr)
-        return True
-    if not sys.stdin.isatty():
+def is_approved(terms: str, question: str, yes: bool) -> bool:
+    if not (yes or sys.stdin.isatty()):
         raise Refusal(
             "invalid_argument",
             "This spends your agent's tokens, and there is no terminal to ask on. Add --yes.",
         )
-    print(terms, "Start? [y/N] ", sep="\n", end="", file=sys.stderr, flush=True)
+    print(terms, file=sys.stderr)
+    if yes:
+        return True
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _report_data(planned: _Job, report: job.Report, running: runner.Runner) -> object:
+def report_data(report: job.Report, outcomes: Sequence[str], began: datetime) -> dict[str, object]:
     return {
-        "plan": planned.data,
-        "agent": running.agent.name,
         "end": report.ending.end,
         "message": report.ending.message,
         "conversations": report.steps_done,
@@ -207,41 +243,58 @@ def _report_data(planned: _Job, report: job.Report, running: runner.Runner) -> o
             outcome: [
                 {"id": r.id, "topic": r.topic} for r in report.results if r.outcome == outcome
             ]
-            for outcome in planned.outcomes
+            for outcome in outcomes
         },
-        "cost": dataclasses.asdict(running.cost),
+        "cost": dataclasses.asdict(report.cost),
+        "undo": _undo_command(began),
     }
 
 
-def _report_lines(planned: _Job, report: job.Report, running: runner.Runner) -> Iterator[str]:
+def report_lines(report: job.Report, outcomes: Sequence[str], began: datetime) -> Iterator[str]:
     yield ""
-    for outcome in planned.outcomes:
+    for outcome in outcomes:
         results = [result for result in report.results if result.outcome == outcome]
         label = "Left held" if outcome == "left" else outcome.capitalize()
         yield f"{label} {count(len(results), 'finding')}{':' if results else '.'}"
         yield from (f"  {cyan(output.short(r.id))}  {r.topic}" for r in results[:_ROWS])
         if len(results) > _ROWS:
             yield f"  and {len(results) - _ROWS:,} more"
-    yield f"Finished {report.steps_done:,} of {count(len(planned.steps), 'conversation')}."
-    cut_short = report.ending.end not in (End.DONE, End.NOTHING_DONE)
-    yield _cost_line(running.agent.title, running.cost, cut_short)
+    if _wrote(report):
+        yield f"To take all of this back: {_undo_command(began)}"
 
 
-def _cost_line(title: str, cost: Cost, cut_short: bool) -> str:
+def _undo_command(began: datetime) -> str:
+    times = (began, datetime.now(UTC))
+    since, until = (t.isoformat(timespec="milliseconds").replace("+00:00", "Z") for t in times)
+    return f"learnd undo --since {since} --until {until}"
+
+
+def _wrote(report: job.Report) -> bool:
+    return any(result.outcome != "left" for result in report.results)
+
+
+def cost_line(title: str, report: job.Report) -> str:
+    cost, cut_short = report.cost, report.ending.end not in (End.DONE, End.NOTHING_DONE)
     if cost == Cost():
         return f"{title} reported no cost."
-    price = f"${cost.usd:,.{2 if cost.usd >= 0.01 else 4}f}, for " if cost.usd else ""
-    tokens = f"{cost.input_tokens:,} tokens in and {cost.output_tokens:,} out"
     caveat = " A conversation that was cut short may be missing from that." if cut_short else ""
-    return f"{title} reported a cost of {price}{tokens}.{caveat}"
+    return f"{title} reported a cost of {spent(cost)}.{caveat}"
 
 
-def _exit_code(report: job.Report) -> int:
+def spent(cost: Cost) -> str:
+    price = f"${cost.usd:,.{2 if cost.usd >= 0.01 else 4}f}, for " if cost.usd else ""
+    return f"{price}{cost.input_tokens:,} tokens in and {cost.output_tokens:,} out"
+
+
+def conclude(report: job.Report) -> int:
+    """Say why it stopped early, if it did, and give the exit code."""
+    if report.ending.message:
+        print(f"learnd: {report.ending.message}", file=sys.stderr)
     match report.ending.end:
         case End.DONE:
             return 0
         case End.OUT_OF_TIME:
-            return 0 if any(result.outcome != "left" for result in report.results) else 1
+            return 0 if _wrote(report) else 1
         case End.INTERRUPTED:
             return 128 + signal.SIGINT
     return 1

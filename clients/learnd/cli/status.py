@@ -79,7 +79,7 @@ def _lines(status: pb.StatusReply) -> Iterator[str]:
 
 def _counts(status: pb.StatusReply) -> str:
     if not any(status.counts.values()):
-        return "No findings yet. `learnd survey` has your agent read the code and record some."
+        return "No findings yet. Agents record them as they work, or with `learnd survey`."
     counts = Counter(dict(status.counts))
     counts.update(stale=-status.elsewhere, elsewhere=status.elsewhere)
     return "   ".join(
@@ -106,8 +106,10 @@ def _held(status: pb.StatusReply) -> Iterator[str]:
 
 
 def _advice(status: pb.StatusReply) -> Iterator[str]:
+    if status.upkeep.message:
+        yield f"{output.yellow(status.upkeep.message)} Run `{status.upkeep.command}`."
     if len(status.held) >= _MANY:
-        yield "`learnd recheck` has your agent go through the held findings. Most are still true."
+        yield "`learnd recheck` has your agent go through the held ones now. Most are still true."
     if status.elsewhere:
         yield "Those elsewhere describe other branches' code, and need nothing from you."
     if status.uncovered:
@@ -125,12 +127,13 @@ def _health(status: pb.StatusReply) -> Iterator[str]:
     )
     yield f"  {dim('Watcher')}  {watcher.mode} {count(watcher.files, 'cited file')}{rescans}"
     yield from sync_lines(status.sync)
+    yield f"  {dim('Upkeep')}   {status.upkeep.state}"
     if status.semantic:
         yield f"  {dim('Model')}    {status.semantic}"
     if used.count:
         yield (
-            f"  {dim('Reuse')}    {count(used.count, 'delivery', 'deliveries')} of "
-            f"{count(used.findings, 'finding')}, {count(used.characters, 'character')}"
+            f"  {dim('Reuse')}    agents were given {count(used.findings, 'finding')} "
+            f"{count(used.count, 'time')}, in {count(used.characters, 'character')}"
         )
 
 

@@ -7,7 +7,6 @@ settings never are: they can name programs to run, and a headless client asks no
 import json
 import os
 import shutil
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,8 @@ from typing import NamedTuple
 import tomlkit
 
 from learnd import Refusal
-from learnd.jobs import events
+from learnd.jobs import credentials, events
+from learnd.jobs.credentials import SECRET_FILES
 
 _CODEX_FEATURES = (
     *("hooks", "apps", "plugins", "multi_agent", "goals", "memories", "image_generation"),
@@ -24,7 +24,7 @@ _CODEX_FEATURES = (
 
 
 class Terms(NamedTuple):
-    """What a client is given for one job."""
+    """What a client is given for one conversation."""
 
     root: str
     """The checkout."""
@@ -56,6 +56,15 @@ class Agent(NamedTuple):
     """The command with which its user logs in."""
     command: Callable[[Terms], Command]
     read_line: events.Reader
+    credential: Callable[[], str]
+    """The one that it would bill, in words."""
+
+    @property
+    def program(self) -> str | None:
+        # Claude Code's local installer makes a shell alias, and adds nothing to PATH.
+        path = [*os.get_exec_path(), str(Path.home() / ".claude/local")]
+        found = shutil.which(self.name, path=os.pathsep.join(path))
+        return found and os.path.abspath(found)
 
 
 def _server_entry(terms: Terms) -> dict[str, object]:
@@ -64,9 +73,12 @@ def _server_entry(terms: Terms) -> dict[str, object]:
 
 def _claude(terms: Terms) -> Command:
     # Not --restricted, which would also drop the user's model, provider and key helper.
+    denied = [f"Read(//**/{name})" for name in SECRET_FILES]
+    permissions = {"deny": denied, "blockReadsOutsideWorkingDirectories": True}
+    settings = {"disableAllHooks": True, "permissions": permissions}
     arguments = [
         *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
-        *("--setting-sources", "user", "--settings", '{"disableAllHooks":true}'),
+        *("--setting-sources", "user", "--settings", json.dumps(settings)),
         *("--tools", "Read,Grep,Glob", "--disable-slash-commands", "--strict-mcp-config"),
         *("--mcp-config", json.dumps({"mcpServers": {"learnd": _server_entry(terms)}})),
         *("--allowedTools", ",".join(f"mcp__learnd__{tool}" for tool in terms.tools)),
@@ -77,7 +89,9 @@ def _claude(terms: Terms) -> Command:
 
 def _codex(terms: Terms) -> Command:
     # Not --ignore-user-config, which would also drop the user's model and provider.
-    servers: dict[str, object] = {name: {"enabled": False} for name in _codex_servers()}
+    # Other MCP servers would run outside the sandbox.
+    others = [name for each in credentials.codex_settings() for name in each.get("mcp_servers", {})]
+    servers: dict[str, object] = {name: {"enabled": False} for name in others}
     servers["learnd"] = _server_entry(terms) | {
         "enabled": True,
         "required": True,
@@ -102,18 +116,6 @@ def _codex(terms: Terms) -> Command:
     return Command([*arguments, "--skip-git-repo-check"], terms.root)
 
 
-def _codex_servers() -> list[str]:
-    """The MCP servers in the user's and the system's settings. They run outside the sandbox."""
-    home = os.environ.get("CODEX_HOME") or Path.home() / ".codex"
-    names: list[str] = []
-    for file in filter(Path.exists, [Path(home, "config.toml"), Path("/etc/codex/config.toml")]):
-        try:
-            names += tomllib.loads(file.read_text("utf-8-sig")).get("mcp_servers", {})
-        except (OSError, ValueError) as error:
-            raise Refusal("unavailable", f"{file} cannot be read: {error}. Mend it.") from None
-    return names
-
-
 def _inline_toml(value: object) -> str:
     # Whatever is inside an array is written on one line.
     array = tomlkit.array()
@@ -125,11 +127,15 @@ def _gemini(terms: Terms) -> Command:
     """It takes a server only from a trusted folder's settings, so it starts in the scratch one."""
     settings = {
         "mcpServers": {"learnd": _server_entry(terms)},
-        "context": {"includeDirectories": [terms.root]},
+        "context": {
+            "includeDirectories": [terms.root],
+            "fileName": "learnd-none.md",
+            "fileFiltering": {"customIgnoreFilePaths": [".gemini/ignore"]},
+        },
         "hooksConfig": {"enabled": False},
-        "tools": {"sandbox": False},
+        "tools": {"sandbox": False, "discoveryCommand": ""},
     }
-    reading = ["read_file", "read_many_files", "glob", "grep_search", "list_directory"]
+    reading = ["read_file", "glob", "grep_search", "list_directory"]
     rules = [
         {"toolName": "*", "decision": "deny", "priority": 998},
         {"toolName": reading, "decision": "allow", "priority": 999},
@@ -138,6 +144,7 @@ def _gemini(terms: Terms) -> Command:
     folder = terms.scratch / ".gemini"
     folder.mkdir()
     (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "ignore").write_text("".join(f"**/{name}\n" for name in SECRET_FILES))
     (folder / "policy.toml").write_text(tomlkit.dumps({"rule": rules}))
     arguments = [
         *("--output-format", "stream-json", "--approval-mode", "default", "--extensions", "none"),
@@ -149,9 +156,10 @@ def _gemini(terms: Terms) -> Command:
 def _opencode(terms: Terms) -> Command:
     """It writes into the .git of the folder that it starts in, so that is the scratch one."""
     allowed = ["grep", "glob", *(f"learnd_{tool}" for tool in terms.tools)]
+    denied = [f"{folder}{name}" for name in SECRET_FILES for folder in ("", "*/")]
     permission = {
         "*": "deny",
-        "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"},
+        "read": {"*": "allow"} | dict.fromkeys(denied, "deny"),
         "external_directory": {f"{terms.root}/*": "allow"},
         **dict.fromkeys(allowed, "allow"),
     }
@@ -184,10 +192,19 @@ def _from_scratch(terms: Terms, arguments: Sequence[str], env: Mapping[str, str]
 AGENTS = {
     agent.name: agent
     for agent in [
-        Agent("claude", "Claude Code", "claude auth login", _claude, events.claude),
-        Agent("codex", "Codex", "codex login", _codex, events.codex),
-        Agent("gemini", "Gemini CLI", "gemini", _gemini, events.gemini),
-        Agent("opencode", "OpenCode", "opencode auth login", _opencode, events.opencode),
+        Agent(
+            "claude", "Claude Code", "claude auth login", _claude, events.claude, credentials.claude
+        ),
+        Agent("codex", "Codex", "codex login", _codex, events.codex, credentials.codex),
+        Agent("gemini", "Gemini CLI", "gemini", _gemini, events.gemini, credentials.gemini),
+        Agent(
+            "opencode",
+            "OpenCode",
+            "opencode auth login",
+            _opencode,
+            events.opencode,
+            credentials.opencode,
+        ),
     ]
 }
 
@@ -195,7 +212,7 @@ AGENTS = {
 def installed(name: str | None) -> Agent:
     """The client of that name, or else the first that is on PATH."""
     wanted = [AGENTS[name]] if name else AGENTS.values()
-    if found := next((agent for agent in wanted if shutil.which(agent.name)), None):
+    if found := next((agent for agent in wanted if agent.program), None):
         return found
     missing = " or ".join(f"{agent.title} (`{agent.name}`)" for agent in wanted)
     raise Refusal(

@@ -1,13 +1,18 @@
-"""Reads what each agent client prints as it works: its tool calls, its cost and its failures."""
+"""Reads what each agent client prints as it works: its calls, reads, cost and failures."""
 
 import json
+import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
+# Of a long output, so many characters from each end.
+_CODEX_SHOWS = 20_000
+_GEMINI_SHOWS_LINES = 2_000
 
-@dataclass
+
+@dataclass(frozen=True)
 class Cost:
     """What a client says it used. Only some put a price on it."""
 
@@ -16,10 +21,8 @@ class Cost:
     output_tokens: int = 0
     usd: float = 0
 
-    def add(self, input_tokens: int, output_tokens: int, usd: float = 0) -> None:
-        self.input_tokens += input_tokens
-        self.output_tokens += output_tokens
-        self.usd += usd
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(*map(operator.add, astuple(self), astuple(other)))
 
 
 @dataclass
@@ -34,6 +37,12 @@ class Activity:
     error: str = ""
     """Set while the latest request to the model is one that failed."""
     errors_in_a_row: int = 0
+    lacks_tools: bool = False
+    """Whether the client says that it has none of learnd's."""
+    outputs: list[str] = field(default_factory=list)
+    """What tools have shown the model, from a client that prints it."""
+    reads: list[tuple[str, int, int]] = field(default_factory=list)
+    """From one that does not: each file that was read, with its first and last line."""
 
     def called(self, tool: str) -> None:
         self.calls.append(tool)
@@ -71,12 +80,17 @@ def claude(activity: Activity, line: str) -> None:
                         activity.called(tool)
                     case {"type": "text", "text": str(text)}:
                         activity.said(text)
+        case {"type": "user", "message": {"content": list(blocks)}}:
+            activity.outputs += (str(block.get("content")) for block in blocks)
+        case {"subtype": "init", "tools": list(tools), "mcp_servers": list(servers)}:
+            is_starting = any(server.get("status") == "pending" for server in servers)
+            activity.lacks_tools = not (is_starting or any("pathrule_" in t for t in tools))
         case {"subtype": "api_retry", "error": error}:
             activity.failed(f"{event.get('error_status') or ''} {error}")
         case {"type": "result"}:
             usage = event.get("usage") or {}
             cached = _count(usage, "cache_creation_input_tokens", "cache_read_input_tokens")
-            activity.cost.add(
+            activity.cost += Cost(
                 _count(usage, "input_tokens") + cached,
                 _count(usage, "output_tokens"),
                 event.get("total_cost_usd") or 0,
@@ -91,12 +105,14 @@ def codex(activity: Activity, line: str) -> None:
             activity.called(tool)
         case {"type": "item.started", "item": {"type": "command_execution"}}:
             activity.called("shell")
+        case {"type": "item.completed", "item": {"aggregated_output": str(output)}}:
+            activity.outputs.append(output[:_CODEX_SHOWS] + output[_CODEX_SHOWS:][-_CODEX_SHOWS:])
         case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
             activity.said(text)
         case {"type": "error", "message": str(error)} | {"error": {"message": str(error)}}:
             activity.failed(error)
         case {"type": "turn.completed", "usage": dict(usage)}:
-            activity.cost.add(_count(usage, "input_tokens"), _count(usage, "output_tokens"))
+            activity.cost += Cost(_count(usage, "input_tokens"), _count(usage, "output_tokens"))
         # A call that the sandbox refuses, such as a patch, shows only in the log.
         case None if " ERROR codex_core::tools::router: " in line:
             activity.called("refused")
@@ -106,11 +122,16 @@ def gemini(activity: Activity, line: str) -> None:
     match event := _event(line):
         case {"type": "tool_use", "tool_name": str(tool)}:
             activity.called(tool)
+            given = event.get("parameters") or {}
+            if tool == "read_file" and isinstance(first := given.get("start_line", 1), int):
+                last = given.get("end_line")
+                last = last if isinstance(last, int) else first + _GEMINI_SHOWS_LINES - 1
+                activity.reads.append((str(given.get("file_path")), first, last))
         case {"type": "message", "role": "assistant", "content": str(text)}:
             activity.said(activity.answer + text)
         case {"type": "result"}:
             stats = event.get("stats") or {}
-            activity.cost.add(_count(stats, "input_tokens"), _count(stats, "output_tokens"))
+            activity.cost += Cost(_count(stats, "input_tokens"), _count(stats, "output_tokens"))
             if error := event.get("error"):
                 activity.failed(str(error.get("message")))
         case None if retry := re.match(r"Attempt \d+ failed\W*(.*)", line):
@@ -121,10 +142,11 @@ def opencode(activity: Activity, line: str) -> None:
     match event := _event(line):
         case {"type": "tool_use", "part": {"tool": str(tool)}}:
             activity.called(tool)
+            activity.outputs.append(str(event["part"].get("state", {}).get("output")))
         case {"type": "text", "part": {"text": str(text)}}:
             activity.said(text)
         case {"type": "step_finish", "part": {"tokens": dict(tokens)}}:
-            activity.cost.add(
+            activity.cost += Cost(
                 _count(tokens, "input") + _count(tokens.get("cache") or {}, "read", "write"),
                 _count(tokens, "output", "reasoning"),
                 event["part"].get("cost") or 0,

@@ -1,19 +1,26 @@
 """What a survey and a recheck have in common: steps that each take one conversation."""
 
-from collections.abc import Sequence
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
-from learnd.jobs.runner import Conversation, End, Ending, Runner, quoted
+from learnd.jobs.events import Cost
+from learnd.jobs.runner import Conversation, End, Ending, Runner, interruptible, quoted
 
 # Plain code yields no findings, but so many conversations in a row mean that something is wrong.
 _FRUITLESS_IN_A_ROW = 3
+# In seconds, after each rate limit in a row. One that outlasts these is a quota.
+_PAUSES = (10, 30, 90)
+_TICK_SECONDS = 0.05
 
 
 class Result(NamedTuple):
     """What became of one finding. It comes from asking the daemon, whatever the agent claims."""
 
     outcome: str
-    """recorded; or for one that was rechecked, confirmed, corrected or left."""
+    """recorded; or for one that was rechecked, confirmed, corrected, retired or left."""
     id: str
     topic: str
 
@@ -28,23 +35,23 @@ class Taken(NamedTuple):
 
 
 class Step(Protocol):
-    """The work for one conversation."""
+    """The work for one conversation. After a rate limit it is taken again."""
 
     @property
     def name(self) -> str: ...
 
     def take(self, runner: Runner) -> Taken: ...
 
-    def skip(self) -> list[Result]:
-        """The results if the job ends before this step."""
-
 
 class Observer(Protocol):
-    """Is told as each step begins, with its number from 0, and as it ends."""
+    """Is told how a job is going."""
 
-    def beginning(self, number: int, step: Step) -> None: ...
+    def working(self, steps: Sequence[Step], calls: int) -> None:
+        """Many times a second. There are no `steps` during a pause."""
 
-    def ended(self, results: Sequence[Result]) -> None: ...
+    def ended(self, step: Step, results: Sequence[Result]) -> None: ...
+
+    def pausing(self, seconds: float) -> None: ...
 
 
 class Report(NamedTuple):
@@ -53,37 +60,97 @@ class Report(NamedTuple):
     ending: Ending
     steps_done: int
     results: list[Result]
+    cost: Cost
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return Counter(result.outcome for result in self.results)
 
 
-def run(runner: Runner, steps: Sequence[Step], observer: Observer) -> Report:
-    """Take the steps in turn, until one ends badly or the agent plainly gets nothing done."""
-    results: list[Result] = []
-    ending: Ending | None = None
-    done = fruitless = 0
-    for step in steps:
-        if ending := ending or runner.must_stop():
-            results += step.skip()
-            continue
-        observer.beginning(done, step)
-        taken = step.take(runner)
-        observer.ended(taken.results)
-        results += taken.results
-        if taken.conversation.ending.end is not End.DONE:
-            ending = taken.conversation.ending
-            continue
-        done += 1
-        fruitless = 0 if taken.fruitful else fruitless + 1
-        if fruitless in (_FRUITLESS_IN_A_ROW, len(steps)):
-            ending = _nothing_done(runner, taken.conversation, fruitless)
-    return Report(ending or Ending(End.DONE), done, results)
+class Job:
+    """Takes steps, several at once, until one ends badly or the agent plainly gets nothing done.
 
+    The first starts alone, so that a client which cannot do the work is paid for only once.
+    """
 
-def _nothing_done(runner: Runner, last: Conversation, conversations: int) -> Ending:
-    within = f" in {conversations} conversations" if conversations > 1 else ""
-    tools = "" if last.activity.calls else ", and called no tool"
-    answer = f" It said: {quoted(last.activity.answer)}" if last.activity.answer else ""
-    return Ending(
-        End.NOTHING_DONE,
-        f"{runner.agent.title} recorded nothing{within}{tools}.{answer} "
-        "If that is not right, try another --model or --agent.",
-    )
+    def __init__(self, runner: Runner, steps: Iterable[Step], observer: Observer) -> None:
+        """Each of `steps` is asked for only when there is room to start it."""
+        self._runner = runner
+        self._steps = iter(steps)
+        self._observer = observer
+        self._again: deque[Step] = deque()
+        self._under_way: dict[Future[Taken], Step] = {}
+        self._width = runner.options.jobs
+        self._pauses = iter(_PAUSES)
+        self._paused_until = 0.0
+        self._ending: Ending | None = None
+        self._results: dict[str, Result] = {}
+        self._done = 0
+        self._fruitless: list[Conversation] = []
+
+    def run(self) -> Report:
+        with ThreadPoolExecutor(self._width) as pool, interruptible(self._runner):
+            while self._go_on(pool):
+                calls = sum(len(activity.calls) for activity in self._runner.activities)
+                self._observer.working(list(self._under_way.values()), calls)
+                time.sleep(_TICK_SECONDS)
+                for future in list(filter(Future.done, self._under_way)):
+                    self._note(self._under_way.pop(future), future.result())
+        if self._fruitless and len(self._fruitless) == self._done:
+            self._ending = self._ending or self._nothing_done()
+        cost = sum((activity.cost for activity in self._runner.activities), Cost())
+        ending = self._ending or Ending(End.DONE)
+        return Report(ending, self._done, list(self._results.values()), cost)
+
+    def _go_on(self, pool: ThreadPoolExecutor) -> bool:
+        """Start what there is room for. False once nothing is under way or left to start."""
+        width = self._width if self._runner.is_proven else 1
+        while not self._ending and len(self._under_way) < width:
+            if time.monotonic() < self._paused_until and not self._runner.must_stop():
+                return True
+            step = self._again.popleft() if self._again else next(self._steps, None)
+            if step is None:
+                break
+            self._ending = self._runner.must_stop()
+            if not self._ending:
+                self._under_way[pool.submit(step.take, self._runner)] = step
+        return bool(self._under_way)
+
+    def _note(self, step: Step, taken: Taken) -> None:
+        self._results |= {result.id: result for result in taken.results}
+        ending = taken.conversation.ending
+        if ending.end is End.RATE_LIMIT and self._back_off():
+            self._again.append(step)
+            return
+        self._observer.ended(step, taken.results)
+        if ending.end is not End.DONE:
+            self._ending = self._ending or ending
+            return
+        self._done += 1
+        self._pauses = iter(_PAUSES)
+        self._fruitless = [] if taken.fruitful else [*self._fruitless, taken.conversation]
+        if len(self._fruitless) >= _FRUITLESS_IN_A_ROW:
+            self._ending = self._ending or self._nothing_done()
+
+    def _back_off(self) -> bool:
+        """Pause, and go on one at a time. False if waiting will not help."""
+        now, self._width = time.monotonic(), 1
+        if now < self._paused_until:
+            return True
+        pause = next(self._pauses, None)
+        if self._ending or pause is None or now + pause >= self._runner.deadline:
+            return False
+        self._paused_until = now + pause
+        self._observer.pausing(pause)
+        return True
+
+    def _nothing_done(self) -> Ending:
+        count, last = len(self._fruitless), self._fruitless[-1].activity
+        within = f" in {count} conversations" if count > 1 else ""
+        tools = "" if last.calls else ", and called no tool"
+        answer = f" It said: {quoted(last.answer)}" if last.answer else ""
+        return Ending(
+            End.NOTHING_DONE,
+            f"{self._runner.agent.title} recorded nothing{within}{tools}.{answer} "
+            "If that is not right, try another --model or --agent.",
+        )

@@ -1,4 +1,4 @@
-"""Holds one conversation after another with an agent, under a deadline and a count of calls.
+"""Holds conversations with an agent, under a deadline and a count of calls.
 
 Only one client can cap its own cost, so both limits are enforced here, from what it prints.
 """
@@ -6,20 +6,20 @@ Only one client can cap its own cost, so both limits are enforced here, from wha
 import contextlib
 import os
 import re
-import shutil
 import signal
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
+from subprocess import Popen
 from typing import NamedTuple
 
 from learnd import Client, Refusal
-from learnd.jobs import process
-from learnd.jobs.agents import Agent, Command, Terms
-from learnd.jobs.events import Activity, Cost
+from learnd.jobs import journal, process
+from learnd.jobs.agents import Agent, Terms
+from learnd.jobs.events import Activity
 from learnd.setup.launcher import Launcher
 
 CALLS = 200
@@ -27,6 +27,8 @@ CALLS = 200
 CONVERSATION_MINUTES = 20
 # Some clients retry a failing request for an hour, or for ever.
 _ERRORS_IN_A_ROW = 5
+# A client may start on its prompt while learnd's server is still starting.
+_TOOLS_PATIENCE_SECONDS = 20
 _QUOTED_CHARS = 300
 _NO_LOGIN = re.compile(
     r"\b401\b|unauthori[sz]ed|authenticat|auth ?(?:method|error)|\b(?:log|sign)(?:ged|ed)? ?in\b"
@@ -50,6 +52,8 @@ class End(StrEnum):
     RUNAWAY = "runaway"
     """One conversation went past its own limit of calls or minutes."""
     NO_LOGIN = "no_login"
+    NO_TOOLS = "no_tools"
+    """The client did not offer learnd's tools to its model."""
     RATE_LIMIT = "rate_limit"
     FAILED = "failed"
     NOTHING_DONE = "nothing_done"
@@ -68,6 +72,7 @@ class Conversation(NamedTuple):
 
     ending: Ending
     activity: Activity
+    recorded_ids: Sequence[str] = ()
 
 
 class Options(NamedTuple):
@@ -76,63 +81,94 @@ class Options(NamedTuple):
     agent: Agent
     minutes: float
     model: str | None = None
+    jobs: int = 1
+    """How many conversations may be held at once."""
 
 
 class Runner:
-    """Starts the conversations of one job, and adds up what they cost."""
+    """Starts the conversations of one job, in the checkout whose root is `client.cwd`.
 
-    def __init__(
-        self, options: Options, command: Command, on_activity: Callable[[Activity], None]
-    ) -> None:
+    Several threads may each hold one.
+    """
+
+    def __init__(self, client: Client, options: Options, tools: Sequence[str]) -> None:
+        self.options = options
         self.agent = options.agent
-        self.cost = Cost()
         self.interrupted = False
-        self._options = options
-        self._command = command
-        self._on_activity = on_activity
-        self._deadline = time.monotonic() + options.minutes * 60
+        self.is_proven = False
+        """Whether a model has answered, and had learnd's tools."""
+        self.deadline = time.monotonic() + options.minutes * 60
+        self.activities: list[Activity] = []
+        """Of every conversation so far."""
+        self._client = client
+        self._tools = tools
 
     def must_stop(self) -> Ending | None:
         """Why no conversation may start or go on, if that is so."""
         if self.interrupted:
             return Ending(End.INTERRUPTED, "Interrupted. Nothing is lost: run it again to go on.")
-        if time.monotonic() >= self._deadline:
+        if time.monotonic() >= self.deadline:
             return Ending(
                 End.OUT_OF_TIME,
-                f"Stopped at the time limit, --minutes {self._options.minutes:g}. "
+                f"Stopped at the time limit, {self.options.minutes:.3g} min. "
                 "Run it again to go on.",
             )
         return None
 
     def converse(self, prompt: str) -> Conversation:
-        activity = Activity()
+        self.activities.append(activity := Activity())
         try:
-            ending = self.must_stop() or self._follow(prompt, activity)
-        except OSError as error:
-            ending = Ending(End.FAILED, f"{self.agent.title} cannot be run: {error}. Reinstall it.")
-        self.cost.add(activity.cost.input_tokens, activity.cost.output_tokens, activity.cost.usd)
-        return Conversation(ending, activity)
+            # Not in /tmp: clients take settings from the folders above the one they start in.
+            with tempfile.TemporaryDirectory(prefix="job-", dir=self._client.home) as scratch:
+                log = Path(scratch, ".journal")
+                ending = self.must_stop() or self._follow(prompt, activity, log)
+                return Conversation(ending, activity, journal.recorded_ids(log))
+        except (OSError, Refusal) as error:
+            message = f"{self.agent.title} cannot be started: {error}"
+            return Conversation(Ending(End.FAILED, message), activity)
 
-    def _follow(self, prompt: str, activity: Activity) -> Ending:
-        command, model = self._command, self._options.model
-        program = os.path.abspath(shutil.which(self.agent.name) or self.agent.name)
-        arguments = [program, *command.arguments, *([f"--model={model}"] if model else [])]
+    def _started(self, prompt: str, log: Path) -> contextlib.AbstractContextManager[Popen[bytes]]:
+        root, model = self._client.cwd, self.options.model
+        served = ["--tools", ",".join(self._tools), "--max-calls", str(CALLS)]
+        server = [Launcher.current().program, "-C", root, "mcp", *served]
+        server_env = {"LEARND_HOME": self._client.home, journal.VARIABLE: str(log)}
+        command = self.agent.command(Terms(root, log.parent, server, server_env, self._tools))
+        arguments = [self.agent.program or self.agent.name, *command.arguments]
+        if model:
+            arguments.append(f"--model={model}")
         # Clients run `git status`, which would otherwise rewrite the index.
         env = {**os.environ, **command.env, "GIT_OPTIONAL_LOCKS": "0", "PWD": str(command.folder)}
+        return process.started(arguments, command.folder, env, command.preface + prompt)
+
+    def _follow(self, prompt: str, activity: Activity, log: Path) -> Ending:
         last_lines: deque[str] = deque(maxlen=3)
-        began = time.monotonic()
-        with process.started(arguments, command.folder, env, command.preface + prompt) as client:
+        began = idle_at = time.monotonic()
+        with self._started(prompt, log) as client:
             for lines in process.lines(client):
                 for line in lines:
                     self.agent.read_line(activity, line)
                 last_lines += (line for line in lines if not line.startswith(("{", " ", "}")))
-                self._on_activity(activity)
+                if not activity.calls:
+                    idle_at = time.monotonic()
+                elif log.exists():
+                    self.is_proven = True
+                elif time.monotonic() - idle_at > _TOOLS_PATIENCE_SECONDS:
+                    return self._no_tools()
+                if activity.lacks_tools:
+                    return self._no_tools()
                 if ending := self.must_stop() or self._past_a_limit(activity, began):
                     return self._still_failing(ending, activity)
         if client.returncode or activity.error:
             said = activity.error or " ".join(last_lines) or f"exit code {client.returncode}"
             return self._failure(said, client.returncode)
-        return Ending(End.DONE)
+        return Ending(End.DONE) if log.exists() else self._no_tools()
+
+    def _no_tools(self) -> Ending:
+        return Ending(
+            End.NO_TOOLS,
+            f"{self.agent.title} did not get learnd's tools, so it could record nothing. Run "
+            "`learnd doctor`, and check that its settings allow the MCP server `learnd`.",
+        )
 
     def _past_a_limit(self, activity: Activity, began: float) -> Ending | None:
         if activity.errors_in_a_row >= _ERRORS_IN_A_ROW:
@@ -156,6 +192,12 @@ class Runner:
 
     def _failure(self, said: str, exit_code: int = 0) -> Ending:
         title, quote = self.agent.title, quoted(said)
+        if "enterprise MCP config" in said:
+            return Ending(
+                End.NO_TOOLS,
+                f"Your organisation's managed settings let {title} use only the MCP servers that "
+                "they list. Choose another --agent, or have learnd listed and use its MCP prompts.",
+            )
         if _RATE_LIMIT.search(said):
             return Ending(
                 End.RATE_LIMIT,
@@ -182,29 +224,17 @@ def quoted(said: str) -> str:
 
 
 @contextlib.contextmanager
-def running(
-    client: Client,
-    options: Options,
-    tools: Sequence[str],
-    on_activity: Callable[[Activity], None],
-) -> Iterator[Runner]:
-    """A runner whose agent has `tools` on the checkout whose root is `client.cwd`."""
-    served = ["--tools", ",".join(tools), "--max-calls", str(CALLS)]
-    server = [Launcher.current().program, "-C", client.cwd, "mcp", *served]
+def interruptible(runner: Runner) -> Iterator[None]:
+    """Meanwhile, a signal to stop ends the runner's conversations, and not the process."""
+
+    def interrupt(*_: object) -> None:
+        runner.interrupted = True
+
     with contextlib.ExitStack() as stack:
-        try:
-            # Not in /tmp: clients take settings from the folders above the one they start in.
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(None, "job-", client.home))
-            terms = Terms(client.cwd, Path(scratch), server, {"LEARND_HOME": client.home}, tools)
-            runner = Runner(options, options.agent.command(terms), on_activity)
-        except OSError as error:
-            raise Refusal("unavailable", f"The job cannot be prepared: {error}.") from None
-
-        def interrupt(*_: object) -> None:
-            runner.interrupted = True
-
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup, a closed terminal is no reason to stop.
             if signal.getsignal(number) is not signal.SIG_IGN:
                 stack.callback(signal.signal, number, signal.signal(number, interrupt))
-        yield runner
+        # Nor should an error in this thread leave them running.
+        stack.callback(interrupt)
+        yield

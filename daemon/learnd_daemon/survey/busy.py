@@ -1,12 +1,11 @@
 """Finds the folders whose code changes most and has no findings, for `status` to point at."""
 
 import asyncio
-import os
+import contextlib
 from collections import defaultdict
 from itertools import islice
-from weakref import WeakKeyDictionary
 
-from learnd_daemon.evidence import disk, git, signatures
+from learnd_daemon.evidence import git, head
 from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.survey import coverage, history, kinds, listing
@@ -21,57 +20,41 @@ _PATIENCE = 1.0
 
 
 class _BusyFolders:
-    """One checkout's most-changed folders. Git is asked again only after its index changed."""
+    """One checkout's most-changed folders. Git is asked again only after a commit."""
 
     def __init__(self) -> None:
         self.code: dict[str, list[str]] = {}
         """The code files directly in each folder, the most changed folder first."""
-        self._index = ""
-        self._signature: tuple[int, ...] | None = None
-        self._head = ""
+        self._commit = ""
         self._reading: asyncio.Task[None] | None = None
 
     async def update(self, checkout: Checkout) -> None:
-        signature = await disk.run(checkout.entry.root, self._index_signature)
-        idle = self._reading is None or self._reading.done()
-        if idle and signature != self._signature:
-            self._reading = asyncio.create_task(self._read(checkout))
+        commit = await head.commit(checkout.entry.root)
+        if commit != self._commit and (self._reading is None or self._reading.done()):
+            self._reading = asyncio.create_task(self._read(checkout, commit))
             await asyncio.wait([self._reading], timeout=_PATIENCE)
 
-    def _index_signature(self) -> tuple[int, ...]:
-        try:
-            return signatures.of(os.stat(self._index))
-        except OSError:
-            return ()
-
-    async def _read(self, checkout: Checkout) -> None:
-        root = checkout.entry.root
-        try:
-            index = await git.line(root, "rev-parse", "--git-path", "index")
-            self._index = os.path.join(root, index)
-            self._signature = await disk.run(root, self._index_signature)
-            head = await git.line(root, "rev-parse", "--verify", "--quiet", "HEAD")
-            if head != self._head:
-                self.code, self._head = await _busiest(checkout), head
-        except Refusal:  # Git is slow or missing, which `status` has better ways to report.
-            self._signature = None
-
-
-_known: WeakKeyDictionary[Checkout, _BusyFolders] = WeakKeyDictionary()
+    async def _read(self, checkout: Checkout, commit: str) -> None:
+        with contextlib.suppress(Refusal):  # Git is slow, which `status` has better ways to say.
+            self.code, self._commit = await _busiest(checkout), commit
 
 
 async def uncovered(checkout: Checkout) -> list[str]:
     """Up to three folders, as scopes such as "/src/pay", the most changed first."""
     if not checkout.entry.object_format:
         return []
-    busy = _known.setdefault(checkout, _BusyFolders())
-    await busy.update(checkout)
-    bare = (
-        f"/{folder}"
-        for folder, code in busy.code.items()
-        if not any(coverage.has_findings(checkout, path) for path in code)
-    )
+    busy = checkout.part(_BusyFolders)
+    with contextlib.suppress(Refusal):
+        await busy.update(checkout)
+    bare = (f"/{folder}" for folder, code in busy.code.items() if _is_bare(checkout, folder, code))
     return list(islice(bare, _SHOWN))
+
+
+def _is_bare(checkout: Checkout, folder: str, code: list[str]) -> bool:
+    """Its own `code` is tried first, since that mostly settles it."""
+    prefix = f"{folder}/" if folder else ""
+    beneath = (path for path in checkout.ledger.by_path if path.startswith(prefix))
+    return not (coverage.has_findings(checkout, code) or coverage.has_findings(checkout, beneath))
 
 
 async def _busiest(checkout: Checkout) -> dict[str, list[str]]:

@@ -1,8 +1,9 @@
 """Which code the workspace's findings already cover in one checkout."""
 
-from collections.abc import Container, Iterator
-from itertools import accumulate
+from collections.abc import Collection, Container, Iterable, Iterator
+from itertools import accumulate, chain, islice
 
+from learnd_daemon.model import paths
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD, State
 from learnd_daemon.survey.pieces import Part
@@ -12,10 +13,32 @@ from learnd_daemon.workspaces.checkout import Checkout
 _BYTES_PER_FINDING = 12_000
 # A stale finding may be about code that is gone, or about another branch's.
 _COVERING = (State.CURRENT, State.CONFLICT)
+_KNOWN_TOPICS = 60
 
 
-def has_findings(checkout: Checkout, path: str) -> bool:
-    return any(_findings_on(checkout, path, (State.CURRENT, *HELD)))
+def has_findings(checkout: Checkout, files: Iterable[str]) -> bool:
+    return any(any(_findings_on(checkout, path, (State.CURRENT, *HELD))) for path in files)
+
+
+def known_topics(checkout: Checkout, files: Collection[str]) -> list[str]:
+    """What a reader of `files` might record again: findings on them, then on their neighbours."""
+
+    def current(cited: Iterable[str]) -> Iterator[Finding]:
+        return chain.from_iterable(_findings_on(checkout, p, [State.CURRENT]) for p in cited)
+
+    own = sorted(current(files), key=lambda finding: finding.paths[0] not in files)
+    folders = set(map(paths.folder, files))
+    neighbours = chain(
+        (path for finding in own for path in finding.paths),
+        (path for path in checkout.ledger.by_path if paths.folder(path) in folders),
+    )
+    others = current(path for path in dict.fromkeys(neighbours) if path not in files)
+    found = chain(own, islice(others, _KNOWN_TOPICS))
+    return list(dict.fromkeys(finding.claim.topic for finding in found))[:_KNOWN_TOPICS]
+
+
+def cites(finding: Finding, part: Part) -> bool:
+    return part.path in finding.paths and _share(finding, part) > 0
 
 
 def is_covered(checkout: Checkout, part: Part) -> bool:
@@ -25,8 +48,11 @@ def is_covered(checkout: Checkout, part: Part) -> bool:
 
 
 def _findings_on(checkout: Checkout, path: str, states: Container[State]) -> Iterator[Finding]:
-    citing = checkout.ledger.by_path.get(path, ())
-    return (finding for finding in citing if checkout.index.state(finding) in states)
+    """A search of a file or folder says little about the code in it, and does not count."""
+    for finding in checkout.ledger.by_path.get(path, ()):
+        reads_it = any(source.path == path and not source.search for source in finding.sources)
+        if reads_it and checkout.index.state(finding) in states:
+            yield finding
 
 
 def _share(finding: Finding, part: Part) -> float:

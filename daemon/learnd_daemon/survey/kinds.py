@@ -48,27 +48,39 @@ _FOLDERS = {
         (
             Kind.VENDORED,
             r"_?vendor(?:ed)?|node_modules|bower_components|third[_-]?party|3rd[_-]?party"
-            r"|site-packages|\.?venv|\.yarn",
-            r"deps|extern|external|pods",
+            r"|site-packages|\.?venv|\.yarn|(?-i:Pods|Carthage)",
+            r"deps|extern|external",
         ),
         (
             Kind.TEST,
-            r"(?:[^/]+[._-])?tests?|__(?:tests|mocks|snapshots|fixtures)__|test[_-]?(?:data|suite)"
+            r"(?:[^/]+\.|(?:unit|integration|functional|e2e|smoke|system|regression|acceptance|ui"
+            r"|browser|load|stress|perf)[_-]|(?!ab?[_-])[^/]+[_-](?=tests))?tests?"
+            r"|__(?:tests|mocks|snapshots|fixtures)__|test[_-]?(?:data|suite)"
             r"|(?:[^/]+-)?test(?:ing)?[_-]?(?:utils?|helpers?|support|fixtures)|(?-i:\w+Tests?)"
             r"|spec|e2e|cypress|fixtures|mocks|benches|benchmarks|fuzz",
             r"t|testing|specs|bench|benchmark",
         ),
-        (Kind.GENERATED, r"_*generated_*|dist|__pycache__", r"build|target|out|gen|coverage"),
+        (
+            Kind.GENERATED,
+            r"_*generated_*|_build|dist|__pycache__",
+            r"build|target|out|gen|coverage",
+        ),
         (Kind.DOCS, r"docs|_?examples", r"doc|docs_src|documentation|example|samples?|demos?"),
         (Kind.OTHER, r"\.[^/]+", r"\.[^/]+"),
     ]
 }
 # Below this, folders spell a package's name, such as com/example/spec.
 _PACKAGE_ROOT = re.compile(r"(/src/\w+/(?:java|kotlin|scala|groovy)/).*")
+# Among an application's own parts, these words name what the code is about.
+_SUBJECT = re.compile(
+    r"/(?:api|models?|controllers?|views?|routes?|pages|handlers?|services?|components|features"
+    r"|modules|domain|admin)(?:/v\d+)?/(?:vendor|docs|examples)(?=/)",
+    re.IGNORECASE,
+)
 _GENERATED_NOTE = re.compile(
     rb"^[ \t]*(?:\#|//|/?\*|--|;|%|\"\"\").*?"
     rb"(?:@generated|<auto-?generated|generated.*do not (?:edit|modify)|do not edit.*generated"
-    rb"|(?:this|the) (?:file|code) (?:is|was|has been) (?:auto\w*[- ]?)?generated"
+    rb"|this (?:file|code) (?:is|was|has been) (?:auto\w*[- ]?)?generated(?! (?:on|at|in|when) )"
     rb"|(?<=[#/*] )(?:auto\w*[- ]?g|(?-i:G))enerated (?:by|from|with) )",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -83,12 +95,16 @@ def is_code(path: str) -> bool:
 
 def kind_of_path(path: str) -> Kind:
     folder, _, name = path.rpartition("/")
-    kind = _kind_of_folder(folder)
+    kind = kind_of_folder(folder)
     return kind_of_name(name) if kind is Kind.CODE else kind
 
 
+def has_code_suffix(name: str) -> bool:
+    return bool(_CODE_SUFFIX.search(name))
+
+
 def kind_of_name(name: str) -> Kind:
-    if not _CODE_SUFFIX.search(name) or name.startswith("."):
+    if not has_code_suffix(name) or name.startswith("."):
         return Kind.DOCS if _DOCS_SUFFIX.search(name) else Kind.OTHER
     if _TEST_NAME.search(name):
         return Kind.TEST
@@ -105,6 +121,6 @@ def kind_of_head(head: bytes) -> Kind:
 
 
 @lru_cache(maxsize=1_024)
-def _kind_of_folder(folder: str) -> Kind:
-    judged = _PACKAGE_ROOT.sub(r"\1", f"/{folder}/")
+def kind_of_folder(folder: str) -> Kind:
+    judged = _SUBJECT.sub("/_", _PACKAGE_ROOT.sub(r"\1", f"/{folder}/"))
     return next((kind for kind, names in _FOLDERS.items() if names.search(judged)), Kind.CODE)

@@ -1,12 +1,16 @@
 """Lists a checkout's code: the files that git does not ignore, less tests and the like."""
 
+import contextlib
+import fnmatch
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.evidence import disk, git
+from learnd_daemon.config import SurveyLists
+from learnd_daemon.evidence import disk, files, git
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
@@ -19,6 +23,7 @@ _LINGUIST = {
     "linguist-vendored": Kind.VENDORED,
     "linguist-documentation": Kind.DOCS,
 }
+_NO_LISTS = SurveyLists()
 _Marks = Mapping[str, Mapping[Kind, bool]]
 """By path, the kinds that .gitattributes says a file is, or is not."""
 
@@ -30,9 +35,13 @@ class Listing(NamedTuple):
     """The bytes of each code file, by its path from the root."""
     left_out: Counter[str]
     """How many other files there are, by kind."""
+    code_left_out: Counter[str]
+    """Those of them that look like code, by the folder whose name decided that, or else singly."""
 
 
-async def code_files(checkout: Checkout, under: Collection[str] = ()) -> Listing:
+async def code_files(
+    checkout: Checkout, under: Collection[str] = (), lists: SurveyLists = _NO_LISTS
+) -> Listing:
     """The code in the checkout, or in the folders and files that `under` names.
 
     What is named is wanted: a named file is code whatever it is called, and so is code in a named
@@ -47,16 +56,19 @@ async def code_files(checkout: Checkout, under: Collection[str] = ()) -> Listing
     if under and "" not in under:
         folders = tuple(f"{path}/" for path in under)
         found = [path for path in found if path in under or path.startswith(folders)]
-    return await code_among(checkout, found, under)
+    return await code_among(checkout, found, under, lists)
 
 
 async def code_among(
-    checkout: Checkout, found: Sequence[str], named: Collection[str] = ()
+    checkout: Checkout,
+    found: Sequence[str],
+    named: Collection[str] = (),
+    lists: SurveyLists = _NO_LISTS,
 ) -> Listing:
     root = checkout.entry.root
     marks = await _linguist_marks(root, found) if checkout.entry.object_format else {}
-    listing = Listing({}, Counter())
-    await disk.steps(root, _sort(root, found, marks, named, listing))
+    listing = Listing({}, Counter(), Counter())
+    await disk.steps(root, _sort(root, found, marks, named, lists, listing))
     return listing
 
 
@@ -89,22 +101,50 @@ async def _linguist_marks(root: str, found: Sequence[str]) -> _Marks:
 
 
 def _sort(
-    root: str, found: Iterable[str], marks: _Marks, named: Collection[str], listing: Listing
+    root: str,
+    found: Iterable[str],
+    marks: _Marks,
+    named: Collection[str],
+    lists: SurveyLists,
+    listing: Listing,
 ) -> Iterator[None]:
+    included, excluded = _any_of(lists.include), _any_of(lists.exclude)
     # Git lists a file with a merge conflict three times.
     for path in sorted(set(found)):
-        marked = marks.get(path, {})
-        kind = Kind.CODE if path in named else _kind_by_name(path, marked, named)
+        yield
+        if excluded.match(path) and path not in named:
+            listing.left_out["excluded"] += 1
+            continue
+        marked, is_wanted = marks.get(path, {}), path in named or included.match(path)
+        name = os.path.basename(path)
+        # A script may have no suffix, and then its first line decides.
+        like_code = path if "." in name else f"{path}.sh"
+        kind = Kind.CODE if is_wanted else _kind_by_name(like_code, marked, named)
         if kind is Kind.CODE:
             size, head = _peek(root, path)
-            kind = kinds.kind_of_head(head)
-            if kind is Kind.GENERATED and (path in named or Kind.GENERATED in marked):
+            is_text = is_wanted or "." in name or head.startswith(b"#!")
+            kind = kinds.kind_of_head(head) if is_text else Kind.OTHER
+            if kind is Kind.GENERATED and (is_wanted or Kind.GENERATED in marked):
                 kind = Kind.CODE
         if kind is Kind.CODE:
             listing.sizes[path] = size
-        else:
-            listing.left_out[kind] += 1
-        yield
+            continue
+        listing.left_out[kind] += 1
+        if kind is not Kind.OTHER and kinds.has_code_suffix(name):
+            ruled_out = (f for f in paths.ancestors(path) if kinds.kind_of_folder(f) is kind)
+            listing.code_left_out[min((f"{f}/" for f in ruled_out), default=path)] += 1
+
+
+def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
+    """As in .gitignore, a glob takes in a folder's files, and with no slash applies anywhere."""
+    spelled = []
+    for glob in (glob.strip().replace("\\", "/").rstrip("/") for glob in globs):
+        body = glob.removeprefix("**/").removeprefix("./").lstrip("/")
+        is_anchored = "/" in glob and not glob.startswith("**/")
+        for start in [""] if is_anchored else ["", "*/"]:
+            for middle in {body, body.replace("/**/", "/")}:
+                spelled += [f"{start}{middle}", f"{start}{middle}/*"]
+    return re.compile("|".join(map(fnmatch.translate, spelled)) or "(?!)")
 
 
 def _kind_by_name(path: str, marked: Mapping[Kind, bool], named: Collection[str]) -> Kind:
@@ -121,16 +161,9 @@ def _kind_by_name(path: str, marked: Mapping[Kind, bool], named: Collection[str]
 
 def _peek(root: str, path: str) -> tuple[int, bytes]:
     """A file's size and first bytes. There are none if a finding could not cite it."""
-    if paths.forbidden(path):
-        return 0, b""
-    try:
-        fd = os.open(f"{root}/{path}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        try:
-            status = os.fstat(fd)
-            if stat.S_ISREG(status.st_mode) and status.st_size <= limits.FILE_BYTES:
-                return status.st_size, os.read(fd, kinds.HEAD_BYTES)
-        finally:
-            os.close(fd)
-    except OSError:
-        pass
+    with contextlib.suppress(OSError, files.Unreadable):
+        status = os.lstat(f"{root}/{path}")
+        is_file = stat.S_ISREG(status.st_mode) and status.st_size <= limits.FILE_BYTES
+        if is_file and not paths.forbidden(path):
+            return status.st_size, files.read(root, path).data[: kinds.HEAD_BYTES]
     return 0, b""

@@ -13,8 +13,12 @@ from learnd_daemon.model import paths
 # piece leads to, and for the findings.
 PIECE_BYTES = 120_000
 PIECE_FILES = 40
+PART_BYTES = 30_000
+"""What every client shows in one read, line numbers included. Codex stops at 40,000."""
 # A cut may move back by this much, to fall between two definitions.
-_SLACK = PIECE_BYTES // 10
+_SLACK = PART_BYTES // 5
+# A picture or an archive in a source file: one huge line, or many lines of base64.
+_DATA = re.compile(rb"^.{2000,}\n?|(?:^.{0,12}?[A-Za-z0-9+/=]{60}.{0,99}\n){25,}", re.MULTILINE)
 _AFTER_A_BLANK_LINE = re.compile(rb"\n\r?\n([ \t]*)(?=\S)")
 # Shares of a full piece.
 _SMALL = 0.5
@@ -24,7 +28,7 @@ _NAMED = 3
 
 
 class Part(NamedTuple):
-    """A file, or a stretch of one that is too large for a piece."""
+    """A file, or a stretch of one that is too large for one read."""
 
     path: str
     size: int
@@ -36,14 +40,16 @@ Piece = list[Part]
 
 
 def split(path: str, data: bytes) -> list[Part]:
-    """A file that is too large for one piece, in even stretches."""
-    count = math.ceil(len(data) / (PIECE_BYTES - _SLACK))
-    cuts = {_cut_before(data, len(data) * number // count) for number in range(1, count)}
-    parts, first = [], 1
-    for start, end in pairwise(sorted({0, *cuts, len(data)})):
-        last = first + data.count(b"\n", start, end - 1)
-        parts.append(Part(path, end - start, len(data), (first, last)))
-        first = last + 1
+    """A file that is too large for one read, in even stretches, less any data embedded in it."""
+    edges = [0, *(edge for found in _DATA.finditer(data) for edge in found.span()), len(data)]
+    parts, line, counted = [], 1, 0
+    for begin, stop in zip(edges[::2], edges[1::2], strict=True):
+        count = math.ceil((stop - begin) / (PART_BYTES - _SLACK))
+        cuts = {_cut_before(data, begin + (stop - begin) * n // count) for n in range(1, count)}
+        for start, end in pairwise(sorted({begin, *cuts, stop})):
+            line, counted = line + data.count(b"\n", counted, start), start
+            last = line + data.count(b"\n", start, end - 1)
+            parts.append(Part(path, end - start, len(data), (line, last)))
     return parts
 
 
@@ -80,11 +86,12 @@ def _in_even_runs(parts: Sequence[Part]) -> Iterator[Piece]:
     fullness = _fullness(parts)
     even = fullness / math.ceil(fullness) if parts else 1
     run: Piece = []
-    for part in parts:
-        if run and (_fullness(run) >= even or _fullness([*run, part]) > 1):
-            yield run
-            run = []
-        run.append(part)
+    for file in (list(group) for _, group in groupby(parts, lambda part: part.path)):
+        for together in [file] if _fullness(file) <= 1 else [[part] for part in file]:
+            if run and (_fullness(run) >= even or _fullness(run + together) > 1):
+                yield run
+                run = []
+            run += together
     if run:
         yield run
 
@@ -108,9 +115,12 @@ def _fullness(parts: Sequence[Part]) -> float:
 
 def name(piece: Piece) -> str:
     """Its folder, and the largest things of that folder that are in it."""
-    if len(piece) == 1:
-        (part,) = piece
-        return f"{part.path}:{part.lines[0]}-{part.lines[1]}" if part.lines else part.path
+    first, last = piece[0], piece[-1]
+    if all(part.path == first.path for part in piece):
+        is_whole = sum(part.size for part in piece) == first.file_size
+        if first.lines and last.lines and not is_whole:
+            return f"{first.path}:{first.lines[0]}-{last.lines[1]}"
+        return first.path
     folder = posixpath.commonpath([paths.folder(part.path) for part in piece])
     sizes: dict[str, int] = {}
     for part in piece:

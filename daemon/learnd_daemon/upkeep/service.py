@@ -91,7 +91,8 @@ class Upkeep:
         """`held` is `due.held_here`, for a caller that has it."""
         if held is None:
             held = await due.held_here(self._machine, checkout)
-        book, total = self.logbook(checkout), len(held) + checkout.index.states.count(State.CURRENT)
+        book = self.logbook(checkout)
+        total = len(held) + len(checkout.index.slots_in([State.CURRENT]))
         wanted = sum(checkout.workspace.usage.of(finding).missed for finding in held)
         state, many_held = book.state(), _is_many(len(held), total)
         message = command = ""
