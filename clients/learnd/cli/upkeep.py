@@ -21,6 +21,7 @@ _MINUTES = 15
 _WAITING = {
     "uncommitted": "on uncommitted edits",
     "rebase": "until the rebase, merge or bisect is over",
+    "sparse": "on files outside this sparse checkout",
     "left": "left by an earlier run, until their code changes",
 }
 

@@ -4,7 +4,6 @@ import contextlib
 import fnmatch
 import os
 import re
-import stat
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -161,9 +160,9 @@ def _kind_by_name(path: str, marked: Mapping[Kind, bool], named: Collection[str]
 
 def _peek(root: str, path: str) -> tuple[int, bytes]:
     """A file's size and first bytes. There are none if a finding could not cite it."""
-    with contextlib.suppress(OSError, files.Unreadable):
-        status = os.lstat(f"{root}/{path}")
-        is_file = stat.S_ISREG(status.st_mode) and status.st_size <= limits.FILE_BYTES
-        if is_file and not paths.forbidden(path):
-            return status.st_size, files.read(root, path).data[: kinds.HEAD_BYTES]
+    if not paths.forbidden(path):
+        with contextlib.suppress(files.Unreadable):
+            start = files.start_of(root, path, kinds.HEAD_BYTES)
+            if start.status.st_size <= limits.FILE_BYTES:
+                return start.status.st_size, start.data
     return 0, b""

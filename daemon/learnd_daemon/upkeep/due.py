@@ -9,7 +9,7 @@ from typing import NamedTuple
 from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.evidence import disk, git
-from learnd_daemon.model import paths
+from learnd_daemon.model import paths, reasons
 from learnd_daemon.model.events import ROOT
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD
@@ -54,7 +54,9 @@ async def due(machine: Machine, checkout: Checkout, left: Container[str]) -> Due
     edited.update(await git.records(root, "ls-files", "--others", "--exclude-standard", "-z"))
     found = Due([], Counter())
     for finding in held:
-        if _rests_on(checkout, finding, edited):
+        if reasons.is_outside_sparse(checkout.judge, finding):
+            found.waiting["sparse"] += 1
+        elif _rests_on(checkout, finding, edited):
             found.waiting["uncommitted"] += 1
         elif version_of(checkout, finding) in left:
             found.waiting["left"] += 1
