@@ -14,11 +14,12 @@ import pytest
 import tomlkit
 
 from learnd.jobs.runner import CALLS
+from learnd_daemon.survey.pieces import PART_BYTES
 from tests import evaluation
 from tests.clients.agents import Claude, Codex, Gemini, OpenCode, program, write
 from tests.clients.model import Call, text_of
 from tests.conftest import FILES
-from tests.jobs.projects import everything_in
+from tests.jobs.projects import code, everything_in, planned_files
 from tests.support import LEARND, Repo, state, wait_for
 
 pytestmark = pytest.mark.clients
@@ -26,6 +27,7 @@ every_client = pytest.mark.parametrize("kind", [Claude, Codex, Gemini, OpenCode]
 
 CLONES = os.environ.get("LEARND_CLONES")
 CART = "src/pay/cart.py"
+REFUND = "src/pay/refund.py"
 TAX = {
     "topic": "Tax on totals",
     "statement": "total adds TAX percent and rounds down.",
@@ -167,7 +169,41 @@ def test_it_surveys_a_repository_and_leaves_it_untouched(user, repo, own_home, m
     (finding,) = own_home.client(repo).inspect(report["recorded"][0]["id"]).findings
     assert (finding.state, finding.cues) == ("current", TAX["cues"])
     assert everything_in(repo) == before
-    assert user.run("survey")["plan"]["pieces"] == []
+    # It has read one file, and seen a line of another.
+    assert planned_files(own_home.client(repo).plan_survey()) == {REFUND, "src/auth/login.py"}
+
+
+@every_client
+def test_one_read_shows_a_whole_part_and_a_read_that_is_cut_does_not(user, repo, own_home):
+    repo.write({"part.py": code(PART_BYTES), "big.py": code(200_000, "g")})
+    plan = lambda: own_home.client(repo).plan_survey(["part.py", "big.py"])  # noqa: E731
+    reads = [user.agent.read(path) for path in ("part.py", "big.py")]
+    if user.agent.name == "codex":
+        reads = [shell(user.agent, f"nl -ba {path}") for path in ("part.py", "big.py")]
+    twice = [*reads, "Done."] * plan().total_pieces
+    user.run("survey", *twice, options=["part.py", "big.py", "--jobs", "1"], code=1)
+    assert planned_files(plan()) == {"big.py"} and plan().total_bytes > 100_000
+
+
+@pytest.mark.parametrize("kind", [Claude, Gemini, OpenCode])
+def test_credential_files_are_kept_from_it(user, repo, model, tmp_path):
+    secrets = [".env", "src/prod.env", "src/tls.key", "config/secrets.yaml"]
+    repo.write({path: f"HIDDEN = 'made-up-{number}'\n" for number, path in enumerate(secrets)})
+    (tmp_path / "outside.txt").write_text("made-up-outside\n")
+    agent = user.agent
+    if agent.name == "claude":
+        user.add_settings({"permissions": {"allow": ["Read"]}})
+    reads = [agent.read(path) for path in (*secrets, str(tmp_path / "outside.txt"), CART)]
+    searches = [] if agent.name == "opencode" else [search(agent, "HIDDEN")]
+    user.run("survey", *reads, *searches, user.record(**TAX))
+    shown = text_of(model.requests[-1])
+    assert "TAX = 20" in shown and not re.findall(r"made-up-\w+", shown)
+
+
+@pytest.mark.parametrize("kind", [Claude])
+def test_it_is_stopped_if_its_settings_deny_learnd(user, model):
+    user.add_settings({"permissions": {"deny": ["mcp__learnd"]}})
+    assert user.run("survey", user.agent.read(CART), code=1)["end"] == "no_tools"
 
 
 @every_client
@@ -257,7 +293,8 @@ def test_it_rechecks_with_the_digest_that_it_is_shown(user, repo, own_home, mode
     before = everything_in(repo)
 
     def confirm():
-        digest = re.search(r"(?:sha256|git):[0-9a-f]+", text_of(model.requests[-1]))[0]
+        shown = text_of(model.requests[-1])
+        digest = re.findall(r'digest\W+((?:sha256:)?[0-9a-f]{12,})', shown)[-1]
         return user.review(action="confirm", ids=[held], sources=[{"path": CART, "digest": digest}])
 
     chosen = {"opencode": "mock/mock", "codex": "gpt-5.4"}.get(user.agent.name, "gemini-2.5-flash")
@@ -338,7 +375,7 @@ def test_after_real_drift_a_judge_brings_back_the_true_findings(tmp_path, own_ho
         repo.commit("drift")
 
         user = User(Claude, folder, own_home, repo, model)
-        report = user.run("recheck", Judge(user, true_ids))
+        report = user.run("recheck", Judge(user, true_ids), options=["--jobs", "1"])
         current = client.inspect(state="current", page_size=1_000).findings
         statements = {finding.statement for finding in current}
         alive = {i for i in ids.values() if client.inspect(i).findings[0].statement in statements}
