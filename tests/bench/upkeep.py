@@ -36,12 +36,16 @@ def act_as_claude():
             shown += len(result["content"][0]["text"])
             true |= {f["id"]: f for f in page.get("findings", ()) if f["topic"] in TRUE_TOPICS}
             for change in (each for each in page.get("changes", ()) if each.get("digest")):
-                source = {key: change[key] for key in ("path", "search", "digest") if change.get(key)}
+                source = {
+                    key: change[key] for key in ("path", "search", "digest") if change.get(key)
+                }
                 digests[change["path"], change.get("search")] = source
             call = page.get("next_cursor") and {"action": "recheck", "cursor": page["next_cursor"]}
         if true:
             sources = list(digests.values())
-            reply = learnd.call("review_learning", action="confirm", ids=list(true), sources=sources)
+            reply = learnd.call(
+                "review_learning", action="confirm", ids=list(true), sources=sources
+            )
             for refused in (each for each in reply["outcomes"] if each.get("code")):
                 print(refused, file=sys.stderr)
     use = {"type": "tool_use", "name": "pathrule_review_learning"}

@@ -294,7 +294,7 @@ def test_it_rechecks_with_the_digest_that_it_is_shown(user, repo, own_home, mode
 
     def confirm():
         shown = text_of(model.requests[-1])
-        digest = re.findall(r'digest\W+((?:sha256:)?[0-9a-f]{12,})', shown)[-1]
+        digest = re.findall(r"digest\W+((?:sha256:)?[0-9a-f]{12,})", shown)[-1]
         return user.review(action="confirm", ids=[held], sources=[{"path": CART, "digest": digest}])
 
     chosen = {"opencode": "mock/mock", "codex": "gpt-5.4"}.get(user.agent.name, "gemini-2.5-flash")

@@ -37,7 +37,9 @@ class Runner:
                 cached.write_bytes(self.cache["left"])
             for step in filter(self._is_run, steps):
                 secrets = {name: self.secrets[name] for name in step.get("env", ())}
-                subprocess.run(["bash", "-ec", step["run"]], cwd=clone, env=env | secrets, check=True)
+                subprocess.run(
+                    ["bash", "-ec", step["run"]], cwd=clone, env=env | secrets, check=True
+                )
             self.cache["left"] = cached.read_bytes()
 
     def _is_run(self, step):

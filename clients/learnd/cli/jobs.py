@@ -61,7 +61,7 @@ def survey_command(parser: Parser) -> Run:
         client = options.client(args)
         plan = client.plan_survey(args.paths, again=args.again)
         lines = list(_survey_lines(plan, None if args.dry_run else _ROWS))
-        if plan.pieces and (held := client.recheck(paths=args.paths).total):
+        if plan.pieces and (held := client.plan_recheck(paths=args.paths, batches=1).total):
             lines.append(f"Held findings: {held:,}. `learnd recheck` costs less, so run it first.")
         client, name = client.at(plan.root), secrets.token_hex(8)
         steps = [survey.SurveyStep(client, piece, name) for piece in plan.pieces]

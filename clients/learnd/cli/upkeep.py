@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from learnd import Client, to_dict
+from learnd import Client, setup, to_dict
 from learnd.cli import jobs, options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, dim
@@ -21,7 +21,6 @@ _MINUTES = 15
 _WAITING = {
     "uncommitted": "on uncommitted edits",
     "rebase": "until the rebase, merge or bisect is over",
-    "sparse": "on files outside this sparse checkout",
     "left": "left by an earlier run, until their code changes",
 }
 
@@ -54,6 +53,8 @@ def _on(client: Client, args: Args) -> int:
         print("Nothing was changed.", file=sys.stderr)
         return 1
     done = "Upkeep is on. `learnd upkeep run` starts it now, and `learnd upkeep off` ends it."
+    if not any(wiring.wired for wiring in setup.wiring()):
+        done += "\nIt starts by itself only once `learnd setup` has given an agent its hooks."
     output.emit(args, client.set_upkeep(consent), lambda _: [done])
     return 0
 

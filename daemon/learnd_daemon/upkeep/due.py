@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.changes.branches.elsewhere import Machine
+from learnd_daemon.changes.recheck import selection
 from learnd_daemon.evidence import disk, git
-from learnd_daemon.model import paths, reasons
+from learnd_daemon.model import paths
 from learnd_daemon.model.events import ROOT
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD
@@ -40,8 +41,7 @@ async def held_here(machine: Machine, checkout: Checkout) -> list[Finding]:
 
 async def due(machine: Machine, checkout: Checkout, left: Container[str]) -> Due:
     """`left` has the `version_of` each finding that an earlier run left held."""
-    await checkout.sweep()
-    held = await held_here(machine, checkout)
+    held = (await selection.to_recheck(machine, checkout)).findings
     root = checkout.entry.root
     if await _is_between_states(root):
         return Due([], Counter({"rebase": len(held)}))
@@ -54,17 +54,18 @@ async def due(machine: Machine, checkout: Checkout, left: Container[str]) -> Due
     edited.update(await git.records(root, "ls-files", "--others", "--exclude-standard", "-z"))
     found = Due([], Counter())
     for finding in held:
-        if reasons.is_outside_sparse(checkout.judge, finding):
-            found.waiting["sparse"] += 1
-        elif _rests_on(checkout, finding, edited):
+        if _rests_on(checkout, finding, edited):
             found.waiting["uncommitted"] += 1
         elif version_of(checkout, finding) in left:
             found.waiting["left"] += 1
         else:
             found.findings.append(finding)
-    use_of = checkout.workspace.usage.of
-    found.findings.sort(key=lambda finding: (-use_of(finding).missed, -use_of(finding).given))
-    return found
+    use_of, ordered = (
+        checkout.workspace.usage.of,
+        selection.in_reading_order(checkout, found.findings),
+    )
+    ordered.sort(key=lambda finding: (-use_of(finding).missed, -use_of(finding).given))
+    return found._replace(findings=ordered)
 
 
 def version_of(checkout: Checkout, finding: Finding) -> str:

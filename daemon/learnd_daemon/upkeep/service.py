@@ -10,6 +10,7 @@ import msgspec
 
 from learnd_daemon import json_files
 from learnd_daemon.changes.branches.elsewhere import Machine
+from learnd_daemon.evidence import head
 from learnd_daemon.index.states import UNJUDGED
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
@@ -24,9 +25,8 @@ _FEWEST_TO_TELL = 5
 _QUIET_DAYS = 3
 # A hook waits no longer for a count. One that takes more is told with the next prompt.
 _COUNT_PATIENCE = 0.05
-_COUNT_KEPT_SECONDS = 600
-# Time for a launched command to start and begin its run.
-_LAUNCH_SECONDS = 60
+# For so long, a count is not made again, nor a run launched again on the same commit.
+_REPEAT_SECONDS = 600
 # A conversation with less time than this would be paid for and then cut short.
 _SHORTEST_RUN_SECONDS = 60
 _LEFT_KEPT = 10_000
@@ -60,6 +60,15 @@ class _Left(msgspec.Struct):
     versions: list[str] = []
 
 
+class _Recent:
+    """What hooks have lately set going in one checkout."""
+
+    counted_at = launched_at = 0.0
+    counting: asyncio.Task[Summary | None] | None = None
+    launched_on = ""
+    """The commit."""
+
+
 class Upkeep:
     """The upkeep of every workspace. It starts no agent."""
 
@@ -68,10 +77,6 @@ class Upkeep:
         self._machine = machine
         self._logbooks: dict[str, Logbook] = {}
         self._left = dict.fromkeys(json_files.load(self._folder / "left.json", _Left).versions)
-        self._launched_at: dict[str, float] = {}
-        """By workspace, so that two conversations that start together launch one run."""
-        self._counts: dict[str, tuple[float, asyncio.Task[Summary | None]]] = {}
-        """By checkout's root: when a hook last asked for a summary, and the answer."""
 
     def logbook(self, checkout: Checkout) -> Logbook:
         id_ = checkout.workspace.id
@@ -81,7 +86,7 @@ class Upkeep:
 
     async def opening(self, checkout: Checkout) -> Opening:
         """For a conversation's start or prompt. Call `told` once the message has been shown."""
-        return Opening(await self._message(checkout), self._launches(checkout))
+        return Opening(await self._message(checkout), await self._launches(checkout))
 
     def told(self, checkout: Checkout) -> None:
         self.logbook(checkout).told_at = logbook.now()
@@ -108,13 +113,13 @@ class Upkeep:
 
     def agree(self, checkout: Checkout, consent: Consent | None) -> None:
         self.logbook(checkout).consent = consent
-        self._counts.clear()
+        recent = checkout.part(_Recent)
+        recent.counted_at = recent.launched_at = 0
         self._save(checkout)
 
     def begin(self, checkout: Checkout, pid: int) -> tuple[float, str]:
         """The seconds that the process `pid` may spend from now, or else why it may spend none."""
         book = self.logbook(checkout)
-        self._launched_at.pop(checkout.workspace.id, None)
         state, seconds = book.state(), book.seconds_left_today()
         if book.consent is None:
             raise Refusal(Code.INVALID_ARGUMENT, "Upkeep is off here. Run `learnd upkeep on`.")
@@ -151,34 +156,37 @@ class Upkeep:
             return await self.due(checkout)
         return found
 
-    def _launches(self, checkout: Checkout) -> bool:
+    async def _launches(self, checkout: Checkout) -> bool:
         """Whether anything may be due. The run asks git, which a hook has no time for."""
-        book, id_ = self.logbook(checkout), checkout.workspace.id
+        book, recent = self.logbook(checkout), checkout.part(_Recent)
         if book.state() != "on" or (book.runs and is_today(book.runs[-1].at)):
             return False
-        if time.time() - self._launched_at.get(id_, 0) < _LAUNCH_SECONDS:
-            return False
-        findings = checkout.ledger.findings
-        held = (findings[slot] for slot in checkout.index.slots_in(HELD))
+        held = (checkout.ledger.findings[slot] for slot in checkout.index.slots_in(HELD))
         is_judged = UNJUDGED not in checkout.index.states
         if is_judged and all(due.version_of(checkout, each) in self._left for each in held):
             return False
-        self._launched_at[id_] = time.time()
+        commit = await head.commit(checkout.entry.root) if checkout.entry.object_format else ""
+        if commit == recent.launched_on and time.time() - recent.launched_at < _REPEAT_SECONDS:
+            return False
+        recent.launched_on, recent.launched_at = commit, time.time()
         return True
 
     async def _message(self, checkout: Checkout) -> str:
-        book, states, root = self.logbook(checkout), checkout.index.states, checkout.entry.root
+        book, recent = self.logbook(checkout), checkout.part(_Recent)
         if is_today(book.told_at):
             return ""
         if book.state() != "stopped":
-            held = sum(map(states.count, HELD))
-            if _is_looked_after(book) or not _is_many(held, held + states.count(State.CURRENT)):
+            count = checkout.index.states.count
+            held = sum(map(count, HELD))
+            if _is_looked_after(book) or not _is_many(held, held + count(State.CURRENT)):
                 return ""
-        if root not in self._counts or time.time() - self._counts[root][0] > _COUNT_KEPT_SECONDS:
-            self._counts[root] = time.time(), asyncio.create_task(self._count(checkout))
-            await asyncio.wait([self._counts[root][1]], timeout=_COUNT_PATIENCE)
-        _, counting = self._counts.get(root, (0, None))
-        summary = counting.result() if counting and counting.done() else None
+        if recent.counting is None or time.time() - recent.counted_at > _REPEAT_SECONDS:
+            recent.counted_at, recent.counting = (
+                time.time(),
+                asyncio.create_task(self._count(checkout)),
+            )
+            await asyncio.wait([recent.counting], timeout=_COUNT_PATIENCE)
+        summary = recent.counting.result() if recent.counting.done() else None
         if summary and summary.message:
             return f"learnd: {summary.message} Run `{summary.command}`."
         return ""
