@@ -189,14 +189,15 @@ def test_one_run_at_a_time_until_it_is_switched_off(learnd, home, repo, client, 
     assert [each.end for each in client.upkeep_status().runs] == ["interrupted"]
 
 
-def test_a_killed_run_blocks_no_other(learnd, home, repo, client, agent):
+def test_a_killed_run_blocks_no_other(own_home, repo, agent):
+    home, client = own_home, own_home.client(repo)
     hold(repo, client, "true one")
     agent.will("hang", "judge")
-    learnd("upkeep", "on", "--yes")
+    home.run(repo, "upkeep", "on", "--yes", env=agent.env)
     with subprocess.Popen([LEARND, "upkeep", "run"], cwd=repo, env=home.env | agent.env) as run:
         wait_for(lambda: agent.pids, 120)
         run.kill()
-    learnd("upkeep", "run")
+    home.run(repo, "upkeep", "run", env=agent.env)
     assert [each.end for each in client.upkeep_status().runs] == ["done", "failed"]
 
 

@@ -7,13 +7,13 @@ import contextlib
 import os
 import re
 import signal
-import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from subprocess import Popen
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from learnd import Client, Refusal
@@ -119,7 +119,10 @@ class Runner:
         self.activities.append(activity := Activity())
         try:
             # Not in /tmp: clients take settings from the folders above the one they start in.
-            with tempfile.TemporaryDirectory(prefix="job-", dir=self._client.home) as scratch:
+            place = self._client.home
+            with TemporaryDirectory(
+                prefix="job-", dir=place, ignore_cleanup_errors=True
+            ) as scratch:
                 log = Path(scratch, ".journal")
                 ending = self.must_stop() or self._follow(prompt, activity, log)
                 return Conversation(ending, activity, journal.recorded_ids(log))
