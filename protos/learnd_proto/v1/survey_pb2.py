@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from learnd_proto.v1 import learnd_pb2 as learnd__proto_dot_v1_dot_learnd__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1clearnd_proto/v1/survey.proto\x12\x0flearnd_proto.v1\x1a\x1clearnd_proto/v1/learnd.proto\"{\n\x11PlanSurveyRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\x12\r\n\x05\x61gain\x18\x03 \x01(\x08\x12\x12\n\nmax_pieces\x18\x04 \x01(\r\x12\'\n\x06\x63\x61ller\x18\x0f \x01(\x0b\x32\x17.learnd_proto.v1.Caller\"\xee\x01\n\nSurveyPlan\x12\x0c\n\x04root\x18\x01 \x01(\t\x12&\n\x06pieces\x18\x02 \x03(\x0b\x32\x16.learnd_proto.v1.Piece\x12\x14\n\x0ctotal_pieces\x18\x03 \x01(\r\x12\x13\n\x0btotal_files\x18\x04 \x01(\r\x12\x13\n\x0btotal_bytes\x18\x05 \x01(\x04\x12:\n\x08left_out\x18\x06 \x03(\x0b\x32(.learnd_proto.v1.SurveyPlan.LeftOutEntry\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"[\n\x05Piece\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x05parts\x18\x02 \x03(\x0b\x32\x15.learnd_proto.v1.Part\x12\r\n\x05\x62ytes\x18\x03 \x01(\r\x12\x0f\n\x07\x63ommits\x18\x04 \x01(\r\"2\n\x04Part\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05lines\x18\x02 \x03(\r\x12\r\n\x05\x62ytes\x18\x03 \x01(\r\"_\n\x13MarkSurveyedRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12$\n\x05parts\x18\x02 \x03(\x0b\x32\x15.learnd_proto.v1.Part\x12\x15\n\ronce_recorded\x18\x03 \x01(\x08\"\x13\n\x11MarkSurveyedReply2\xb2\x01\n\x07Surveys\x12M\n\nPlanSurvey\x12\".learnd_proto.v1.PlanSurveyRequest\x1a\x1b.learnd_proto.v1.SurveyPlan\x12X\n\x0cMarkSurveyed\x12$.learnd_proto.v1.MarkSurveyedRequest\x1a\".learnd_proto.v1.MarkSurveyedReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1clearnd_proto/v1/survey.proto\x12\x0flearnd_proto.v1\x1a\x1clearnd_proto/v1/learnd.proto\"{\n\x11PlanSurveyRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\r\n\x05paths\x18\x02 \x03(\t\x12\r\n\x05\x61gain\x18\x03 \x01(\x08\x12\x12\n\nmax_pieces\x18\x04 \x01(\r\x12\'\n\x06\x63\x61ller\x18\x0f \x01(\x0b\x32\x17.learnd_proto.v1.Caller\"\xcd\x02\n\nSurveyPlan\x12\x0c\n\x04root\x18\x01 \x01(\t\x12&\n\x06pieces\x18\x02 \x03(\x0b\x32\x16.learnd_proto.v1.Piece\x12\x14\n\x0ctotal_pieces\x18\x03 \x01(\r\x12\x13\n\x0btotal_files\x18\x04 \x01(\r\x12\x13\n\x0btotal_bytes\x18\x05 \x01(\x04\x12:\n\x08left_out\x18\x06 \x03(\x0b\x32(.learnd_proto.v1.SurveyPlan.LeftOutEntry\x12\x15\n\rcode_left_out\x18\x07 \x03(\t\x12\x17\n\x0f\x63ost_characters\x18\x08 \x01(\x04\x12\x19\n\x11saving_characters\x18\t \x01(\r\x12\x12\n\nstart_with\x18\n \x01(\t\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"[\n\x05Piece\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x05parts\x18\x02 \x03(\x0b\x32\x15.learnd_proto.v1.Part\x12\r\n\x05\x62ytes\x18\x03 \x01(\r\x12\x0f\n\x07\x63ommits\x18\x04 \x01(\r\"2\n\x04Part\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05lines\x18\x02 \x03(\r\x12\r\n\x05\x62ytes\x18\x03 \x01(\r\"\x84\x01\n\x13MarkSurveyedRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12$\n\x05parts\x18\x02 \x03(\x0b\x32\x15.learnd_proto.v1.Part\x12\x15\n\ronce_recorded\x18\x03 \x01(\x08\x12\x0e\n\x06survey\x18\x04 \x01(\t\x12\x13\n\x0b\x66inding_ids\x18\x05 \x03(\t\"\x13\n\x11MarkSurveyedReply\"G\n\x12KnownTopicsRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12$\n\x05parts\x18\x02 \x03(\x0b\x32\x15.learnd_proto.v1.Part\"\"\n\x10KnownTopicsReply\x12\x0e\n\x06topics\x18\x01 \x03(\t2\x89\x02\n\x07Surveys\x12M\n\nPlanSurvey\x12\".learnd_proto.v1.PlanSurveyRequest\x1a\x1b.learnd_proto.v1.SurveyPlan\x12X\n\x0cMarkSurveyed\x12$.learnd_proto.v1.MarkSurveyedRequest\x1a\".learnd_proto.v1.MarkSurveyedReply\x12U\n\x0bKnownTopics\x12#.learnd_proto.v1.KnownTopicsRequest\x1a!.learnd_proto.v1.KnownTopicsReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,17 +37,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLANSURVEYREQUEST']._serialized_start=79
   _globals['_PLANSURVEYREQUEST']._serialized_end=202
   _globals['_SURVEYPLAN']._serialized_start=205
-  _globals['_SURVEYPLAN']._serialized_end=443
-  _globals['_SURVEYPLAN_LEFTOUTENTRY']._serialized_start=397
-  _globals['_SURVEYPLAN_LEFTOUTENTRY']._serialized_end=443
-  _globals['_PIECE']._serialized_start=445
-  _globals['_PIECE']._serialized_end=536
-  _globals['_PART']._serialized_start=538
-  _globals['_PART']._serialized_end=588
-  _globals['_MARKSURVEYEDREQUEST']._serialized_start=590
-  _globals['_MARKSURVEYEDREQUEST']._serialized_end=685
-  _globals['_MARKSURVEYEDREPLY']._serialized_start=687
-  _globals['_MARKSURVEYEDREPLY']._serialized_end=706
-  _globals['_SURVEYS']._serialized_start=709
-  _globals['_SURVEYS']._serialized_end=887
+  _globals['_SURVEYPLAN']._serialized_end=538
+  _globals['_SURVEYPLAN_LEFTOUTENTRY']._serialized_start=492
+  _globals['_SURVEYPLAN_LEFTOUTENTRY']._serialized_end=538
+  _globals['_PIECE']._serialized_start=540
+  _globals['_PIECE']._serialized_end=631
+  _globals['_PART']._serialized_start=633
+  _globals['_PART']._serialized_end=683
+  _globals['_MARKSURVEYEDREQUEST']._serialized_start=686
+  _globals['_MARKSURVEYEDREQUEST']._serialized_end=818
+  _globals['_MARKSURVEYEDREPLY']._serialized_start=820
+  _globals['_MARKSURVEYEDREPLY']._serialized_end=839
+  _globals['_KNOWNTOPICSREQUEST']._serialized_start=841
+  _globals['_KNOWNTOPICSREQUEST']._serialized_end=912
+  _globals['_KNOWNTOPICSREPLY']._serialized_start=914
+  _globals['_KNOWNTOPICSREPLY']._serialized_end=948
+  _globals['_SURVEYS']._serialized_start=951
+  _globals['_SURVEYS']._serialized_end=1216
 # @@protoc_insertion_point(module_scope)

@@ -88,21 +88,34 @@ class SurveyPlan(_message.Message):
     TOTAL_FILES_FIELD_NUMBER: _builtins.int
     TOTAL_BYTES_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
+    CODE_LEFT_OUT_FIELD_NUMBER: _builtins.int
+    COST_CHARACTERS_FIELD_NUMBER: _builtins.int
+    SAVING_CHARACTERS_FIELD_NUMBER: _builtins.int
+    START_WITH_FIELD_NUMBER: _builtins.int
     root: _builtins.str
     """The checkout's root, which the paths start from."""
     total_pieces: _builtins.int
     """These three count all pieces, listed or not."""
     total_files: _builtins.int
     total_bytes: _builtins.int
+    cost_characters: _builtins.int
+    """Estimates of what the survey puts in an agent's context, and of what it spares each question."""
+    saving_characters: _builtins.int
+    start_with: _builtins.str
+    """For a large survey, a busy folder that is small enough to try it on."""
     @_builtins.property
     def pieces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Piece]:
         """Most changed first."""
 
     @_builtins.property
     def left_out(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
-        """How many files are left out, by reason: covered, surveyed, test, generated, vendored, docs
-        or other.
+        """How many files are left out, by reason: covered, surveyed, test, generated, vendored, docs,
+        excluded or other.
         """
+
+    @_builtins.property
+    def code_left_out(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The largest folders, and then files, whose code is left out for its kind."""
 
     def __init__(
         self,
@@ -113,10 +126,14 @@ class SurveyPlan(_message.Message):
         total_files: _builtins.int = ...,
         total_bytes: _builtins.int = ...,
         left_out: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        code_left_out: _abc.Iterable[_builtins.str] | None = ...,
+        cost_characters: _builtins.int = ...,
+        saving_characters: _builtins.int = ...,
+        start_with: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out", "pieces", b"pieces", "root", b"root", "total_bytes", b"total_bytes", "total_files", b"total_files", "total_pieces", b"total_pieces"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code_left_out", b"code_left_out", "cost_characters", b"cost_characters", "left_out", b"left_out", "pieces", b"pieces", "root", b"root", "saving_characters", b"saving_characters", "start_with", b"start_with", "total_bytes", b"total_bytes", "total_files", b"total_files", "total_pieces", b"total_pieces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -157,7 +174,7 @@ Global___Piece: _TypeAlias = Piece  # noqa: Y015
 
 @_typing.final
 class Part(_message.Message):
-    """A file, or a stretch of one that is too large for a piece."""
+    """A file, or a stretch of one that is too large for one read."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -192,14 +209,22 @@ class MarkSurveyedRequest(_message.Message):
     CWD_FIELD_NUMBER: _builtins.int
     PARTS_FIELD_NUMBER: _builtins.int
     ONCE_RECORDED_FIELD_NUMBER: _builtins.int
+    SURVEY_FIELD_NUMBER: _builtins.int
+    FINDING_IDS_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
     once_recorded: _builtins.bool
-    """For a reader whose end the caller will not see: they count as read only once a finding on one
-    of them is recorded.
+    """For a caller that cannot see what is read: each counts only once a finding on it is recorded.
+    With `survey`, that must be one of `finding_ids`.
     """
+    survey: _builtins.str
+    """Any name. Its parts are planned again if most of its findings are retired or retracted."""
     @_builtins.property
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Part]:
         """As a plan gave them."""
+
+    @_builtins.property
+    def finding_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the reader recorded."""
 
     def __init__(
         self,
@@ -207,10 +232,12 @@ class MarkSurveyedRequest(_message.Message):
         cwd: _builtins.str = ...,
         parts: _abc.Iterable[Global___Part] | None = ...,
         once_recorded: _builtins.bool = ...,
+        survey: _builtins.str = ...,
+        finding_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cwd", b"cwd", "once_recorded", b"once_recorded", "parts", b"parts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cwd", b"cwd", "finding_ids", b"finding_ids", "once_recorded", b"once_recorded", "parts", b"parts", "survey", b"survey"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -230,3 +257,46 @@ class MarkSurveyedReply(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MarkSurveyedReply: _TypeAlias = MarkSurveyedReply  # noqa: Y015
+
+@_typing.final
+class KnownTopicsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CWD_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    cwd: _builtins.str
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Part]: ...
+    def __init__(
+        self,
+        *,
+        cwd: _builtins.str = ...,
+        parts: _abc.Iterable[Global___Part] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cwd", b"cwd", "parts", b"parts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KnownTopicsRequest: _TypeAlias = KnownTopicsRequest  # noqa: Y015
+
+@_typing.final
+class KnownTopicsReply(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOPICS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def topics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        topics: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["topics", b"topics"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KnownTopicsReply: _TypeAlias = KnownTopicsReply  # noqa: Y015

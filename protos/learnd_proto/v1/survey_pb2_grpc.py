@@ -44,6 +44,11 @@ class SurveysStub:
                 request_serializer=learnd__proto_dot_v1_dot_survey__pb2.MarkSurveyedRequest.SerializeToString,
                 response_deserializer=learnd__proto_dot_v1_dot_survey__pb2.MarkSurveyedReply.FromString,
                 _registered_method=True)
+        self.KnownTopics = channel.unary_unary(
+                '/learnd_proto.v1.Surveys/KnownTopics',
+                request_serializer=learnd__proto_dot_v1_dot_survey__pb2.KnownTopicsRequest.SerializeToString,
+                response_deserializer=learnd__proto_dot_v1_dot_survey__pb2.KnownTopicsReply.FromString,
+                _registered_method=True)
 
 
 class SurveysServicer:
@@ -63,6 +68,13 @@ class SurveysServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def KnownTopics(self, request, context):
+        """The topics of the current findings that a reader of these parts might record again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SurveysServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -75,6 +87,11 @@ def add_SurveysServicer_to_server(servicer, server):
                     servicer.MarkSurveyed,
                     request_deserializer=learnd__proto_dot_v1_dot_survey__pb2.MarkSurveyedRequest.FromString,
                     response_serializer=learnd__proto_dot_v1_dot_survey__pb2.MarkSurveyedReply.SerializeToString,
+            ),
+            'KnownTopics': grpc.unary_unary_rpc_method_handler(
+                    servicer.KnownTopics,
+                    request_deserializer=learnd__proto_dot_v1_dot_survey__pb2.KnownTopicsRequest.FromString,
+                    response_serializer=learnd__proto_dot_v1_dot_survey__pb2.KnownTopicsReply.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -131,6 +148,33 @@ class Surveys:
             '/learnd_proto.v1.Surveys/MarkSurveyed',
             learnd__proto_dot_v1_dot_survey__pb2.MarkSurveyedRequest.SerializeToString,
             learnd__proto_dot_v1_dot_survey__pb2.MarkSurveyedReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def KnownTopics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/learnd_proto.v1.Surveys/KnownTopics',
+            learnd__proto_dot_v1_dot_survey__pb2.KnownTopicsRequest.SerializeToString,
+            learnd__proto_dot_v1_dot_survey__pb2.KnownTopicsReply.FromString,
             options,
             channel_credentials,
             insecure,

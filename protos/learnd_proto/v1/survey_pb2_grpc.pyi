@@ -37,6 +37,8 @@ class SurveysStub:
     """Cuts the code that findings do not cover yet into pieces that each fit one conversation."""
     MarkSurveyed: _grpc.UnaryUnaryMultiCallable[_survey_pb2.MarkSurveyedRequest, _survey_pb2.MarkSurveyedReply]
     """Notes that an agent has read these parts, so that plans leave them out."""
+    KnownTopics: _grpc.UnaryUnaryMultiCallable[_survey_pb2.KnownTopicsRequest, _survey_pb2.KnownTopicsReply]
+    """The topics of the current findings that a reader of these parts might record again."""
 
 @_typing.type_check_only
 class SurveysAsyncStub(SurveysStub):
@@ -45,6 +47,8 @@ class SurveysAsyncStub(SurveysStub):
     """Cuts the code that findings do not cover yet into pieces that each fit one conversation."""
     MarkSurveyed: _aio.UnaryUnaryMultiCallable[_survey_pb2.MarkSurveyedRequest, _survey_pb2.MarkSurveyedReply]  # type: ignore[assignment]
     """Notes that an agent has read these parts, so that plans leave them out."""
+    KnownTopics: _aio.UnaryUnaryMultiCallable[_survey_pb2.KnownTopicsRequest, _survey_pb2.KnownTopicsReply]  # type: ignore[assignment]
+    """The topics of the current findings that a reader of these parts might record again."""
 
 class SurveysServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -62,5 +66,13 @@ class SurveysServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_survey_pb2.MarkSurveyedReply, _abc.Awaitable[_survey_pb2.MarkSurveyedReply]]:
         """Notes that an agent has read these parts, so that plans leave them out."""
+
+    @_abc_1.abstractmethod
+    def KnownTopics(
+        self,
+        request: _survey_pb2.KnownTopicsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_survey_pb2.KnownTopicsReply, _abc.Awaitable[_survey_pb2.KnownTopicsReply]]:
+        """The topics of the current findings that a reader of these parts might record again."""
 
 def add_SurveysServicer_to_server(servicer: SurveysServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
