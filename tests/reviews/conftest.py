@@ -83,9 +83,9 @@ class User:
 
     def read(self, citations=(), seconds=DEADLINE, **asked):
         """A page, and what reading it showed of `citations`."""
-        question, witness = history.Question(**asked), citing.Witness(citations)
-        page = self._run(lambda project: history.search(project, question, witness), seconds)
-        return page, witness.seen
+        question, tracker = history.Question(**asked), citing.CitationTracker(citations)
+        page = self._run(lambda project: history.search(project, question, tracker), seconds)
+        return page, tracker.seen
 
     def search(self, **asked):
         return self.read(**asked)[0]
@@ -106,5 +106,5 @@ class User:
         return [comment.citation for one in discussions for comment in one.comments]
 
     def check(self, citations, statement="A conclusion in other words."):
-        witness = citing.Witness(())
-        return self._run(lambda project: citing.check(project, citations, [statement], witness))
+        tracker = citing.CitationTracker(())
+        return self._run(lambda project: citing.check(project, citations, [statement], tracker))

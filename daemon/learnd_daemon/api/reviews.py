@@ -15,7 +15,7 @@ from learnd_daemon.evidence.locate import Place
 from learnd_daemon.model.citations import Citation, as_typed
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.reviews import citing, history
-from learnd_daemon.reviews.citing import Witness
+from learnd_daemon.reviews.citing import CitationTracker
 from learnd_daemon.reviews.gh import Gh, Pauses
 from learnd_daemon.reviews.page import render
 from learnd_daemon.reviews.project import Project, find_project
@@ -46,9 +46,9 @@ async def review_history(
         cursor=request.cursor.strip(),
         max_tokens=request.max_tokens or history.DEFAULT_TOKENS,
     )
-    async with _reading(call, request.gh_environment) as (project, witness):
-        page = await history.search(project, question, witness)
-    page.held = await _held(call.checkout, {c for c, lapse in witness.seen.items() if lapse})
+    async with _reading(call, request.gh_environment) as (project, tracker):
+        page = await history.search(project, question, tracker)
+    page.held = await _held(call.checkout, {c for c, lapse in tracker.seen.items() if lapse})
     text = render(page) if request.with_text else ""
     return reviews_pb2.ReviewHistoryReply(**msgspec.to_builtins(page), text=text)
 
@@ -73,22 +73,24 @@ async def checked_citations(
     citations = [as_typed(c.repository, c.pull, c.comment, c.digest) for c in request.citations]
     if not citations:
         return ()
-    async with _reading(call, request.gh_environment) as (project, witness):
-        return await citing.check(project, citations, [request.topic, statement], witness)
+    async with _reading(call, request.gh_environment) as (project, tracker):
+        return await citing.check(project, citations, [request.topic, statement], tracker)
 
 
 @contextlib.asynccontextmanager
 async def _reading(
     call: Call, environment: Mapping[str, str]
-) -> AsyncIterator[tuple[Project, Witness]]:
+) -> AsyncIterator[tuple[Project, CitationTracker]]:
     findings = (finding for finding in call.checkout.ledger.by_id.values() if finding.live)
-    witness = Witness({c for f in findings for event in f.evidence for c in event.citations})
-    names = {citation.repository for citation in witness.cited}
+    tracker = CitationTracker(
+        {c for f in findings for event in f.evidence for c in event.citations}
+    )
+    names = {citation.repository for citation in tracker.cited}
     project = await find_project(Gh(environment, _pauses), call.place.root, names)
     try:
-        yield project, witness
+        yield project, tracker
     finally:
-        await call.checkout.workspace.note_lapses(witness.seen)
+        await call.checkout.workspace.note_lapses(tracker.seen)
 
 
 async def _held(checkout: Checkout, lapsed: set[Citation]) -> int:

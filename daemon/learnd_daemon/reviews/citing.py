@@ -36,7 +36,7 @@ _EXCLUDED = {
 _READ_AGAIN = "Read the review history again and cite a comment that it returns."
 
 
-class Witness:
+class CitationTracker:
     """Reads pull requests, and keeps what they show of the comments that findings cite."""
 
     def __init__(self, cited: Collection[Citation]) -> None:
@@ -62,11 +62,11 @@ def cite(pull: PullId, comment: Comment) -> Citation:
 
 
 async def check(
-    project: Project, citations: Sequence[Citation], texts: Sequence[str], witness: Witness
+    project: Project, citations: Sequence[Citation], texts: Sequence[str], tracker: CitationTracker
 ) -> tuple[Citation, ...]:
     """The citations as they are to be stored, unless one fails or `texts` paste a comment."""
     ids = [PullId(project.own(citation.repository), citation.pull) for citation in citations]
-    pulls = await witness.read(project, list(dict.fromkeys(ids)))
+    pulls = await tracker.read(project, list(dict.fromkeys(ids)))
     filters = await Filters(project).of(pulls)
     checked = []
     for key, citation in zip(ids, citations, strict=True):
@@ -88,7 +88,7 @@ async def check(
             )
         checked.append(cite(key, comment))
         # A retracted finding may have left a lapse on it, which no other read would clear.
-        witness.seen[checked[-1]] = None
+        tracker.seen[checked[-1]] = None
     return tuple(dict.fromkeys(checked))
 
 

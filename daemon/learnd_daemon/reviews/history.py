@@ -19,7 +19,7 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean, quoted, visible
 from learnd_daemon.reviews import candidates
 from learnd_daemon.reviews.candidates import Candidates, Trail
-from learnd_daemon.reviews.citing import Witness, cite, pull_of
+from learnd_daemon.reviews.citing import CitationTracker, cite, pull_of
 from learnd_daemon.reviews.filters import Filter, Filters
 from learnd_daemon.reviews.page import Exchange, Page, PageBuilder, Remark
 from learnd_daemon.reviews.project import Project
@@ -86,15 +86,15 @@ class _Place(NamedTuple):
     offset: int = 0
 
 
-async def search(project: Project, question: Question, witness: Witness) -> Page:
-    return await _Search(project, question, witness).run()
+async def search(project: Project, question: Question, tracker: CitationTracker) -> Page:
+    return await _Search(project, question, tracker).run()
 
 
 class _Search:
-    def __init__(self, project: Project, question: Question, witness: Witness) -> None:
+    def __init__(self, project: Project, question: Question, tracker: CitationTracker) -> None:
         self._project = project
         self._question = question
-        self._witness = witness
+        self._tracker = tracker
         self._words = Words(question.query)
         self._trail = Trail()
         names = list(map(str, project.repositories))
@@ -134,7 +134,7 @@ class _Search:
             if examined >= _PULLS_FOR_A_PAGE:
                 return True
             examined += len(batch)
-            pulls = await self._witness.read(self._project, batch)
+            pulls = await self._tracker.read(self._project, batch)
             rules = await filters.of(pulls)
             if filters.unverified:
                 self._builder.note(
@@ -184,7 +184,7 @@ class _Search:
         return candidates.latest(project)
 
     async def _cited_pulls(self) -> Candidates:
-        pulls = {pull_of(self._project, citation) for citation in self._witness.cited}
+        pulls = {pull_of(self._project, citation) for citation in self._tracker.cited}
         yield sorted(filter(None, pulls), key=lambda pull: (-pull.number, str(pull)))
 
     def _show(self, key: PullId, pull: Pull, rules: Filter) -> bool:

@@ -73,7 +73,7 @@ class Authored(_Node):
     author_association: str
 
 
-class Standing(_Node):
+class ReviewState(_Node):
     """What a review decides for the comments that belong to it."""
 
     state: str
@@ -98,7 +98,7 @@ class Comment(Authored):
         return self.created_at
 
     @property
-    def review(self) -> Standing | None:
+    def review(self) -> ReviewState | None:
         return None
 
 
@@ -106,14 +106,14 @@ class ThreadComment(Comment):
     """A comment on a place in the code."""
 
     state: str
-    pull_request_review: Standing | None
+    pull_request_review: ReviewState | None
 
     @property
     def anchor(self) -> str:
         return f"discussion_r{self.full_database_id}"
 
     @property
-    def review(self) -> Standing | None:
+    def review(self) -> ReviewState | None:
         return self.pull_request_review
 
 
@@ -133,8 +133,8 @@ class Review(Comment):
         return self.submitted_at or self.created_at
 
     @property
-    def review(self) -> Standing:
-        return Standing(self.state, self.is_minimized, self.author_can_push_to_repository)
+    def review(self) -> ReviewState:
+        return ReviewState(self.state, self.is_minimized, self.author_can_push_to_repository)
 
 
 class Thread(_Node):
