@@ -87,9 +87,12 @@ def _answer(client: str, name: str, context: str, message: str) -> list[Json]:
 
 def _describe(name: str, event: Json) -> Json | None:
     if name in _START:
-        if event.get("source") in ("compact", "clear"):
-            return {"event": "compact"}
-        return {"event": "start", "mark": first(event, "agent_type")}
+        source = first(event, "source")
+        return {
+            "event": "compact" if source in ("compact", "clear") else "start",
+            "resumed": source not in ("", "startup", "new", "clear"),
+            "mark": first(event, "agent_type"),
+        }
     if name == "subagentstop":
         return {"event": "stop", "deliver": False}
     if name in _PROMPT:
@@ -103,7 +106,7 @@ def _describe(name: str, event: Json) -> Json | None:
     if name in _AFTER_TOOL:
         return after_tool(event)
     if name == "precompact" or (name == "precompress" and event.get("trigger") == "manual"):
-        return {"event": "compact", "deliver": False}
+        return {"event": "compact", "deliver": False, "resumed": True}
     if name == "beforemodel":
         return _gemini_summary(event["llm_request"]["messages"])
     return None
@@ -116,5 +119,5 @@ def _gemini_summary(messages: list[Json]) -> Json | None:
             import zlib
 
             summary = str(zlib.crc32(message["content"].encode(errors="replace")))
-            return {"event": "compact", "deliver": False, "text": summary}
+            return {"event": "compact", "deliver": False, "resumed": True, "text": summary}
     return None

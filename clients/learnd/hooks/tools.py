@@ -1,13 +1,12 @@
-"""What a client's tool call read, edited or asked of learnd, as part of the daemon's request.
+"""What a client's tool call showed, edited or asked of learnd, as part of the daemon's request.
 
-The daemon takes a `read` as proof that the agent saw the code. So a read or an edit that failed is
-not passed on, and one that showed part of a file says which lines.
+The daemon takes `output` as proof that the agent saw that text. So it is cut as the client cuts it
+for the model, where the client does that only after its hooks have run.
 """
 
 from __future__ import annotations
 
 import json
-import re
 
 # Importing `typing` would add a fifth to the time of a hook.
 TYPE_CHECKING = False
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 # The daemon takes a line of 1 MiB.
-MAX_TEXT = 150_000
+_MAX_TEXT = 150_000
 _MAX_PATHS = 200
 
 _KINDS = {
@@ -28,58 +27,61 @@ _KINDS = {
         *("replacestringinfile", "multireplacestringinfile", "inserteditintofile"),
         "editnotebookfile",
     },
-    "shell": {"bash", "shell", "runshellcommand", "runinterminal", "execcommand"},
+    "shell": {
+        *("bash", "shell", "runshellcommand", "runinterminal", "execcommand"),
+        *("grep", "grepsearch", "rg"),
+    },
 }
-_DELEGATING = {"agent", "task", "spawnagent"}
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file", "absolute_path")
 _PATH_LIST_KEYS = ("files", "paths", "include", "replacements")
-_TEXT_KEYS = ("command", "cmd", "patchText", "input", "patch")
+_TEXT_KEYS = ("cmd", "patchText", "input", "patch", "content", "contents", "file_text", "command")
 _FOLDER_KEYS = ("workdir", "dir_path", "working_directory", "cwd")
+_OUTPUT_KEYS = ("text", "text_result_for_llm", "stdout", "output", "content")
+_EVERYWHERE_KEYS = ("replace_all", "replaceAll", "allow_multiple")
 
 _END_OF_FILE = 2**31 - 1
-_NO_LINES = (0, 0)
-# How Codex and Copilot begin a command's output when they have cut it.
-_CUT_OUTPUT = ("Warning: truncated output", "Output too large to read at once")
-# Gemini CLI cuts an output to this many characters only after its hooks have run.
-_GEMINI_SHOWS = 40_000
+# Claude Code moves a long output to a file, and shows this many characters of it.
+_CLAUDE_PREVIEW = 2_000
+# Past the first length, Gemini CLI shows only the start of a read, and less of a command's output.
+_GEMINI_SHOWS, _GEMINI_PREVIEW = 40_000, 8_000
 
 
 def before_tool(event: Json) -> Json | None:
     """Announces a call to one of learnd's tools, or the task of a subagent that is to start."""
-    tool = first(event, "tool_name", "toolName")
-    if plain(tool) in _DELEGATING:
-        arguments = _arguments(event)
-        task = both_ends(first(arguments, "prompt", "message"))
-        kind = first(arguments, "subagent_type", "agent_type")
+    tool, arguments = first(event, "tool_name", "toolName"), _arguments(event)
+    if tool in ("Agent", "Task"):
+        task, kind = both_ends(first(arguments, "prompt")), first(arguments, "subagent_type")
         return {"event": "delegate", "deliver": False, "text": task, "mark": kind}
-    return {"event": "call", "deliver": False, **_identity(tool, event)} if _ours(tool) else None
+    if "pathrule_" not in tool.lower():
+        return None
+    from learnd_proto.calls import mark
+
+    call_id = first(event, "tool_use_id")
+    return {"event": "call", "deliver": False, "call_id": call_id, "mark": mark(tool, arguments)}
 
 
 def after_tool(event: Json) -> Json | None:
-    tool = first(event, "tool_name", "toolName")
-    kind = next((kind for kind, names in _KINDS.items() if plain(tool) in names), None)
-    if kind is None and not _ours(tool):
+    tool = plain(first(event, "tool_name", "toolName"))
+    kind = next((kind for kind, names in _KINDS.items() if tool in names), None)
+    if kind is None:
         return None
     arguments, response = _arguments(event), _response(event)
-    if kind is None:
-        text = json.dumps([arguments, response])[:MAX_TEXT]
-        cwd = first(arguments, "cwd")
-        return {"event": "result", "text": text, "cwd": cwd, **_identity(tool, event)}
-    # `cat a.py && make` has read the file even when it fails.
-    if kind != "shell" and _failed(event, response):
+    # `cat a.py && make` has shown the file even when it fails.
+    if kind != "shell" and (event.get("error") or response.get("error")):
         return None
-    text = "\n".join(_texts(arguments)) if kind == "edit" else first(arguments, *_TEXT_KEYS)
-    if kind == "shell" and _failed(event, response):
-        text = text.rpartition("&&")[0] or text  # Its last step failed, or never ran.
     request = {
         "event": kind,
         "paths": _paths(arguments),
-        "text": text[:MAX_TEXT],
+        "text": first(arguments, *_TEXT_KEYS)[:_MAX_TEXT],
         "cwd": first(arguments, *_FOLDER_KEYS),
     }
-    if kind == "read":
-        return request | {"lines": _lines_shown(arguments, response)}
-    return request | {"lines": _NO_LINES} if kind == "shell" and _was_cut(response) else request
+    if kind == "edit":
+        return request | {"replacements": _replacements(arguments)}
+    output = _output(kind, response) or first(event, "error")
+    # A response with a `type` is Claude Code's, which has the text if any was shown.
+    if kind == "read" and not output and "type" not in response:
+        return request | {"lines": _lines_asked(arguments, response)}
+    return request | {"output": output[:_MAX_TEXT]}
 
 
 def first(fields: Json, *keys: str) -> str:
@@ -89,23 +91,13 @@ def first(fields: Json, *keys: str) -> str:
 
 def both_ends(text: str) -> str:
     """A question may come before a long paste, or after it."""
-    half = MAX_TEXT // 2
-    return text if len(text) <= MAX_TEXT else f"{text[:half]}\n{text[-half:]}"
+    half = _MAX_TEXT // 2
+    return text if len(text) <= _MAX_TEXT else f"{text[:half]}\n{text[-half:]}"
 
 
 def plain(name: str) -> str:
     """In lower case and without underscores, in which the clients' names differ."""
     return name.lower().replace("_", "")
-
-
-def _ours(tool: str) -> bool:
-    return "pathrule_" in tool.lower()
-
-
-def _identity(tool: str, event: Json) -> Json:
-    from learnd_proto.calls import mark
-
-    return {"call_id": first(event, "tool_use_id"), "mark": mark(tool, _arguments(event))}
 
 
 def _arguments(event: Json) -> Json:
@@ -116,70 +108,55 @@ def _arguments(event: Json) -> Json:
 
 
 def _response(event: Json) -> Json:
-    response = event.get("tool_response") or event.get("tool_result") or event.get("tool_output")
+    # Cursor's is JSON in a string.
+    response = event.get("tool_response") or event.get("tool_result")
+    if not response and first(event, "tool_output"):
+        response = json.loads(event["tool_output"])
     return response if isinstance(response, dict) else {"text": response}
 
 
-def _shown(response: Json) -> str:
-    return first(response, "text", "llmContent", "text_result_for_llm")
+def _output(kind: str, response: Json) -> str:
+    match response:
+        case {"file": {"content": str(content), "startLine": int(start)}}:
+            return "\n".join(f"{n}\t{line}" for n, line in enumerate(content.split("\n"), start))
+        case {"persistedOutputPath": str(), "stdout": str(text)}:
+            return text[:_CLAUDE_PREVIEW]
+        case {"llmContent": str(text)} if kind == "read":
+            return text[:_GEMINI_SHOWS]
+        case {"llmContent": str(text)}:
+            shown = text if len(text) <= _GEMINI_SHOWS else text[:_GEMINI_PREVIEW]
+            return shown.replace("Output: ", "\n", 1)
+    return first(response, *_OUTPUT_KEYS)
 
 
 def _paths(arguments: Json) -> list[str]:
     paths = [first(arguments, *_PATH_KEYS)]
     for key in _PATH_LIST_KEYS:
-        items = arguments.get(key) or ()
+        items = arguments[key] if isinstance(arguments.get(key), list) else ()
         paths += [item if isinstance(item, str) else first(item, *_PATH_KEYS) for item in items]
     return [path for path in paths if path][:_MAX_PATHS]
 
 
-def _texts(value: object) -> list[str]:
-    """All that an edit's arguments spell out, whatever a client calls them, but its path."""
-    if isinstance(value, dict):
-        value = [item for key, item in value.items() if key not in _PATH_KEYS]
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
+def _replacements(arguments: Json) -> list[tuple[str, str, bool]]:
+    found = []
+    for edit in arguments.get("edits") or arguments.get("replacements") or [arguments]:
+        old = first(edit, "old_string", "oldString", "old_str")
+        new = first(edit, "new_string", "newString", "new_str")
+        if old or new:
+            found.append((old, new, any(map(edit.get, _EVERYWHERE_KEYS))))
+    return found if sum(len(old + new) for old, new, _ in found) <= _MAX_TEXT else []
 
 
-def _failed(event: Json, response: Json) -> bool:
-    # Copilot reports as a success a file that it declined to show.
-    declined = _shown(response).startswith("File too large to read at once")
-    return declined or bool(event.get("error") or response.get("error"))
-
-
-def _was_cut(response: Json) -> bool:
-    # Claude Code moves a long output to a file, and shows its beginning.
-    flagged = response.get("persistedOutputPath") or response.get("truncated")
-    too_long = len(first(response, "llmContent")) > _GEMINI_SHOWS
-    return bool(flagged) or too_long or _shown(response).startswith(_CUT_OUTPUT)
-
-
-def _lines_shown(arguments: Json, response: Json) -> tuple[int, int] | None:
-    """None for the whole file. The response knows best: a client cuts a long file unasked."""
-    match response:
-        case {"file": {"startLine": int(start), "numLines": int(count), "totalLines": int(total)}}:
-            return None if start <= 1 and count >= total else (start, start + count - 1)
-        case {"returnDisplay": str(told)} if found := re.match(r"Read lines (\d+)-(\d+)", told):
-            return int(found[1]), int(found[2])
-    asked = _lines_asked(arguments)
-    _, cut, rest = _shown(response).rpartition("\n[Output truncated. Use view_range=[")
-    if cut and (resume_at := rest.partition(",")[0]).isdecimal():
-        # Copilot says where to go on, having shown only part of the line before that.
-        return asked[0] if asked else 1, int(resume_at) - 2
-    return asked
-
-
-def _lines_asked(arguments: Json) -> tuple[int, int] | None:
-    match arguments:
-        case {"view_range": [int(start), int(end)]} | {
-            "startLine": int(start),
-            "endLine": int(end),
-        }:
-            return start, end if end > 0 else _END_OF_FILE
+def _lines_asked(arguments: Json, response: Json) -> tuple[int, int]:
+    match response.get("file") or arguments:
+        case {"startLine": int(start), "numLines": int(count)}:
+            return start, start + count - 1
+        case {"startLine": int(start), "endLine": int(end)}:
+            return start, end
         case {"offset": int(start), "limit": int(count)}:
             return start, start + count - 1
         case {"offset": int(start)}:
             return start, _END_OF_FILE
         case {"limit": int(count)}:
             return 1, count
-    return None
+    return 1, _END_OF_FILE

@@ -67,7 +67,7 @@ def _claude(launcher: Launcher) -> Client:
         "SubagentStop": "",
         "UserPromptSubmit": "",
         "PreToolUse": "^(Agent|Task|mcp__learnd__.*)$",
-        "PostToolUse": "^(Read|Grep|Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__learnd__.*)$",
+        "PostToolUse": "^(Read|Grep|Edit|MultiEdit|Write|NotebookEdit|Bash)$",
         # `cat a.py && make` has read the file even when it fails.
         "PostToolUseFailure": "Bash",
     }
@@ -90,8 +90,8 @@ def _codex(launcher: Launcher) -> Client:
         "SubagentStart": "",
         "SubagentStop": "",
         "UserPromptSubmit": "",
-        "PreToolUse": "^(spawn_agent|mcp__learnd__.*)$",
-        "PostToolUse": "^(Bash|apply_patch|mcp__learnd__.*)$",
+        "PreToolUse": "^mcp__learnd__.*$",
+        "PostToolUse": "^(Bash|apply_patch)$",
     }
     hooks = _hooks({"hooks": [_handler(launcher, "codex")]}, events)
     # By default Codex shows the model an MCP tool only after it has searched for it.
@@ -106,7 +106,7 @@ def _codex(launcher: Launcher) -> Client:
 
 def _gemini(launcher: Launcher) -> Client:
     folder = _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
-    tools = "read_file|read_many_files|replace|write_file|run_shell_command|mcp_learnd_.*"
+    tools = "read_file|read_many_files|grep_search|replace|write_file|run_shell_command"
     events = {
         "SessionStart": "",
         "BeforeAgent": "",
@@ -145,7 +145,7 @@ def _cursor(launcher: Launcher) -> Client:
         "sessionStart": "",
         "beforeSubmitPrompt": "",
         "preToolUse": "pathrule_",
-        "postToolUse": "Read|Write|Delete|Shell|pathrule_",
+        "postToolUse": "Read|Grep|Write|Delete|Shell",
         "preCompact": "",
     }
     hooks = _hooks({"command": launcher.hook("cursor"), "timeout": _TIMEOUT}, events)

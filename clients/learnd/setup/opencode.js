@@ -4,12 +4,6 @@ import { execFile } from "node:child_process";
 
 const { program, env } = LAUNCHER;
 
-// How much of a file or of a command's output was shown, in Claude Code's terms.
-const extent = ({ truncated, display: { lineStart, lineEnd, totalLines } = {} }) => ({
-  truncated,
-  file: { startLine: lineStart, numLines: lineEnd - lineStart + 1, totalLines },
-});
-
 export const Learnd = async ({ directory, client }) => {
   const started = new Set();
   // Resolves to the text to add, and to nothing on any failure.
@@ -46,14 +40,10 @@ export const Learnd = async ({ directory, client }) => {
       await ask(sessionID, "PreToolUse", { tool_name: tool, tool_input: args });
     },
     "tool.execute.after": async ({ sessionID, tool, args }, result) => {
-      const ours = tool.startsWith("learnd_");
-      if (!result || !(ours || /^(read|edit|multiedit|write|apply_patch|bash)$/.test(tool))) return;
-      const tool_response = ours ? result : extent(result.metadata ?? {});
-      const fields = { tool_name: tool, tool_input: args, tool_response };
+      if (!result || !/^(read|grep|edit|multiedit|write|apply_patch|bash)$/.test(tool)) return;
+      const fields = { tool_name: tool, tool_input: args, tool_response: result.output };
       const text = await ask(sessionID, "PostToolUse", fields);
-      if (!text) return;
-      if (typeof result.output === "string") result.output += `\n\n${text}`;
-      else result.content?.push({ type: "text", text });
+      if (text) result.output += `\n\n${text}`;
     },
     "experimental.session.compacting": async ({ sessionID }) => {
       await ask(sessionID, "PreCompact");

@@ -10,15 +10,16 @@ from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from learnd_daemon.api.daemon import Daemon
+from learnd_daemon.conversations import reads
 from learnd_daemon.conversations.announcements import Caller
 from learnd_daemon.conversations.listener import Hooks
 from learnd_daemon.conversations.memory import Conversation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.sightings import Seen
+from learnd_daemon.model.lines import Span
 from learnd_daemon.model.text import quoted
 from learnd_daemon.workspaces.checkout import Call
-from learnd_daemon.writes.proof import Proof
+from learnd_daemon.writes.proof import Proof, Reader
 from learnd_proto.v1 import learnd_pb2 as pb
 
 
@@ -34,6 +35,7 @@ class Joined(NamedTuple):
     call: Call
     hooks: Hooks
     name: str = ""
+    is_job: bool = False
 
     @property
     def given(self) -> Container[str]:
@@ -52,23 +54,30 @@ class Joined(NamedTuple):
     def confirmed(self, finding: Finding) -> None:
         self._changing().follow(self.call.place.root, finding)
 
+    def showed(self, path: str, data: bytes, spans: list[Span]) -> None:
+        """Note that the reply shows these lines of the file, whose bytes are `data`."""
+        if self.name:
+            reads.note_shown(self._changing().seen, self.call.place.root, path, data, spans)
+
     async def proof(self, as_is: bool, read_since_ns: int = 0) -> Proof:
-        """With what it has seen: its own reading first, then its subagents', then other copies."""
-        here, witness = self.call.place.root, self.hooks.witness
-        conversations = self.hooks.memory.with_subagents(self.name)
-        visited = [pair for each in conversations for pair in each.checkouts.items()]
-        roots = {root for root, _ in visited} - {here}
-        siblings = {root for root in roots if await self._is_of_this_workspace(root)}
-        places = [("", dealings) for root, dealings in visited if root == here]
-        places += [(root, dealings) for root, dealings in visited if root in siblings]
+        """With what it and its subagents have seen, here and in the workspace's other checkouts."""
+        if not self.name and not self.is_job:
+            return Proof(as_is, read_since_ns)
+        memory, here = self.hooks.memory, self.call.place.root
+        own = memory.get(self.name).seen
+        everyone = [(own, True), *((memory.get(n).seen, done) for n, done in own.subagents.items())]
+        roots = {root for seen, _ in everyone for root in seen.files} - {here}
+        copies = [here, *[root for root in roots if await self._is_of_this_workspace(root)]]
 
-        def seen(path: str) -> Seen | None:
-            for other, dealings in places:
-                if found := witness.seen(dealings, path):
-                    return found._replace(other_checkout=other)
-            return None
+        def readers(path: str) -> list[Reader]:
+            return [
+                Reader(file, reported, root != here)
+                for seen, reported in everyone
+                for root in copies
+                if (file := seen.file(root, path))
+            ]
 
-        return Proof(as_is, read_since_ns, seen, witness.text)
+        return Proof(as_is, own.began_ns or read_since_ns, readers, self.is_job)
 
     async def _is_of_this_workspace(self, root: str) -> bool:
         with contextlib.suppress(Refusal):
@@ -112,9 +121,9 @@ async def join(daemon: Daemon, request: Request, paths: Sequence[str] = ()) -> J
         )
     call = await daemon.registry.about(cwd, paths, explicit=bool(request.cwd))
     name = announced.conversation if announced else caller.adapter if caller.alone else ""
-    if not name or call.checkout.entry.mode != "on":
-        return Joined(call, daemon.hooks)
-    return Joined(call, daemon.hooks, name)
+    return Joined(
+        call, daemon.hooks, name if call.checkout.entry.mode == "on" else "", caller.alone
+    )
 
 
 async def _folder(daemon: Daemon, caller: pb.Caller, paths: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
         request.scope,
         request.replaces_id,
         {"contradicts": request.contradicts_id, "agrees": request.agrees_id},
+        request.if_version,
     )
     proof = await joined.proof(request.proof.as_is, request.proof.read_since_ns)
     draft, notes = await recording.draft(joined.call, daemon.parser, typed, proof)
@@ -61,6 +62,7 @@ async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
         shown.state = (await checkout.state(outcome.finding)).word
         shown.successor_id = outcome.finding.id if outcome.kind == "corrected" else ""
         shown.message = " ".join(outcome.notes)
+        reply.event_ids.extend(outcome.event_ids)
         joined.confirmed(outcome.finding)
     return reply
 

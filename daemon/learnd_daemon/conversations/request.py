@@ -14,27 +14,32 @@ class Request(msgspec.Struct, frozen=True):
     """One event of a conversation, in the same form from every client."""
 
     event: Literal[
-        "start", "compact", "prompt", "read", "edit", "shell", "call", "result", "delegate", "stop"
+        "start", "compact", "prompt", "read", "edit", "shell", "call", "delegate", "stop"
     ]
-    """`call` comes before one of learnd's own tools runs. `delegate` comes before a subagent's
-    `start`, from its parent, and `stop` when the subagent reports back."""
+    """A search tool counts as `shell`. `call` comes before one of learnd's own tools runs.
+    `delegate` comes from a parent before its subagent's `start`, and `stop` when that reports."""
     cwd: str
     conversation: str = ""
     """The same for every hook of one conversation, whichever client's settings it came from.
     A subagent's is `PARENT/ID`."""
+    resumed: bool = False
+    """For a `start` or `compact`: whether it goes on from an earlier context."""
     paths: tuple[str, ...] = ()
-    """The files of a read or an edit, absolute or from `cwd`."""
+    """The files that a tool was given, absolute or from `cwd`."""
+    output: str = ""
+    """What a read or a command showed the model, cut as the client cut it."""
     lines: tuple[int, int] | None = None
-    """For a read of one file: the first and last line that were shown, if not all were.
-    For a shell command, (0, 0) says that the client cut its output: no line counts as seen."""
+    """For a read whose output the client does not pass on: the first and last line asked for."""
+    replacements: tuple[tuple[str, str, bool], ...] = ()
+    """For an edit: each old text, the new one, and whether it was to be replaced everywhere."""
     call_id: str = ""
-    """For a `call` or `result`: the client's id for the tool call, if it has one."""
+    """For a `call`: the client's id for the tool call, if it has one."""
     mark: str = ""
-    """For a `call` or `result`: `learnd_proto.calls.mark` of the tool and its arguments.
+    """For a `call`: `learnd_proto.calls.mark` of the tool and its arguments.
     For a `delegate` or a subagent's `start`: the kind of subagent."""
     text: str = ""
-    """By event: the prompt, a subagent's task, what an edit wrote, or the shell command. For
-    `compact`, a mark, if a client reports one compaction many times."""
+    """By event: the prompt, a subagent's task, an edit's patch or whole file, or the shell command.
+    For `compact`, a mark, if a client reports one compaction many times."""
     deliver: bool = True
     """False if the client takes no context at this event. What is due waits for the next."""
     expires: float = math.inf

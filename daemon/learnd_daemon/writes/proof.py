@@ -1,270 +1,298 @@
 """Checks that a caller has read its sources as they are now.
 
-Taking fingerprints at write time alone would stamp a conclusion from old code with today's. So each
-source needs one proof, and the first that applies decides:
+Taking fingerprints at write time alone would stamp a conclusion from old code with today's. So the
+caller must have been shown every line that it could know in an older form:
 
-1. The caller vouches for the files as they are, or gives the file's digest.
-2. A hook saw the conversation read the file. The cited code is then as it was last seen, or not.
-3. For a new statement: the file has not been written since the caller began to read.
-4. A quote that says something.
+- For new words, the cited lines that have changed since the conversation began. Where it is not
+  known which those are, the deciding lines stand for them.
+- For a finding's old words, also those that have changed since its evidence was taken.
 
-Restating a finding whose code has changed asks more, since the change itself must have been seen.
+`as_is`, a hash of the file, or a review's digest of that very change, vouch instead. Only where no
+hook can tell what was shown is a quote taken for it.
 """
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from learnd_daemon.changes import offers, texts
-from learnd_daemon.evidence import files
-from learnd_daemon.model import digests as review_digests
-from learnd_daemon.model import events, lines, reasons
+from learnd_daemon.evidence import files, git, recorded
+from learnd_daemon.model import digests, lines, reasons, seen
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Source
-from learnd_daemon.model.lines import Row, Span
-from learnd_daemon.model.sightings import Seen
-from learnd_daemon.model.symbols import Symbol
+from learnd_daemon.model.events import Source, location
+from learnd_daemon.model.lines import Span
+from learnd_daemon.model.seen import SeenFile, Version
 from learnd_daemon.model.text import quoted
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
+from learnd_daemon.writes.quotes import is_in, is_telling
 from learnd_daemon.writes.sources import Cited, Examined
-from learnd_proto.framing import restored
+from learnd_proto.spelling import source_label
 
-_DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})|(?:git:)?([0-9a-f]{7,64})").fullmatch
+_HASH = re.compile(r"(?:sha256:)?([0-9a-f]{64})|(?:git:)?([0-9a-f]{7,64})").fullmatch
 # File times come from a clock that ticks this coarsely, so they can precede the write.
 _CLOCK_TICK_NS = 10_000_000
-# Without spaces. A quote under the second length must have two words, and occur only once.
-_SHORTEST_QUOTE, _TELLING_QUOTE = 6, 12
 _SPANS_NAMED = 3
+
+
+class Reader(NamedTuple):
+    """What a conversation, or one of its subagents, has seen of one copy of a file."""
+
+    file: SeenFile
+    reported: bool = True
+    """False for a subagent that is still at work: what it was shown, the caller was not."""
+    other_checkout: bool = False
 
 
 class Proof(NamedTuple):
     """What a request has, beside digests and quotes, to show that its sources were read."""
 
     as_is: bool = False
-    read_since_ns: int = 0
-    seen: Callable[[str], Seen | None] = lambda path: None
-    """What the caller's conversation last saw of a file, where hooks tell."""
-    text: Callable[[str], bytes | None] = lambda fingerprint: None
-    """The version of a file with this fingerprint, if a hook saw it lately."""
+    began_ns: int = 0
+    """The caller saw nothing before this."""
+    readers: Callable[[str], list[Reader]] | None = None
+    """By path, if the caller's conversation is known."""
+    is_job: bool = False
+
+
+class Citing(NamedTuple):
+    """A source that a write is about to vouch for."""
+
+    today: Examined
+    old: Source | None = None
+    """What stood in its place in the finding that is confirmed or corrected."""
+    old_words: bool = False
+    """Whether it is to bring back words that were said of other code."""
 
 
 class _Lack(Enum):
-    """Why a source is not proved: the refusal's code, and its message about the sources."""
+    """Why a source is not proved: the message about such sources."""
 
     OLD_DIGEST = (
-        Code.SOURCE_CHANGED,
-        "The digest is no longer that of {}. Read it again, and check that the finding is true.",
+        "The digest is no longer that of {}. Read it again, and check that the finding is true."
     )
-    OTHERS_DIGEST = (
-        Code.SOURCE_CHANGED,
-        "The digest of {} came with other findings' changes. Recheck this one to see its own.",
-    )
-    WRONG_QUOTE = (
-        Code.SOURCE_CHANGED,
-        "The quote is not in {}. Read it again, and quote the code as it is now.",
-    )
+    WRONG_QUOTE = "The quote is not in {}. Read it again, and quote the code as it is now."
     NOT_UTF8 = (
-        Code.INVALID_ARGUMENT,
         "{} is not UTF-8, so the quote cannot be compared with it. Give its `digest`, as "
-        "sha256sum prints it, in place of the quote.",
+        "sha256sum prints it, in place of the quote."
     )
-    CHANGED_SINCE_READ = (
-        Code.SOURCE_CHANGED,
-        "{} changed after this conversation read it. Read it again with your read tool, `cat` or "
-        "`sed -n`, check that the finding is still true, and repeat this call. Its `digest` from a "
-        "recheck will do too, and no quote will.",
+    UNSEEN = (
+        "{} changed, and this conversation has not seen those lines since. Read them with line "
+        "numbers, check that the finding is true, and repeat this call."
+    )
+    NEVER_READ = (
+        "{} was written during this conversation, which has not seen those lines. Read them with "
+        "line numbers and repeat this call, or cite only the `lines` that you read."
     )
     OTHER_COPY = (
-        Code.SOURCE_CHANGED,
         "This conversation read {} in another checkout, where it differs. Give that checkout as "
-        "`cwd`, or read this one's copy.",
+        "`cwd`, or read this one's copy."
     )
+    SAVED_DURING_JOB = "{} was saved after this conversation began. Leave this finding out."
     SEARCH_UNSEEN = (
-        Code.SOURCE_CHANGED,
-        "The matches of {} have changed. Recheck the finding, and confirm it with that digest.",
+        "The matches of {} have changed. Recheck the finding, and confirm it with that digest."
+    )
+    CHANGE_UNREAD = (
+        "{} changed since the finding was recorded. Read those lines and repeat this call, or "
+        "recheck this finding and give the digest that comes with it."
     )
     CHANGE_UNSEEN = (
-        Code.SOURCE_CHANGED,
-        "{} changed since the finding was recorded. Recheck it to see the diff; if it is still "
-        "true, confirm with that digest, or quote a line that changed.",
+        "{} changed since the finding was recorded. Recheck this finding to see the diff; if it "
+        "is still true, give the digest that comes with it."
     )
     WEAK_QUOTE = (
-        Code.SOURCE_CHANGED,
-        "The quote from {} is too short to show that it was read. Quote a whole line or two.",
+        "The quote from {} is too short to show that it was read. Quote a whole line or two."
     )
     WRITTEN_SINCE = (
-        Code.SOURCE_CHANGED,
         "{} was written after this conversation began. Read it again, and add a `quote` to one "
-        "source in each file: a line or two of the cited code as it is now.",
+        "source in each file: a line or two of the cited code as it is now."
     )
-    NO_PROOF = (
-        Code.INVALID_ARGUMENT,
-        "{} has no proof of reading. Give a digest, a quote, read_since or as_is.",
-    )
+    OLD_QUOTE = "{} has new lines that the quote does not show. Read them, and quote one of them."
+    NO_PROOF = "{} has no proof of reading. Give a digest, a quote, read_since or as_is."
 
 
 class _Objection(NamedTuple):
     lack: _Lack
     lines: Sequence[Span] = ()
-    """Those to read again, where not all of the file has to be."""
+    """Those to read, where not all of the file has to be."""
 
 
 class Prover:
     """For one request. A digest or quote among `given` serves every source in its file."""
 
-    def __init__(
-        self, checkout: Checkout, parser: SymbolParser, proof: Proof, given: Sequence[Cited]
-    ) -> None:
+    def __init__(self, checkout: Checkout, proof: Proof, given: Sequence[Cited]) -> None:
         self._checkout = checkout
-        self._parser = parser
         self._proof = proof
         self._given = given
 
-    async def require(self, examined: Sequence[Examined], recorded: Mapping[int, Source]) -> None:
-        """Refuse, naming every source that lacks proof.
-
-        `recorded` has, by place in `examined`, the sources of the finding that is being restated.
-        """
+    async def require(self, citings: Sequence[Citing]) -> None:
+        """Refuse, naming every source that lacks proof."""
         lacking: dict[_Lack, dict[str, None]] = {}
-        for place, each in enumerate(examined):
-            if objection := await self._objection(each, recorded.get(place), examined):
-                lacking.setdefault(objection.lack, {})[_named(each.source, objection.lines)] = None
+        for citing in citings:
+            if objection := await self._objection(citing, citings):
+                named = _named(citing, objection.lines)
+                lacking.setdefault(objection.lack, {})[named] = None
         if lacking:
-            message = " ".join(lack.value[1].format(", ".join(at)) for lack, at in lacking.items())
-            raise Refusal(next(iter(lacking)).value[0], message)
+            message = " ".join(lack.value.format(", ".join(at)) for lack, at in lacking.items())
+            malformed = next(iter(lacking)) in (_Lack.NOT_UTF8, _Lack.NO_PROOF)
+            raise Refusal(Code.INVALID_ARGUMENT if malformed else Code.SOURCE_CHANGED, message)
 
-    async def _objection(
-        self, each: Examined, old: Source | None, examined: Sequence[Examined]
-    ) -> _Objection | None:
-        source = each.source
-        # A search's digest may come with its path alone.
-        given = [
-            c for c in self._given if c.path == source.path and c.search in ("", source.search)
-        ]
-        digests = [cited.digest for cited in given if cited.digest]
+    async def _objection(self, citing: Citing, citings: Sequence[Citing]) -> _Objection | None:
+        (each, old, old_words), source = citing, citing.today.source
+        # A search's digest may come with its path alone, and a moved file's under its old path.
+        paths = source.path, old.path if old else source.path
+        given = [c for c in self._given if c.path in paths and c.search in ("", source.search)]
+        offered = [cited.digest for cited in given if cited.digest]
         quotes = [cited.quote for cited in given if cited.quote and not source.search]
-        unchanged = old is not None and _is_unchanged(old, source)
-        if digests and not unchanged:
-            return self._against_digests(each, old, digests)
+        unchanged = old is not None and self._is_unchanged(old, source)
+        if offered and not (old_words and unchanged):
+            # Pages of a recheck may have shown two versions of one file.
+            present = [digest for digest in offered if _is_present(digest, each)]
+            if not present:
+                return _Objection(_Lack.OLD_DIGEST)
+            if unchanged or any(_vouches(digest, source, old) for digest in present):
+                return None
         if lack := _absent_quote(each, quotes):
             return _Objection(lack)
-        if self._proof.as_is or unchanged:
+        if self._proof.as_is or (old_words and unchanged):
             return None
         if source.search:
             # The reply shows the matches of a new search, so there is nothing to have read.
-            return _Objection(_Lack.SEARCH_UNSEEN) if old else None
-        if seen := self._seen(each):
-            if objection := await self._against_sighting(each, seen):
-                return objection
-            if not old or await self._was_shown(each, old, seen):
-                return None
-        if old:
-            same_file = [other for other in examined if other.source.path == source.path]
-            shown = await self._quotes_the_change(each, old, same_file, quotes)
-            return None if shown else _Objection(_Lack.CHANGE_UNSEEN)
-        return self._against_new_statement(each, quotes)
+            return _Objection(_Lack.SEARCH_UNSEEN) if old and old_words else None
+        if self._proof.readers:
+            return await self._against_readers(citing, self._proof.readers)
+        if old_words:
+            proved = await _quotes_a_change(each, await self._recorded_text(old), citings, quotes)
+            return None if proved else _Objection(_Lack.CHANGE_UNSEEN)
+        return await self._against_quotes(each, quotes, citings)
 
-    def _against_digests(
-        self, each: Examined, old: Source | None, digests: Sequence[str]
+    async def _against_readers(
+        self, citing: Citing, readers_of: Callable[[str], list[Reader]]
     ) -> _Objection | None:
-        fingerprint = each.source.fingerprint
-        if old and any(review_digests.vouches(digest, fingerprint, old) for digest in digests):
-            return None
-        if any(review_digests.is_of_version(digest, fingerprint) for digest in digests):
-            return _Objection(_Lack.OTHERS_DIGEST) if old else None
-        digests = [digest for digest in digests if not review_digests.is_of_review(digest)]
-        # Pages of a recheck may have shown two versions of one file.
-        if not any(_is_present(digest, each) for digest in digests):
-            return _Objection(_Lack.OLD_DIGEST)
-        if self._proof.as_is or not old or old.search:
-            return None
-        left_out = offers.left_out(self._checkout, files.digest(each.data), old)
-        return _Objection(_Lack.OTHERS_DIGEST) if left_out else None
+        each, version = citing.today, _version(citing.today.data)
+        found = [r for path in {each.source.path, each.target} for r in readers_of(path)]
+        readers = [
+            reader._replace(file=await asyncio.to_thread(seen.followed, reader.file, version))
+            for reader in found
+        ]
+        known = [reader.file for reader in readers if reader.reported]
+        shown = set[int]().union(*map(seen.shown, known))
+        covered = _covered(each, citing.old)
 
-    def _seen(self, each: Examined) -> Seen | None:
-        """Under the path that is cited or, if that is a link, under the one that it leads to."""
-        paths = dict.fromkeys([each.source.path, each.target])
-        found = list(filter(None, map(self._proof.seen, paths)))
-        present = [seen for seen in found if seen.sighting.fingerprint == each.source.fingerprint]
-        return next(iter(present or found), None)
-
-    async def _against_sighting(self, each: Examined, seen: Seen) -> _Objection | None:
-        source, (sighting, text, other_checkout) = each.source, seen
-        if sighting.fingerprint == source.fingerprint:
-            unread = lines.meeting(sighting.outdated, _cited_lines(each))
-            return _Objection(_Lack.CHANGED_SINCE_READ, unread) if unread else None
-        if source.symbol_fingerprint and text is not None:
-            names, root = [source.symbol], self._checkout.entry.root
-            then = (await self._parser.resolve(source.path, text, names, root))[source.symbol]
-            if (
-                isinstance(then, Symbol)
-                and then.fingerprint == source.symbol_fingerprint
-                and not lines.meeting(sighting.outdated, then.covered)
-            ):
+        def objection(lack: _Lack, needed: set[int]) -> _Objection | None:
+            if needed <= shown:
                 return None
-        return _Objection(_Lack.OTHER_COPY if other_checkout else _Lack.CHANGED_SINCE_READ)
+            if self._proof.is_job:  # It has no hooks, so no reading would help.
+                return _Objection(_Lack.CHANGE_UNSEEN if citing.old else _Lack.SAVED_DURING_JOB)
+            return _Objection(lack, seen.to_read(version, needed - shown))
 
-    def _against_new_statement(self, each: Examined, quotes: Sequence[str]) -> _Objection | None:
-        read_since_ns = self._proof.read_since_ns
-        if each.changed_ns < read_since_ns - _CLOCK_TICK_NS:
+        here, elsewhere = (
+            {p for r in readers if r.other_checkout == other for p in seen.missed(r.file, covered)}
+            for other in (False, True)
+        )
+        if citing.old_words:
+            changed = await self._changed_since(citing, version, known)
+            return objection(_Lack.CHANGE_UNREAD, changed | here | elsewhere)
+        written = [each.changed_ns, *(file.written_ns for file in known)]
+        if min(written) < self._proof.began_ns - _CLOCK_TICK_NS:
+            return objection(_Lack.UNSEEN, here) or objection(_Lack.OTHER_COPY, elsewhere)
+        deciding = seen.positions(version, [_deciding(each)])
+        lack = _Lack.NEVER_READ if here <= shown else _Lack.UNSEEN
+        return objection(_Lack.OTHER_COPY, elsewhere) or objection(lack, deciding | here)
+
+    async def _changed_since(
+        self, citing: Citing, version: Version, known: Sequence[SeenFile]
+    ) -> set[int]:
+        """What has to be seen to know the change since the evidence, beside what was missed."""
+        each, old, _ = citing
+        deciding = seen.positions(version, [_deciding(each)])
+        if old is None:
+            return deciding
+        moved = deciding if location(old) != location(each.source) else set()
+        if any(old.fingerprint in file.versions for file in known):
+            return moved
+        before = await self._recorded_text(old)
+        if changes := await _changes(before, version, _covered(each, old)):
+            return changes | moved
+        # Going by fingerprints alone.
+        old = self._checkout.judge.reading(old.path).renewed(old)
+        parts = reasons.changed_parts(old, each.symbol) if each.symbol else []
+        return seen.positions(version, [part.lines for part in parts] or _covered(each)) | moved
+
+    async def _against_quotes(
+        self, each: Examined, quotes: Sequence[str], citings: Sequence[Citing]
+    ) -> _Objection | None:
+        """For new words, from a caller whose reading is not known."""
+        began_ns = self._proof.began_ns
+        if each.changed_ns < began_ns - _CLOCK_TICK_NS:
             return None
-        if quotes:
-            telling = any(_is_telling(quote, each.data) for quote in quotes)
-            return None if telling else _Objection(_Lack.WEAK_QUOTE)
-        return _Objection(_Lack.WRITTEN_SINCE if read_since_ns else _Lack.NO_PROOF)
+        if quotes and not any(is_telling(quote, each.data) for quote in quotes):
+            return _Objection(_Lack.WEAK_QUOTE)
+        if not began_ns:
+            return None if quotes else _Objection(_Lack.NO_PROOF)
+        # The caller may have read the committed text, which an unchanged line would be from too.
+        version, committed = _version(each.data), await self._committed_text(each.target)
+        changes = await _changes(committed, version, _covered(each))
+        if quotes and (not changes or await _quotes_a_change(each, committed, citings, quotes)):
+            return None
+        lack = _Lack.OLD_QUOTE if changes else _Lack.WRITTEN_SINCE
+        return _Objection(lack, lines.spans({(position + 1) // 2 for position in changes}))
 
-    async def _was_shown(self, each: Examined, old: Source, seen: Seen) -> bool:
-        """Whether the conversation was shown every cited line that has changed since `old`."""
-        if seen.sighting.fingerprint != each.source.fingerprint:
-            # The symbol is as in the version that it saw, whose line numbers are not today's.
-            return bool(seen.text) and seen.sighting.shown == ((1, lines.count(seen.text or b"")),)
-        cited, before = _cited_lines(each, whole_file=True), await self._recorded_text(old)
-        changes = await _changes(before, each.data, cited) if before is not None else []
-        last = lines.count(each.data)
-        needed = {min(row.new, last) for row in changes} or lines.numbers(_changed_parts(each, old))
-        return needed <= lines.numbers(seen.sighting.shown)
+    def _is_unchanged(self, old: Source, source: Source) -> bool:
+        """Code that has moved counts as changed: the move is only a likely one."""
+        if location(old) != location(source):
+            return False
+        old = self._checkout.judge.reading(old.path).renewed(old)
+        same_symbol = old.symbol_fingerprint and old.symbol_fingerprint == source.symbol_fingerprint
+        return bool(same_symbol) or source.fingerprint == old.fingerprint
 
-    async def _quotes_the_change(
-        self, each: Examined, old: Source, same_file: Sequence[Examined], quotes: Sequence[str]
-    ) -> bool:
-        """`same_file` are the finding's sources in this file, which one quote serves."""
-        telling = [quote for quote in quotes if _is_telling(quote, each.data)]
-        before = await self._recorded_text(old) if telling else None
-        cited = [span for other in same_file for span in _cited_lines(other, whole_file=True)]
-        of_cited = [quote for quote in telling if _contains(_at(each.data, cited), quote)]
-        if before is None:
-            return bool(of_cited)
-        if not any(row.mark == "+" for row in await _changes(before, each.data, cited)):
-            return bool(telling)  # Lines were only removed, so there is nothing new to quote.
-        return any(not _contains(before, quote) for quote in of_cited)
+    async def _recorded_text(self, old: Source | None) -> bytes | None:
+        if old is None:
+            return None
+        return (await recorded.texts(self._checkout.entry.root, [old])).get(old.fingerprint)
 
-    async def _recorded_text(self, old: Source) -> bytes | None:
-        if (text := self._proof.text(old.fingerprint)) is not None:
-            return text
-        return (await texts.recorded(self._checkout.entry.root, [old])).get(old.fingerprint)
+    async def _committed_text(self, path: str) -> bytes | None:
+        entry = self._checkout.entry
+        if not entry.object_format:
+            return None
+        ids = await git.object_ids(entry.root, [f"HEAD:./{path}"], "blob")
+        return next(iter((await git.blobs(entry.root, list(filter(None, ids)))).values()), None)
 
 
-def by_location(examined: Sequence[Examined], recorded: Sequence[Source]) -> dict[int, Source]:
-    """The `recorded` source that each of `examined` cites again, by its place."""
-    known = {events.location(source): source for source in recorded}
-    again = (known.get(events.location(each.source)) for each in examined)
-    return {place: source for place, source in enumerate(again) if source}
+def _version(data: bytes) -> Version:
+    text = files.with_lf(data)
+    return Version.of(files.fingerprint(text), text)
 
 
-def _is_unchanged(old: Source, source: Source) -> bool:
-    same_symbol = source.symbol_fingerprint and source.symbol_fingerprint == old.symbol_fingerprint
-    return bool(same_symbol) or source.fingerprint == old.fingerprint
+def _covered(each: Examined, old: Source | None = None) -> Sequence[Span]:
+    """The lines of its evidence. A part that a symbol has lost since `old` may have been anywhere."""
+    if each.symbol and not (old and len(old.tags) > len(each.source.tags)):
+        return each.symbol.covered
+    return [(1, lines.count(each.data))]
+
+
+def _deciding(each: Examined) -> Span:
+    return each.source.lines or (1, lines.count(each.data))
+
+
+async def _changes(before: bytes | None, version: Version, within: Sequence[Span]) -> set[int]:
+    """The positions in `version` that differ from `before`, if that is known."""
+    if before is None:
+        return set()
+    file = await asyncio.to_thread(seen.followed, seen.first_look(_version(before)), version)
+    return seen.missed(file, within)
 
 
 def _is_present(digest: str, each: Examined) -> bool:
-    given, source = _DIGEST(digest), each.source
+    """Whether it is of the source's text as that is now."""
+    given, source = _HASH(digest), each.source
+    if digests.is_of_review(digest):
+        return digests.is_of_version(digest, source.fingerprint)
     if given is None:
         raise Refusal(
             Code.INVALID_ARGUMENT,
-            f"{quoted(digest)} is not a digest. Give sha256:HEX of the file, or git:BLOB.",
+            f"{quoted(digest)} is not a digest. Give a recheck's, sha256:HEX of the file, or "
+            "git:BLOB.",
         )
     present = [source.fingerprint, source.blob, source.crlf_blob]
     if source.crlf_blob:
@@ -272,9 +300,28 @@ def _is_present(digest: str, each: Examined) -> bool:
     return any(known.rpartition(":")[2].startswith(given[1] or given[2]) for known in present)
 
 
-def _absent_quote(each: Examined, quotes: Sequence[str]) -> _Lack | None:
+def _vouches(digest: str, source: Source, old: Source | None) -> bool:
+    """A hash is the caller's own word for all of the file."""
+    if not digests.is_of_review(digest):
+        return True
+    return old is not None and digests.vouches(digest, source.fingerprint, old)
+
+
+def _named(citing: Citing, unread: Sequence[Span]) -> str:
+    source, old = citing.today.source, citing.old
+    if source.search:
+        return f"the search for {quoted(source.search)} in {quoted(source.path)}"
+    if len(unread) > _SPANS_NAMED:
+        unread = [(unread[0][0], unread[-1][1])]
+    details = ["lines " + ", ".join(f"{first}-{last}" for first, last in unread)] if unread else []
+    if old and location(old) != location(source):
+        details.append(f"where {quoted(source_label(old.path, old.symbol))} seems to have gone")
+    return quoted(source.path) + (f" ({'; '.join(details)})" if details else "")
+
+
+def _absent_quote(each: Examined, given: Sequence[str]) -> _Lack | None:
     """A quote that is not there shows that other code was read, whatever other proof there is."""
-    if all(_contains(each.data, quote) for quote in quotes):
+    if all(is_in(quote, each.data) for quote in given):
         return None
     try:
         return _Lack.NOT_UTF8 if "\0" in each.data.decode() else _Lack.WRONG_QUOTE
@@ -282,58 +329,17 @@ def _absent_quote(each: Examined, quotes: Sequence[str]) -> _Lack | None:
         return _Lack.NOT_UTF8
 
 
-async def _changes(before: bytes, data: bytes, cited: Sequence[Span]) -> list[Row]:
-    """The lines, other than blank ones, added to or removed from what is now the `cited` code."""
-    rows = await asyncio.to_thread(lines.compare, texts.lines(before), texts.lines(data))
-    inside = lines.numbers(cited)
-    return [
-        row
-        for row in rows
-        if row.mark != " " and row.text.strip()
-        if row.new in inside or (row.mark == "-" and row.new - 1 in inside)
-    ]
-
-
-def _changed_parts(each: Examined, old: Source) -> list[Span]:
-    """Where the change may be, going by fingerprints alone."""
-    parts = reasons.changed_parts(old, each.symbol) if each.symbol else []
-    return [part.lines for part in parts] or _cited_lines(each, whole_file=True)
-
-
-def _cited_lines(each: Examined, whole_file: bool = False) -> list[Span]:
-    """All that a symbol covers, or else the lines pointed at, unless `whole_file` is asked for."""
-    if each.symbol:
-        return list(each.symbol.covered)
-    pointed = None if whole_file else each.source.lines
-    return [pointed or (1, lines.count(each.data))]
-
-
-def _at(data: bytes, spans: Sequence[Span]) -> bytes:
-    wanted = lines.numbers(spans)
-    return b"\n".join(line for n, line in enumerate(data.split(b"\n"), 1) if n in wanted)
-
-
-def _squeezed(code: bytes) -> str:
-    return "".join(code.decode("utf-8-sig", "replace").split())
-
-
-def _contains(data: bytes, quote: str) -> bool:
-    code = _squeezed(data)
-    return any("".join(text.split()) in code for text in (quote, restored(quote)))
-
-
-def _is_telling(quote: str, data: bytes) -> bool:
-    """Whether it is more than anyone could guess to be in any file."""
-    text, code, words = "".join(quote.split()), _squeezed(data), len(re.findall(r"\w+", quote))
-    if len(text) >= _TELLING_QUOTE:
-        return words > 0
-    return text == code or (len(text) >= _SHORTEST_QUOTE and words > 1 and code.count(text) == 1)
-
-
-def _named(source: Source, unread: Sequence[Span]) -> str:
-    if source.search:
-        return f"the search for {quoted(source.search)} in {quoted(source.path)}"
-    if len(unread) > _SPANS_NAMED:
-        unread = [(unread[0][0], unread[-1][1])]
-    spans = ", ".join(f"{first}-{last}" for first, last in unread)
-    return quoted(source.path) + (f" (lines {spans})" if spans else "")
+async def _quotes_a_change(
+    each: Examined, before: bytes | None, citings: Sequence[Citing], given: Sequence[str]
+) -> bool:
+    """Whether a quote is of cited code that `before` lacks. One serves all sources in its file."""
+    telling = [quote for quote in given if is_telling(quote, each.data)]
+    version = _version(each.data)
+    cited = [span for c in citings if c.today.target == each.target for span in _covered(c.today)]
+    code = "\n".join(line for a, b in sorted(cited) for line in version.lines[a - 1 : b])
+    of_cited = [quote for quote in telling if is_in(quote, code.encode())]
+    if before is None:
+        return bool(of_cited)
+    if not any(position % 2 for position in await _changes(before, version, cited)):
+        return bool(telling)  # Lines were only removed, so there is nothing new to quote.
+    return any(not is_in(quote, before) for quote in of_cited)

@@ -1,19 +1,21 @@
 """Records a finding: a new one, a repeat of one that is known, or a correction."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from learnd_daemon.changes.review.moves import Moves, is_gone
 from learnd_daemon.evidence import disk
-from learnd_daemon.model import authoring, limits, paths, recording
+from learnd_daemon.model import authoring, digests, limits, paths, recording
 from learnd_daemon.model.citations import Citation
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Claim, Event, Source, Verdict
+from learnd_daemon.model.events import Claim, Event, Source, Verdict, location, text_hash
+from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.recording import Decision, Draft
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call, Checkout
-from learnd_daemon.writes.proof import Proof, Prover, by_location
-from learnd_daemon.writes.sources import Cited, Examiner
+from learnd_daemon.writes.confirm import cite_again, notes_on, recorded_sources
+from learnd_daemon.writes.proof import Citing, Proof, Prover
+from learnd_daemon.writes.sources import Cited, Examined, Examiner
 from learnd_daemon.writes.written import Written, store
 
 
@@ -28,6 +30,7 @@ class Record(NamedTuple):
     scope: str = ""
     replaces_id: str = ""
     verdict_ids: Mapping[Verdict, str] = {}
+    if_version: str = ""
 
 
 async def draft(
@@ -39,26 +42,30 @@ async def draft(
     topic, statement, category = _words(typed, old.claim if old else None)
     cues = authoring.checked_cues(typed.cues)
     limits.at_most(len(typed.sources), limits.SOURCES, "sources")
-    if not typed.sources:
+    if not typed.sources and not old:
         raise Refusal(Code.INVALID_ARGUMENT, "A finding needs a source. Cite the code it rests on.")
     examiner = Examiner(call, parser)
     given = await examiner.locate(typed.sources)
-    examined = await examiner.examine(given)
-    sources = _distinct([each.source for each in examined])
+    if old and all(_is_only_proof(cited, old) for cited in given):
+        citings = await cite_again(checkout, examiner, Moves(checkout, parser), old, given)
+        notes, dropped = notes_on(citings), list[Citing]()
+    else:
+        restated = _restated(checkout, statement, old)
+        citings, dropped = await _cite(checkout, examiner, given, restated or old, bool(restated))
+        notes = list(dict.fromkeys(c.today.note for c in citings if c.today.note))
+    await Prover(checkout, proof, given).require([*citings, *dropped])
+    sources = _distinct([citing.today.source for citing in citings])
     scope = typed.scope.strip() and await disk.run(place.root, place.scope, typed.scope)
+    if old and not scope and old.claim.scope != authoring.default_scope(old.sources):
+        scope = old.claim.scope
     claim = authoring.claim(
         topic, statement, authoring.category(category), scope or authoring.default_scope(sources)
     )
+    if not any(s.path == "." or paths.scopes_overlap(claim.scope, f"/{s.path}") for s in sources):
+        notes.append(f"No source is in its scope, {claim.scope}, so queries near them miss it.")
     verdicts = {verdict: ledger.find(id_) for verdict, id_ in typed.verdict_ids.items() if id_}
-    made = Draft(claim, sources, (), cues, await examiner.commit(), not scope, old, verdicts)
-    recorded: Sequence[Source] = ()
-    if restated := made.restated(ledger):
-        await checkout.state(restated)
-        recorded = checkout.judge.evidence(restated).sources
-    prover = Prover(checkout, parser, proof, given)
-    await prover.require(examined, by_location(examined, recorded))
-    notes = [each.note for each in examined if each.note]
-    return made, list(dict.fromkeys(notes + _advice(made, is_new=not restated)))
+    head = await examiner.commit()
+    return Draft(claim, sources, (), cues, head, not scope, old, verdicts, typed.if_version), notes
 
 
 async def commit(checkout: Checkout, made: Draft, citations: tuple[Citation, ...]) -> Written:
@@ -76,20 +83,17 @@ async def commit(checkout: Checkout, made: Draft, citations: tuple[Citation, ...
     kind, finding = decisions[0].kind, checkout.ledger.by_id[decisions[0].finding]
     said, kept = made.claim, finding.claim
     if (kept.statement, kept.category) != (said.statement, said.category):
-        notes.append(
-            "It keeps its first spelling and category: case, spacing and category do not make "
-            "another finding. To change them, reword the statement and correct it."
-        )
-    return Written(kind, finding, notes)
+        notes.append("It keeps its first spelling and category. Give `replaces_id` to change them.")
+    return Written(kind, finding, notes, [event.id for event in decisions[0].events])
 
 
 def _words(typed: Record, old: Claim | None) -> tuple[str, str, str]:
-    """Topic, statement and category. A correction keeps whichever text it leaves out."""
+    """Topic, statement and category. A correction keeps whichever it leaves out."""
     topic, statement, category = typed.topic, typed.statement, typed.category
     if old:
         topic = topic if topic.strip() else old.topic
-        if not statement.strip():
-            statement, category = old.statement, category or old.category
+        statement = statement if statement.strip() else old.statement
+        category = category or old.category
     return (
         recording.checked(topic, "topic", limits.TOPIC_CHARS),
         recording.checked(statement, "statement", limits.STATEMENT_CHARS),
@@ -101,16 +105,59 @@ def _distinct(sources: list[Source]) -> tuple[Source, ...]:
     return tuple({(s.path, s.symbol, s.lines, s.search): s for s in sources}.values())
 
 
-def _advice(made: Draft, is_new: bool) -> list[str]:
-    scope, advice = made.claim.scope, []
-    if not any(s.path == "." or paths.scopes_overlap(scope, f"/{s.path}") for s in made.sources):
-        advice.append(f"No source is in its scope, {scope}, so queries near them miss it.")
-    unsearched = is_new and not any(source.search for source in made.sources)
-    if unsearched and (claim := recording.sweeping_claim(made.claim.statement)):
-        top = scope.split("/")[1] or "."
-        source = json.dumps({"path": top, "search": claim[1]}, ensure_ascii=False)
-        advice.append(
-            f'It says "{claim[0]}". If a new use of {claim[1]} elsewhere could make that false, '
-            f"record it again with replaces_id, adding a source such as {source}."
-        )
-    return advice
+def _is_only_proof(cited: Cited, old: Finding) -> bool:
+    """Whether it only hands back a review's digest, and so names no source of its own."""
+    searched = any(source.search and source.path == cited.path for source in old.sources)
+    return _is_bare_digest(cited) or bool(searched and cited.digest and not cited.search)
+
+
+def _is_bare_digest(cited: Cited) -> bool:
+    return digests.is_of_review(cited.digest) and not (cited.symbol or cited.lines)
+
+
+def _restated(checkout: Checkout, statement: str, old: Finding | None) -> Finding | None:
+    """The finding whose words these are, if any, whatever it cites."""
+    said = text_hash(statement)
+    if old and old.claim.statement_hash == said:
+        return old
+    twins = [twin for twin in checkout.ledger.by_statement.get(said, ()) if twin.live]
+    return min(twins, key=lambda twin: (checkout.index.state(twin), -twin.slot), default=None)
+
+
+async def _cite(
+    checkout: Checkout,
+    examiner: Examiner,
+    given: Sequence[Cited],
+    earlier: Finding | None,
+    same_words: bool,
+) -> tuple[list[Citing], list[Citing]]:
+    """The given sources, and those changed ones of `earlier` that its words would leave behind."""
+    recorded = await recorded_sources(checkout, earlier) if earlier else ()
+    judge, citings = checkout.judge, []
+    changed = [old for old in recorded if not judge.reading(old.path).matches(old)]
+    by_location = {location(old): old for old in recorded}
+    own = {cited.path for cited in given if not _is_bare_digest(cited)}
+    for cited in (c for c in given if not (_is_bare_digest(c) and c.path in own)):
+        # A stored name is taken as it is, even where a typed one would now be ambiguous.
+        stored = any((old.path, old.symbol) == (cited.path, cited.symbol) for old in recorded)
+        (each,) = await examiner.examine([cited], stored)
+        old = by_location.get(location(each.source)) or _former(each, changed, given)
+        if old and same_words and location(old) == location(each.source):
+            each = await examiner.keep_lines(each, old)
+        citings.append(Citing(each, old, same_words and bool(old or changed)))
+    kept = {citing.old for citing in citings}
+    left = [
+        old
+        for old in changed
+        if same_words and old not in kept and not is_gone(old, judge.reading(old.path))
+    ]
+    again = [Cited(old.path, old.symbol, search=old.search) for old in left]
+    dropped = zip(await examiner.examine(again, stored=True), left, strict=True)
+    return citings, [Citing(each, old, old_words=True) for each, old in dropped]
+
+
+def _former(each: Examined, changed: Sequence[Source], given: Sequence[Cited]) -> Source | None:
+    """The recorded source that a review showed to have become this one."""
+    today = each.source.fingerprint
+    shown = (old for old in changed for c in given if digests.vouches(c.digest, today, old))
+    return next(shown, None)

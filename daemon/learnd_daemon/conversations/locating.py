@@ -1,0 +1,105 @@
+"""Leads a hook's event to the checkouts that it concerns, and to the files that it names in each.
+
+It registers nothing in a workspace without findings, and leaves out checkouts with hooks off.
+"""
+
+import contextlib
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from learnd_daemon.conversations import commands
+from learnd_daemon.conversations.request import Request
+from learnd_daemon.evidence import disk, roots
+from learnd_daemon.model import limits, paths
+from learnd_daemon.model.errors import Refusal
+from learnd_daemon.workspaces.checkout import Checkout
+from learnd_daemon.workspaces.registry import Registry
+
+_MOST_NAMES = 400
+_MOST_FILES = 200
+_MOST_CHECKOUTS = 8
+# Clients attach the file without a tool call.
+_MENTION = re.compile(r"(?<!\S)@([\w./~-]*\w)")
+
+
+class Located(NamedTuple):
+    """A checkout that an event concerns."""
+
+    root: str
+    checkout: Checkout | None
+    """None while its workspace has no findings."""
+    is_here: bool
+    """Whether the conversation's own folder is in it."""
+    paths: list[str]
+    """The files that the event names, from the root."""
+
+
+async def locate(registry: Registry, request: Request, known: Iterable[str]) -> list[Located]:
+    """`known` are the roots of the checkouts that the conversation has dealt with."""
+    names = list(dict.fromkeys(_names(request)))[:_MOST_NAMES]
+    by_root: dict[str, list[str]] = {}
+    with contextlib.suppress(Refusal):
+        by_root = await disk.run(request.cwd, _by_root, request, names, also=[request.cwd, *names])
+    files = [path for each in by_root.values() for path in each]
+    found: dict[str, Located] = {}
+    # An agent may work in a nested worktree, or from a folder above several repositories.
+    for folder in list(dict.fromkeys([request.cwd, *filter(None, by_root), *known])):
+        if len(found) < _MOST_CHECKOUTS and folder not in found:
+            with contextlib.suppress(Refusal):
+                site = await registry.site(folder)
+                if site and site.mode == "on" and (root := site.place.root) not in found:
+                    checkout = (await registry.call(folder)).checkout if site.has_findings else None
+                    here = folder == request.cwd
+                    found[root] = Located(root, checkout, here, _under(root, files))
+    return list(found.values())
+
+
+def _names(request: Request) -> list[str]:
+    match request.event:
+        case "read":
+            return list(request.paths)
+        case "edit":
+            return [*request.paths, *commands.patched(request.text)]
+        case "shell":
+            found, folders = commands.found_in(request.output), commands.folders(request.text)
+            return [
+                *request.paths,
+                *commands.patched(request.text),
+                *(os.path.join(folder, name) for name in found for folder in folders),
+                *commands.named_in(request.text),
+            ]
+        case "prompt":
+            return _MENTION.findall(request.text[: limits.INTENT_CHARS])
+    return []
+
+
+def _by_root(request: Request, names: list[str]) -> dict[str, list[str]]:
+    """The files' absolute paths, by the root of the repository around each."""
+    found: dict[str, list[str]] = {}
+    every = (path for name in names for path in _spellings(request, name))
+    for path in dict.fromkeys(islice(every, _MOST_FILES)):
+        found.setdefault(roots.root_of(os.path.dirname(path)), []).append(path)
+    return found
+
+
+def _spellings(request: Request, name: str) -> Iterator[str]:
+    """Its absolute paths, with links followed and, since a link can be cited too, without."""
+    if len(name) > limits.PATH_CHARS or "\0" in name + request.cwd:
+        return
+    path = os.path.join(request.cwd, commands.expand_home(name.removeprefix("file://")))
+    is_pattern = "*" in path and not os.path.lexists(path)
+    for each in glob.iglob("*".join(map(glob.escape, path.split("*")))) if is_pattern else [path]:
+        # An edit may have deleted its file.
+        if request.event == "edit" or os.path.isfile(each):
+            folder, base = os.path.split(each)
+            spelled = each, os.path.join(os.path.realpath(folder), base), os.path.realpath(each)
+            yield from dict.fromkeys(map(os.path.normpath, spelled))
+
+
+def _under(root: str, files: list[str]) -> list[str]:
+    inside = (path[len(root) + 1 :] for path in files if path.startswith(root + "/"))
+    return [path for path in inside if not paths.forbidden(path)]

@@ -1,0 +1,155 @@
+"""Notes which lines of which files each event showed to a conversation, or had it write.
+
+It compares the text that the client showed with the file itself, whatever command printed it.
+`model/seen.py` has the rule, and `writes/proof.py` asks for the result.
+"""
+
+import asyncio
+import time
+from functools import cached_property
+from typing import NamedTuple
+
+from learnd_daemon.conversations import commands
+from learnd_daemon.conversations.locating import locate
+from learnd_daemon.conversations.memory import Conversation, Memory
+from learnd_daemon.conversations.request import Request
+from learnd_daemon.evidence import disk, files
+from learnd_daemon.model import lines, seen
+from learnd_daemon.model.errors import Refusal
+from learnd_daemon.model.lines import Span
+from learnd_daemon.model.passages import Passages
+from learnd_daemon.model.seen import Replacement, Seen, Version
+from learnd_daemon.workspaces.checkout import Checkout
+from learnd_daemon.workspaces.registry import Registry
+
+# What every client's read tool shows without cutting.
+_SURELY_SHOWN_LINES, _SURELY_SHOWN_CHARS = 2_000, 40_000
+# Before any file was written.
+_LONG_AGO_NS = 1
+
+
+class Touch(NamedTuple):
+    """What one event did with one file."""
+
+    path: str
+    edited: bool
+    lines: tuple[Span, ...] | None
+    """Those that were shown or written, or None for all. Empty if it was only named."""
+
+
+class CheckoutEvent(NamedTuple):
+    """One event, as it concerns one checkout."""
+
+    root: str
+    checkout: Checkout | None
+    """None while its workspace has no findings."""
+    is_here: bool
+    """Whether the conversation's own folder is in it."""
+    touches: list[Touch]
+
+
+async def note(
+    registry: Registry, memory: Memory, request: Request, conversation: Conversation
+) -> list[CheckoutEvent]:
+    parent = conversation
+    if request.is_subagent:
+        parent_name = request.conversation.partition("/")[0]
+        parent = memory.get(parent_name)
+        _note_subagent(request, parent.seen, conversation.seen)
+        memory.changed(parent_name, parent)
+    elif request.event in ("start", "compact") and conversation.seen == Seen():
+        # What it saw before it was resumed is not known.
+        began = min(time.time(), request.expires)
+        conversation.seen.began_ns = _LONG_AGO_NS if request.resumed else int(began * 1e9)
+    comparison, found = _Comparison(request, conversation.seen, parent.seen), []
+    for root, checkout, is_here, paths in await locate(registry, request, conversation.checkouts):
+        touches = [await comparison.touch(root, path) for path in paths]
+        found.append(CheckoutEvent(root, checkout, is_here, touches))
+    return found
+
+
+def note_shown(own: Seen, root: str, path: str, data: bytes, spans: list[Span]) -> None:
+    """For code that learnd shows itself."""
+    version = _version(data)
+    known = own.file(root, path) or seen.first_look(version, time.time_ns())
+    own.keep(root, path, seen.with_shown(seen.followed(known, version), spans))
+
+
+def _note_subagent(request: Request, parent: Seen, own: Seen) -> None:
+    if request.event in ("start", "stop"):
+        parent.subagents[request.conversation] = request.event == "stop"
+    else:
+        # A client that tells of no start runs its subagents while the parent waits.
+        parent.subagents.setdefault(request.conversation, True)
+    # Its task may pass on whatever its parent has seen.
+    own.began_ns = parent.began_ns
+
+
+class _Comparison:
+    """One event's texts, against each file that it names."""
+
+    def __init__(self, request: Request, own: Seen, parent: Seen) -> None:
+        self._request = request
+        self._own = own
+        self._parent = parent
+
+    async def touch(self, root: str, path: str) -> Touch:
+        edited = self._request.event == "edit"
+        try:
+            content = await disk.read(root, path)
+        except (files.Unreadable, Refusal):
+            return Touch(path, edited, ())
+        version = _version(content.data)
+        # A subagent goes on from what its parent knew.
+        known = self._own.file(root, path) or self._parent.file(root, path)
+        is_new = known is not None and known.versions[-1] != version.fingerprint
+        shown, typed = self._output.of(version.lines), self._typed.of(version.lines)
+        if self._request.lines and content.status.st_ctime <= self._request.expires:
+            shown = _surely_shown(version, self._request.lines)
+        if known is None:
+            known = seen.first_look(version, content.status.st_ctime_ns)
+        written = known
+        if is_new:  # Comparing two long versions takes a while.
+            written = await asyncio.to_thread(seen.with_edits, known, version, self._edits)
+        edited = edited or written != known or bool(is_new and typed)
+        # A version of which it saw nothing may be gone again by the time that it matters.
+        if is_new and (shown or edited):
+            known = await asyncio.to_thread(seen.followed, written, version)
+        self._own.keep(root, path, seen.with_shown(known, [*shown, *typed]))
+        spans = lines.spans(lines.numbers([*shown, *typed]))
+        return Touch(path, edited, None if spans == ((1, len(version.lines)),) else spans)
+
+    @cached_property
+    def _output(self) -> Passages:
+        return Passages(self._request.output)
+
+    @cached_property
+    def _typed(self) -> Passages:
+        request = self._request
+        if request.event == "prompt":
+            return Passages("")
+        added = [edit.new for edit in [*self._tool_edits, *commands.hunks(request.text)]]
+        return Passages("\n\0\n".join([request.text, *added]))
+
+    @property
+    def _tool_edits(self) -> list[Replacement]:
+        return [Replacement(*edit) for edit in self._request.replacements]
+
+    @cached_property
+    def _edits(self) -> list[Replacement]:
+        text = self._request.text
+        scripted = commands.replacements(text) if self._request.event == "shell" else []
+        return [*self._tool_edits, *(commands.hunks(text) or scripted)]
+
+
+def _version(data: bytes) -> Version:
+    text = files.with_lf(data)
+    return Version.of(files.fingerprint(text), text)
+
+
+def _surely_shown(version: Version, asked: Span) -> list[Span]:
+    """For a read whose text the client does not pass on."""
+    first, last = max(1, asked[0]), min(asked[1], len(version.lines))
+    read = version.lines[first - 1 : last]
+    fits = len(read) <= _SURELY_SHOWN_LINES and sum(map(len, read)) <= _SURELY_SHOWN_CHARS
+    return [(first, last)] if read and fits else []
