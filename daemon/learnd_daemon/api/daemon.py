@@ -25,9 +25,7 @@ class Daemon:
         self.registry = Registry(self.database, self.parser, config)
         self.upkeep = Upkeep(home, self)
         self.meanings = Meanings(config.semantic_model) if config.semantic_model else None
-        self.hooks = Hooks(
-            home, self.registry, self.parser, self.meanings, self.upkeep, config.remind
-        )
+        self.hooks = Hooks(home, self.registry, self.meanings, self.upkeep, config.remind)
         self.stopping = asyncio.Event()
 
     async def close(self) -> None:

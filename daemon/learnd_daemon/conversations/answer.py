@@ -11,8 +11,8 @@ import numpy as np
 
 from learnd_daemon.conversations import reminder, tasks, updates
 from learnd_daemon.conversations.memory import Conversation
+from learnd_daemon.conversations.reads import CheckoutEvent
 from learnd_daemon.conversations.updates import Updates
-from learnd_daemon.conversations.visits import Visit
 from learnd_daemon.delivery import counting, frame
 from learnd_daemon.delivery.choosing import Tiers, choose
 from learnd_daemon.delivery.selection import Selection
@@ -45,12 +45,12 @@ class Answer:
         """learnd's own words, which stand outside the frame for other people's."""
         self._reminder = ""
 
-    async def compose(self, visits: Sequence[Visit]) -> str:
-        if self._remind and visits and reminder.is_due(self._conversation.effort):
-            self._reminder = reminder.text(self._conversation.effort, visits[0].root)
-        for visit in visits:
-            if visit.checkout:
-                await self._add(visit.checkout, visit.is_here)
+    async def compose(self, events: Sequence[CheckoutEvent]) -> str:
+        if self._remind and events and reminder.is_due(self._conversation.effort):
+            self._reminder = reminder.text(self._conversation.effort, events[0].root)
+        for event in events:
+            if event.checkout:
+                await self._add(event.checkout, event.is_here)
         return self._text(self._framed, self._own)
 
     def arrived(self) -> None:

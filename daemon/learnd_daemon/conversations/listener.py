@@ -14,16 +14,13 @@ from weakref import WeakValueDictionary
 import msgspec
 import structlog
 
-from learnd_daemon.conversations import noting, reminder, tasks
+from learnd_daemon.conversations import reads, reminder, tasks
 from learnd_daemon.conversations.announcements import Announcement, Announcements, Caller
 from learnd_daemon.conversations.answer import Answer
 from learnd_daemon.conversations.memory import Memory
 from learnd_daemon.conversations.request import Reply, Request
-from learnd_daemon.conversations.visits import visits
-from learnd_daemon.conversations.witness import Witness
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.semantic.meanings import Meanings
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.upkeep.service import Opening, Upkeep
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.workspaces.registry import Registry
@@ -44,14 +41,12 @@ class Hooks:
         self,
         home: str,
         registry: Registry,
-        parser: SymbolParser,
         meanings: Meanings | None,
         upkeep: Upkeep,
         remind: bool,
     ) -> None:
         self.registry = registry
         self.memory = Memory(home)
-        self.witness = Witness(parser)
         self._meanings = meanings
         self._upkeep = upkeep
         self._remind = remind
@@ -125,8 +120,7 @@ class Hooks:
     async def _answer(self, request: Request) -> Reply:
         conversation = self.memory.get(request.conversation)
         try:
-            places = await visits(self.registry, request, conversation.checkouts)
-            await noting.note(self.witness, request, conversation, places)
+            places = await reads.note(self.registry, self.memory, request, conversation)
             await reminder.note(request, conversation, places)
             await tasks.note(self._meanings, request, conversation, places)
             answer = Answer(request.conversation, conversation, self._remind)

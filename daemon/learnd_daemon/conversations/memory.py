@@ -1,7 +1,7 @@
 """What is remembered of each conversation: ids, paths, fingerprints and states, never text.
 
 Each is one small file, so a conversation outlives the daemon and idle ones cost no memory. Losing
-one means that findings are given again and that a quote is asked for, so nothing is synced to disk.
+one means that findings are given again and that code is read again, so nothing is synced to disk.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from learnd_daemon.delivery import frame
 from learnd_daemon.delivery.entries import Held
 from learnd_daemon.delivery.selection import Selection
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.sightings import Sighting
+from learnd_daemon.model.seen import Seen
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import NOTICE
 
@@ -28,10 +28,8 @@ _SAVE_AFTER_SECONDS = 1.0
 
 
 class CheckoutMemory(msgspec.Struct, omit_defaults=True):
-    """What a conversation has seen of one checkout, and what it is owed there."""
+    """What a conversation has been given in one checkout, and what it is owed there."""
 
-    sightings: dict[str, Sighting] = {}
-    """By path."""
     states: dict[str, State] = {}
     """Each finding that it was given, and the state that it last heard of."""
     undermined: set[str] = set()
@@ -89,6 +87,7 @@ class Conversation(msgspec.Struct, omit_defaults=True):
     """The frame's standing lines that are."""
     missed: set[str] = set()
     """The held findings that have been counted as missed by it."""
+    seen: Seen = msgspec.field(default_factory=Seen)
     task: Task = msgspec.field(default_factory=Task)
     effort: Effort = msgspec.field(default_factory=Effort)
     wants_brief: bool = False
@@ -153,13 +152,8 @@ class Memory:
             del self._recent[next(iter(self._recent))]
         return found
 
-    def with_subagents(self, name: str) -> list[Conversation]:
-        """The conversation, and then its recent subagents, the latest first."""
-        others = [c for n, c in self._recent.items() if name and n.startswith(f"{name}/")]
-        return [self.get(name), *reversed(others)]
-
     def changed(self, name: str, conversation: Conversation) -> None:
-        if name and conversation.checkouts:
+        if name and (conversation.checkouts or conversation.seen != Seen()):
             if not self._unsaved:
                 asyncio.get_running_loop().call_later(_SAVE_AFTER_SECONDS, self.save)
             self._unsaved[name] = conversation

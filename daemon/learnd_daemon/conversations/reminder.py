@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterable
 
 from learnd_daemon.conversations.memory import Conversation, Effort
+from learnd_daemon.conversations.reads import CheckoutEvent, Touch
 from learnd_daemon.conversations.request import Request
-from learnd_daemon.conversations.touched import Touch
-from learnd_daemon.conversations.visits import Visit
 from learnd_daemon.evidence import disk
 from learnd_daemon.model.lines import ALL
 from learnd_daemon.model.states import State
@@ -27,19 +26,21 @@ _COMMIT_COMMAND = re.compile(r"(?:^|[;&|(\n]) *(?:git|jj)(?: +-[cC] +\S+| +--\S+
 _RECORD_COMMAND = re.compile(r"\blearnd (?:-C \S+ )?record\b")
 
 
-async def note(request: Request, conversation: Conversation, visits: Iterable[Visit]) -> None:
+async def note(
+    request: Request, conversation: Conversation, events: Iterable[CheckoutEvent]
+) -> None:
     command = request.text[:_MOST_COMMAND_CHARS] if request.event == "shell" else ""
     if _RECORD_COMMAND.search(command):
         conversation.record()
     elif _COMMIT_COMMAND.search(command):
         conversation.effort.committed = True
     effort = conversation.effort
-    for visit in visits if request.event != "prompt" else ():
-        for touch in visit.touches:
-            path = f"{visit.root}/{touch.path}"
+    for event in events if request.event != "prompt" else ():
+        for touch in event.touches:
+            path = f"{event.root}/{touch.path}"
             if effort.recorded or path in effort.files or len(effort.files) == _MOST_FILES:
                 continue
-            if _is_work(visit, touch) and await disk.run(visit.root, os.path.isfile, path):
+            if _is_work(event, touch) and await disk.run(event.root, os.path.isfile, path):
                 effort.files.append(path)
 
 
@@ -68,17 +69,17 @@ def text(effort: Effort, root: str) -> str:
     )
 
 
-def _is_work(visit: Visit, touch: Touch) -> bool:
+def _is_work(event: CheckoutEvent, touch: Touch) -> bool:
     """Whether it was reading that a finding could have saved."""
     shown = [ALL] if touch.lines is None else touch.lines
     if touch.edited or sum(last - first + 1 for first, last in shown) < _LINES:
         return False
-    return is_code(touch.path) and not _is_covered(visit, touch.path)
+    return is_code(touch.path) and not _is_covered(event, touch.path)
 
 
-def _is_covered(visit: Visit, path: str) -> bool:
+def _is_covered(event: CheckoutEvent, path: str) -> bool:
     """Held findings count: those are for a recheck, and not for recording anew."""
-    if (checkout := visit.checkout) is None:
+    if (checkout := event.checkout) is None:
         return False
     states = checkout.index.states
     return any(states[f.slot] < State.REPLACED for f in checkout.ledger.by_path.get(path, ()))

@@ -10,9 +10,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from learnd_daemon.conversations.memory import Conversation, Task
+from learnd_daemon.conversations.reads import CheckoutEvent, Touch
 from learnd_daemon.conversations.request import Request
-from learnd_daemon.conversations.touched import Touch
-from learnd_daemon.conversations.visits import Visit
 from learnd_daemon.delivery import counting
 from learnd_daemon.delivery.choosing import Tiers, choose
 from learnd_daemon.index.ranked import Ranked
@@ -38,7 +37,10 @@ _NOT_TYPED = re.compile(
 
 
 async def note(
-    meanings: Meanings | None, request: Request, conversation: Conversation, visits: Sequence[Visit]
+    meanings: Meanings | None,
+    request: Request,
+    conversation: Conversation,
+    events: Sequence[CheckoutEvent],
 ) -> None:
     if request.event == "start":
         conversation.start()
@@ -49,17 +51,17 @@ async def note(
     if prompt.strip():
         conversation.effort.new_prompt()
         # A conversation in a folder above several checkouts is about those that it has entered.
-        for visit in [visit for visit in visits if visit.is_here] or visits:
-            if visit.checkout and not all(map(words.is_filler, words.terms(prompt))):
-                ranked = await _rank(meanings, visit.checkout, prompt, visit.touches, request)
-                await _note_prompt(visit.checkout, request.conversation, conversation, ranked)
-    for visit in visits:
-        memory = conversation.in_checkout(visit.root)
-        for touch in visit.touches:
+        for event in [event for event in events if event.is_here] or events:
+            if event.checkout and not all(map(words.is_filler, words.terms(prompt))):
+                ranked = await _rank(meanings, event.checkout, prompt, event.touches, request)
+                await _note_prompt(event.checkout, request.conversation, conversation, ranked)
+    for event in events:
+        memory = conversation.in_checkout(event.root)
+        for touch in event.touches:
             if touch.edited:
                 memory.edited.update(_spellings(touch.path))
-            elif visit.checkout and request.event != "prompt":
-                await _note_read(visit.checkout, conversation, touch)
+            elif event.checkout and request.event != "prompt":
+                await _note_read(event.checkout, conversation, touch)
 
 
 async def _rank(
