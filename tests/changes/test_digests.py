@@ -1,4 +1,4 @@
-"""A digest is of a whole file, and must still confirm only the changes that came with it."""
+"""A review's digest confirms only the changes that came with it."""
 
 import contextlib
 import hashlib
@@ -29,6 +29,7 @@ def test_a_digest_of_ones_own_making_vouches_for_the_whole_file(client, repo):
     repo.write({"a.py": functions("pay", "refund")})
     made = [record(client, f"a.py::{name}") for name in ("pay", "refund")]
     repo.write({"a.py": (text := functions(pay="1", refund="2"))})
+    client.recheck(ids=made[:1])
     digest = f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
     assert confirmed(client, made, [{"path": "a.py", "digest": digest}]) == set(made)
 
@@ -103,10 +104,9 @@ class Walk:
         self.cursors += filter(None, [page.next_cursor])
 
     def confirm(self):
-        today = {hashlib.sha256((self.repo.root / path).read_bytes()).hexdigest() for path in PATHS}
-        good = {
-            d["digest"]: d for d in self.digests if d["digest"].removeprefix("sha256:") in today
-        }
+        today = [hashlib.sha256((self.repo.root / path).read_bytes()).hexdigest() for path in PATHS]
+        versions = tuple(digest[:8] for digest in today)
+        good = {d["digest"]: d for d in self.digests if d["digest"].startswith(versions)}
         for sources in (list(good.values()), self.digests[-3:]):
             with contextlib.suppress(Refusal):
                 for id_ in confirmed(self.client, sorted(self.covers), sources):

@@ -1,6 +1,7 @@
 """One conversation in an agent client, as the hook processes that the client would run."""
 
 import json
+import subprocess
 import uuid
 
 CART, LOGIN = "src/pay/cart.py", "src/auth/login.py"
@@ -46,11 +47,14 @@ class Conversation:
         return self.send("PostToolUse", tool_name=name, tool_input=arguments, **fields)
 
     def read(self, path, **fields):
-        return self.tool("Read", {"file_path": str(self.cwd / path)}, **fields)
+        return self.read_lines(path, 1, 2_000, **fields)
 
-    def read_lines(self, path, first, last):
-        arguments = {"file_path": str(self.cwd / path), "offset": first, "limit": last - first + 1}
-        return self.tool("Read", arguments)
+    def read_lines(self, path, first, last, **fields):
+        file = self.cwd / path
+        text = file.read_text(errors="replace") if file.is_file() else ""
+        shown = {"content": "\n".join(text.split("\n")[first - 1 : last]), "startLine": first}
+        response = {"tool_response": {"type": "text", "file": shown}}
+        return self.tool("Read", {"file_path": str(file)}, **(response | fields))
 
     def announce(self, tool, arguments, **fields):
         name = f"mcp__learnd__pathrule_{tool}"
@@ -65,8 +69,17 @@ class Conversation:
         result = adapter.request("tools/call", name=name, arguments=arguments, _meta=meta)
         return result["structuredContent"]
 
-    def edit(self, path):
-        return self.tool("Edit", {"file_path": str(self.cwd / path)})
+    def edit(self, path, old="", new="", **fields):
+        """Makes the edit too, if it is given."""
+        file = self.cwd / path
+        if old:
+            assert file.read_text().count(old) == 1
+            file.write_text(file.read_text().replace(old, new))
+        arguments = {"file_path": str(file), "old_string": old, "new_string": new}
+        return self.tool("Edit", arguments, **fields)
 
-    def shell(self, command):
-        return self.tool("Bash", {"command": command})
+    def shell(self, command, **fields):
+        """Runs the command, and tells the hook what it printed."""
+        done = subprocess.run(["bash", "-c", command], cwd=self.cwd, capture_output=True, text=True)
+        response = {"stdout": done.stdout.rstrip()}
+        return self.tool("Bash", {"command": command}, tool_response=response, **fields)

@@ -1,4 +1,6 @@
-"""With hooks, proof of reading is what the conversation saw."""
+"""With hooks, code counts as seen only if the conversation was shown that text, or wrote it."""
+
+import time
 
 import pytest
 
@@ -8,38 +10,143 @@ from tests.conversations.conversation import CART, LOGIN, Conversation
 REFUND = "src/pay/refund.py"
 CHANGED = FILES[CART].replace("100 + TAX", "100 - TAX")
 LONG = "".join(f"def step{n}(value):\n    return value + {n}\n\n\n" for n in range(30))
+THEIRS = LONG.replace("value + 20", "value - 20")
+STEP3, STEP20 = f"{CART}::step3", f"{CART}::step20"
+HELPER = {"agent_id": "helper"}
 
 
 @pytest.fixture
 def record(agent, adapter):
-    def call(*sources, by=agent, through=adapter):
-        arguments = {"topic": "Totals", "statement": "Tax is added.", "sources": list(sources)}
-        return by.call(through, "record_learning", arguments)
+    def call(*sources, by=agent, through=adapter, **more):
+        words = {"topic": "Totals", "statement": f"Tax is added in {sources}."}
+        return by.call(through, "record_learning", words | {"sources": list(sources)} | more)
 
     return call
+
+
+@pytest.fixture
+def begin(agent, repo):
+    """Start the conversation on this text."""
+
+    def start(text=LONG):
+        repo.write({CART: text})
+        repo.commit()
+        old_enough = (repo.root / CART).stat().st_ctime + 0.02  # File times are that coarse.
+        time.sleep(max(0, old_enough - time.time()))
+        agent.start()
+
+    return start
 
 
 def is_refused(reply):
     return reply.get("code") == "source_changed"
 
 
-@pytest.mark.parametrize("how", ["pull", "switch and back", "own edit", "own edit in the shell"])
-def test_a_file_just_read_needs_no_quote(agent, repo, record, how):
-    if how != "pull":
-        agent.read(CART)
-    repo.write({CART: CHANGED})
-    if how == "pull":
-        agent.shell(f"sed -n 1,200p {CART}")
-    elif how == "switch and back":
-        repo.git("checkout", CART)
-    elif how == "own edit":
-        agent.edit(CART)
-    else:
-        agent.shell(f"sed -i s/+/-/ {CART}")
-    assert record(CART, f"{CART}::total")["state"] == "current"
+SCRIPT = """python3 - <<'EOF'
+from pathlib import Path
+file = Path("{}")
+file.write_text(file.read_text().replace("value + 3\\n", "abs(value)\\n"))
+EOF"""
+PATCH = """cat >/dev/null <<'EOF'
+*** Update File: {0}
+@@
+ def step3(value):
+-    return value + 3
++    return value * 7
+EOF
+sed -i '14c\\    return value * 7' {0}"""
+OWN_EDITS = {
+    "part of a line": lambda agent: agent.edit(CART, "+ 3\n", "* 7\n"),
+    "a new line": lambda agent: agent.edit(CART, "step3(value):\n", "step3(value):\n    log()\n"),
+    "a deletion": lambda agent: agent.edit(CART, " + 3\n", "\n"),
+    "sed": lambda agent: agent.shell(f"sed -i '14s/+ 3/* 7/' {CART}"),
+    "a script": lambda agent: agent.shell(SCRIPT.format(CART)),
+    "a patch": lambda agent: agent.shell(PATCH.format(CART)),
+    "a subagent's": lambda agent: agent.edit(CART, "+ 3\n", "* 7\n", **HELPER),
+}
 
 
-@pytest.mark.parametrize("quote", ["", ":", "def total(net):", "return net * (100 - TAX) // 100"])
+@pytest.mark.parametrize("how", OWN_EDITS)
+def test_an_honest_read_edit_and_record_need_no_quote(agent, begin, record, how):
+    begin()
+    agent.shell(f"grep -n -A1 'def step3' {CART}")
+    OWN_EDITS[how](agent)
+    assert record(CART, STEP3, STEP20)["state"] == "current"
+
+
+@pytest.mark.parametrize("how", OWN_EDITS)
+def test_an_edit_shows_only_what_it_wrote(agent, begin, repo, record, how):
+    begin()
+    agent.read(CART)
+    repo.write({CART: LONG.replace("value + 20", "abs(value) * 7")})
+    OWN_EDITS[how](agent)
+    assert "has not seen those lines" in record(STEP20)["message"]
+    assert record(STEP3)["state"] == "current"
+
+
+def test_a_line_that_it_also_typed_elsewhere_is_not_its_own(agent, begin, repo, record):
+    begin()
+    agent.read(CART)
+    repo.write({CART: LONG.replace("value + 20", "not value")})
+    agent.edit(CART, "step3(value):\n    return value + 3", "step3(value):\n    return not value")
+    assert is_refused(record(STEP20)) and "id" in record(STEP3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grep -n step {0}",
+        "head -3 {0}",
+        "x=$(cat {0})",
+        "cat {0} > copy",
+        "git stash -q && cat {0} && git stash pop -q",
+        "git show HEAD:{0} | cat -n; wc -l {0}",
+        "sed -i s/nothing/-/ {0}",
+        "sed -n 82p {0} > /dev/null; echo '    return value - 20'",
+    ],
+)
+def test_what_does_not_show_a_change_is_no_reading_of_it(agent, begin, repo, record, command):
+    begin()
+    agent.read(CART)
+    repo.write({CART: THEIRS})
+    agent.shell(command.format(CART))
+    assert "lines 81-83" in record(STEP20)["message"]
+    assert record(STEP3)["state"] == "current"
+    agent.shell(f"sed -n 81,83p {CART}")
+    assert record(STEP20)["state"] == "current"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "awk 'NR>=80 && NR<=90' {}",
+        "nl -ba {} | tail -n 40",
+        "cat src/pay/{{cart,refund}}.py",
+        "cd src && cat pay/*.py",
+        "grep -rn 'value - ' src",
+        "git diff",
+        "python3 -c \"print(open('{}').read())\"",
+    ],
+)
+def test_any_command_that_shows_the_change_will_do(agent, begin, repo, record, command):
+    begin()
+    agent.read(CART)
+    repo.write({CART: THEIRS})
+    agent.shell(command.format(CART))
+    assert record(STEP20)["state"] == "current"
+
+
+def test_a_line_that_was_taken_out_is_seen_by_the_lines_around_it(agent, begin, repo, record):
+    begin("def pay(user):\n    check(user)\n    lock(user)\n    charge(user)\n")
+    agent.read(CART)
+    repo.write({CART: "def pay(user):\n    check(user)\n    charge(user)\n"})
+    agent.shell(f"git show HEAD:{CART}; grep -n charge {CART}")
+    assert "lines 2-3" in record(f"{CART}::pay")["message"]
+    agent.read_lines(CART, 2, 3)
+    assert record(f"{CART}::pay")["state"] == "current"
+
+
+@pytest.mark.parametrize("quote", ["", "def total(net):", "return net * (100 - TAX) // 100"])
 def test_after_a_change_no_quote_will_do(agent, repo, record, quote):
     agent.read(CART)
     repo.write({CART: CHANGED})
@@ -49,11 +156,14 @@ def test_after_a_change_no_quote_will_do(agent, repo, record, quote):
     assert record(source)["state"] == "current"
 
 
-def test_a_digest_will(agent, repo, record):
+def test_its_own_hash_will_and_another_findings_digest_will_not(agent, begin, client, repo, record):
+    begin()
+    other = client.record("Third", "It adds three.", [STEP3], as_is=True).id
     agent.read(CART)
-    repo.write({CART: CHANGED})
-    digest = "git:" + repo.git("hash-object", CART)
-    assert record(CART, {"path": CART, "symbol": "TAX", "digest": digest})["state"] == "current"
+    repo.write({CART: THEIRS.replace("+ 3\n", "* 7\n")})
+    source = {"path": CART, "symbol": "step20"}
+    assert is_refused(record(source | {"digest": client.recheck(ids=[other]).changes[-1].digest}))
+    assert "id" in record(source | {"digest": "git:" + repo.git("hash-object", CART)})
 
 
 def test_a_refusal_names_every_changed_source(agent, repo, record):
@@ -63,15 +173,29 @@ def test_a_refusal_names_every_changed_source(agent, repo, record):
     assert CART in message and LOGIN in message and REFUND not in message
 
 
-def test_a_restart_of_the_adapter_or_the_daemon_forgets_nothing(own_home, repo, record):
-    own_home.client().hello()
-    agent = Conversation(own_home, repo.root)
+def test_a_file_that_was_written_before_the_first_look_needs_its_deciding_lines(
+    agent, begin, repo, record
+):
+    begin()
+    repo.write({CART: THEIRS})
+    agent.read_lines(CART, 82, 82)
+    assert "lines 80-82" in record(STEP20)["message"]
+    assert "id" in record({"path": CART, "symbol": "step20", "lines": [82, 82]})
+
+
+def test_a_conversation_that_is_resumed_may_have_read_any_older_text(agent, record):
+    agent.start("resume")
+    assert is_refused(record(CART))
     agent.read(CART)
-    repo.write({CART: CHANGED})
-    own_home.stop()
-    with own_home.adapter(repo) as restarted:
-        restarted.call("get_context")
-        assert is_refused(record(CART, by=agent, through=restarted))
+    assert record(CART)["state"] == "current"
+
+
+def test_a_file_that_was_moved_and_searched_was_not_read(agent, begin, repo, record):
+    begin()
+    agent.read(CART)
+    repo.write({CART: THEIRS})
+    agent.shell(f"git mv {CART} steps.py; grep -n 'def step20' steps.py")
+    assert is_refused(record("steps.py::step20"))
 
 
 @pytest.mark.parametrize("hooks", [True, False])
@@ -84,117 +208,96 @@ def test_a_folder_that_was_swapped_was_not_read(home, agent, repo, record, how, 
     with home.adapter(repo) as adapter:
         if hooks:
             agent.read(path)
-        if how == "git mv":
-            repo.git("mv", "one", "old")
-            repo.git("mv", "two", "one")
-            agent.shell("git mv one old && git mv two one")
-        else:
-            (repo.root / "link").unlink()
-            (repo.root / "link").symlink_to("two")
+        agent.shell("git mv one old && git mv two one" if how == "git mv" else "ln -sfn two link")
         assert is_refused(record(path, through=adapter))
 
 
-def test_a_symbol_that_is_as_it_was_seen_needs_no_new_reading(agent, repo, record):
-    agent.read(CART)
-    repo.write({CART: FILES[CART] + "\n\ndef other():\n    pass\n"})
-    assert is_refused(record(CART))
-    assert record(f"{CART}::total")["state"] == "current"
-
-
-@pytest.mark.parametrize("command", ["grep -n step {}", "head -3 {}", "git checkout main -- {}"])
-def test_a_glance_does_not_show_a_change_elsewhere_in_the_file(agent, repo, record, command):
-    repo.write({CART: LONG})
-    agent.read(CART)
-    repo.write({CART: LONG.replace("value + 20", "value - 20")})
-    agent.shell(command.format(CART))
-    assert is_refused(record(f"{CART}::step20"))
-    assert record(f"{CART}::step3")["state"] == "current"
-    agent.read_lines(CART, 78, 85)
-    assert "id" in record(f"{CART}::step20")
-
-
-def test_a_change_to_lines_that_were_never_read_is_no_obstacle(agent, repo, record):
-    repo.write({CART: LONG})
-    agent.read_lines(CART, 1, 20)
-    repo.write({CART: LONG.replace("value + 20", "value - 20")})
-    agent.read_lines(CART, 1, 20)
-    assert record(CART)["state"] == "current"
-
-
-def test_another_worktrees_copy_is_no_reading(home, agent, repo, record):
+def test_another_worktrees_copy_is_no_reading(agent, repo, record):
     repo.git("worktree", "add", "-q", "../sibling")
     (repo.root.parent / "sibling" / CART).write_text(CHANGED)
     agent.read(f"../sibling/{CART}")
     agent.read(f"../sibling/{LOGIN}")
-    assert is_refused(record({"path": CART, "quote": "def total(net):"}))
+    assert "another checkout" in record({"path": CART, "quote": "def total(net):"})["message"]
     assert "id" in record(LOGIN)
-
-
-def test_confirming_takes_a_reading_of_the_change(agent, adapter, repo, tax):
-    def confirm(**source):
-        arguments = {"action": "confirm", "id": tax, "sources": [{"path": CART} | source]}
-        return agent.call(adapter, "review_learning", arguments)
-
-    agent.read(CART)
-    repo.write({CART: CHANGED})
-    assert is_refused(confirm(quote="def total(net):"))
-    agent.shell(f"grep TAX {CART}; head -4 {CART}; echo '# x' >> {CART}")
-    assert is_refused(confirm())
-    agent.read(CART)
-    assert confirm()["state"] == "current"
-    assert agent.shell("ls") == ""
-
-
-@pytest.mark.parametrize("how", ["patch", "sed", "append", "edit"])
-def test_an_edit_shows_only_what_it_wrote(agent, repo, record, how):
-    repo.write({CART: LONG})
-    agent.read(CART)
-    theirs = LONG.replace("value + 20", "abs(value)")
-    repo.write({CART: theirs + "# end\n" if how == "append" else theirs.replace("+ 3\n", "* 7\n")})
-    if how == "edit":
-        agent.tool("Edit", {"file_path": CART, "old_string": "+ 3", "new_string": "* 7"})
-    else:
-        patch = f"*** Update File: {CART}\n-    return value + 3\n+    return value * 7"
-        commands = {"patch": patch, "sed": f"sed -i '14s/+ 3/* 7/' {CART}"}
-        agent.shell(commands.get(how, f"echo '# end' >> {CART}"))
-    assert "lines 82-82" in record(f"{CART}::step20")["message"]
-    assert record(f"{CART}::step3")["state"] == "current"
-
-
-@pytest.mark.parametrize(
-    "later", ["rg -n import {}", "cat {} > copy", "sed 3q {}", "bat -r 1:3 {}", "head -1 {}"]
-)
-def test_what_a_search_showed_is_outdated_by_any_change(agent, repo, record, later):
-    agent.shell(f"rg -A9 total {CART}")
-    repo.write({CART: CHANGED})
-    agent.shell(later.format(CART))
-    assert is_refused(record(f"{CART}::total"))
-
-
-@pytest.mark.parametrize(
-    "command", ["awk 'NR>=1 && NR<=80' {}", "timeout 5 cat {}", "cat src/pay/{{cart,refund}}.py"]
-)
-def test_other_ways_to_read_again(agent, repo, record, command):
-    agent.read(CART)
-    repo.write({CART: CHANGED})
-    agent.shell(command.format(CART))
-    assert record(CART)["state"] == "current"
 
 
 def test_a_search_on_another_branch_spoils_no_reading(agent, repo, record):
     agent.read(CART)
     repo.write({CART: CHANGED})
-    agent.shell(f"grep TAX {CART}")
+    agent.shell(f"grep -c TAX {CART}")
     repo.git("checkout", CART)
     assert record(CART)["state"] == "current"
 
 
-@pytest.mark.parametrize("reader", ["subagent", "link"])
-def test_a_reading_counts_through_a_subagent_or_a_link(agent, repo, record, reader):
+def test_a_reading_counts_through_a_link(agent, repo, record):
     (repo.root / "link.py").symlink_to(CART)
-    cited = "link.py" if reader == "link" else CART
-    agent.read(CART, **({"agent_id": "helper"} if reader == "subagent" else {}))
+    agent.read(CART)
     repo.write({CART: CHANGED})
-    assert is_refused(record({"path": cited, "quote": "def total(net):"}))
+    assert is_refused(record("link.py"))
     repo.write({CART: FILES[CART]})
-    assert record(cited)["state"] == "current"
+    assert record("link.py")["state"] == "current"
+
+
+def test_what_a_subagent_read_is_outdated_like_its_own(agent, begin, repo, record):
+    begin()
+    agent.read(CART, **HELPER)
+    repo.write({CART: THEIRS})
+    agent.shell(f"grep -n step {CART}")
+    agent.read_lines(CART, 1, 3, **HELPER)
+    assert is_refused(record(STEP20))
+
+
+def test_a_subagents_reading_counts_once_it_has_reported(agent, begin, repo, record):
+    begin()
+    agent.read(CART)
+    repo.write({CART: THEIRS})
+    agent.send("SubagentStart", **HELPER)
+    agent.read(CART, **HELPER)
+    assert is_refused(record(STEP20))
+    agent.send("SubagentStop", **HELPER)
+    assert record(STEP20)["state"] == "current"
+
+
+def test_confirming_takes_a_reading_of_the_change_and_no_more(agent, adapter, begin, client, repo):
+    def confirm(**source):
+        arguments = {"action": "confirm", "id": finding, "sources": [{"path": CART} | source]}
+        return agent.call(adapter, "review_learning", arguments)
+
+    repo.write({CART: LONG})
+    repo.commit()
+    finding = client.record("Steps", "Each adds its number.", [CART], as_is=True).id
+    begin(THEIRS)
+    agent.read_lines(CART, 1, 80)
+    assert "lines 81-83" in confirm(quote="return value - 20")["message"]
+    agent.shell(f"grep -n 'value - ' {CART}")
+    assert confirm()["state"] == "current"
+
+
+def test_its_own_edit_of_uncommitted_code_can_be_confirmed(agent, adapter, begin, record):
+    begin()
+    agent.read_lines(CART, 13, 14)
+    agent.edit(CART, "+ 3\n", "* 7\n")
+    finding = record(CART)["id"]
+    agent.edit(CART, "* 7\n", "* (3 + 4)\n")
+    confirmed = agent.call(adapter, "review_learning", {"action": "confirm", "id": finding})
+    assert confirmed["state"] == "current"
+
+
+def test_in_a_job_no_quote_proves_a_file_that_was_saved_meanwhile(home, repo):
+    with home.adapter(repo, "--tools", "pathrule_record_learning") as job:
+        repo.write({CART: CHANGED})
+        repo.commit()
+        source = {"path": CART, "quote": "def total(net):"}
+        arguments = {"topic": "Totals", "statement": "Tax is added.", "sources": [source]}
+        result = job.request("tools/call", name="pathrule_record_learning", arguments=arguments)
+    assert "Leave this finding out" in result["content"][0]["text"]
+
+
+def test_nothing_of_the_code_is_saved(own_home, repo):
+    own_home.client().hello()
+    agent = Conversation(own_home, repo.root)
+    agent.read(CART)
+    agent.edit(CART, "TAX = 20", "TAX = zanzibar")
+    own_home.stop()
+    (saved,) = (file.read_text() for file in (own_home.path / "conversations").iterdir())
+    assert CART in saved and "zanzibar" not in saved and "total" not in saved

@@ -15,8 +15,8 @@ def request(client, name, **fields):
     return translated and translated[0]
 
 
-def claude_showed(start, count, total):
-    return {"tool_response": {"file": {"startLine": start, "numLines": count, "totalLines": total}}}
+def claude_showed(content, start):
+    return {"tool_response": {"type": "text", "file": {"content": content, "startLine": start}}}
 
 
 def copilot_said(text):
@@ -45,31 +45,51 @@ def test_a_call_is_announced_from_the_conversations_folder(client, name, tool):
     assert request(client, name, tool_name="Read", tool_input=FILE) is None
 
 
+LONG = "x" * 50_000
+
+
 @pytest.mark.parametrize(
-    ("arguments", "response", "lines"),
+    ("tool", "outcome", "output"),
     [
-        ({}, claude_showed(1, 6, 6), None),
-        ({"limit": 500}, claude_showed(1, 6, 6), None),
-        ({}, claude_showed(1, 405, 901), (1, 405)),
-        ({"offset": 2, "limit": 2}, claude_showed(2, 2, 6), (2, 3)),
-        ({}, {"tool_response": {"returnDisplay": "Read lines 1-2000 of 3001 from a"}}, (1, 2000)),
-        ({}, {"tool_response": {"llmContent": "Read lines 1-2 ", "returnDisplay": ""}}, None),
-        ({"view_range": [2, 4]}, copilot_said("def total(net):"), (2, 4)),
-        ({"view_range": [2, -1]}, copilot_said("def total(net):"), (2, END)),
-        (
-            {"view_range": [3, 800]},
-            copilot_said("x = 1\n\n[Output truncated. Use view_range=[100, ...] to continue.]"),
-            (3, 98),
-        ),
-        ({"startLine": 5, "endLine": 9}, {}, (5, 9)),
-        ({"offset": 7}, {}, (7, END)),
+        ("Read", claude_showed("a\nb", 7), "7\ta\n8\tb"),
+        ("Read", {"tool_response": {"type": "file_unchanged", "file": {}}}, ""),
+        ("Read", copilot_said("a\nb"), "a\nb"),
+        ("read_file", {"tool_response": {"llmContent": LONG}}, LONG[:40_000]),
+        ("Grep", {"tool_response": {"mode": "content", "content": "a.py:1:a"}}, "a.py:1:a"),
+        ("Bash", {"error": "Exit code 1\na"}, "Exit code 1\na"),
+        ("Bash", {"tool_response": "a\n"}, "a\n"),
+        ("Bash", {"tool_response": {"stdout": LONG, "persistedOutputPath": "/o"}}, LONG[:2_000]),
+        ("run_shell_command", {"tool_response": {"llmContent": "Output: a"}}, "\na"),
+        ("run_shell_command", {"tool_response": {"llmContent": LONG}}, LONG[:8_000]),
+        ("Shell", {"tool_output": '{"exitCode": 0, "stdout": "a"}'}, "a"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_the_daemon_is_told_what_the_model_was_shown(tool, outcome, output):
+    told = request("claude", "PostToolUse", tool_name=tool, tool_input=FILE, **outcome)
+    assert (told["paths"], told["output"], told.get("lines")) == (["a.py"], output, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "lines"),
+    [({}, (1, END)), ({"startLine": 5, "endLine": 9}, (5, 9)), ({"offset": 7}, (7, END))],
+)
+def test_a_read_without_its_text_says_which_lines_were_asked_for(arguments, lines):
+    read = request("cursor", "postToolUse", tool_name="Read", tool_input=FILE | arguments)
+    assert read["lines"] == lines
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"old_string": "a", "new_string": "b", "replace_all": True},
+        {"oldString": "a", "newString": "b", "replaceAll": True},
+        {"edits": [{"old_string": "a", "new_string": "b", "replace_all": True}]},
     ],
 )
-def test_a_read_says_which_lines_were_shown(arguments, response, lines):
-    read = request(
-        "claude", "PostToolUse", tool_name="Read", tool_input=FILE | arguments, **response
-    )
-    assert (read["event"], read["paths"], read["lines"]) == ("read", ["a.py"], lines)
+def test_an_edit_says_what_it_replaced(arguments):
+    edit = request("claude", "PostToolUse", tool_name="Edit", tool_input=FILE | arguments)
+    assert edit["replacements"] == [("a", "b", True)]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +98,6 @@ def test_a_read_says_which_lines_were_shown(arguments, response, lines):
         ("PostToolUseFailure", "Read", {"error": "File does not exist."}),
         ("PostToolUseFailure", "Edit", {"error": "No match found"}),
         ("AfterTool", "replace", {"tool_response": {"error": {"type": "file_not_found"}}}),
-        ("PostToolUse", "Read", copilot_said("File too large to read at once (35.9 KB).")),
     ],
 )
 def test_a_failed_read_or_edit_is_no_reading(name, tool, outcome):
@@ -86,20 +105,17 @@ def test_a_failed_read_or_edit_is_no_reading(name, tool, outcome):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "lines"),
+    ("client", "printed"),
     [
-        ({"error": "Exit code 2"}, None),
-        ({"tool_response": "TAX = 20\n"}, None),
-        ({"tool_response": "Warning: truncated output (original token count: 47223)"}, (0, 0)),
-        ({"tool_response": {"llmContent": "x" * 50_000}}, (0, 0)),
-        (copilot_said("Output too large to read at once (184.5 KB)."), (0, 0)),
-        ({"tool_response": {"stdout": "x", "persistedOutputPath": "/out.txt"}}, (0, 0)),
+        ("claude", [{"systemMessage": "Hello"}]),
+        ("gemini", [{"systemMessage": "Hello"}]),
+        ("copilot", [{"type": "progress", "message": "Hello"}, {"systemMessage": "Hello"}]),
+        ("cursor", []),
     ],
 )
-def test_a_command_whose_output_was_cut_showed_no_known_line(outcome, lines):
-    command = {"command": "cat a.py && make"}
-    shell = request("claude", "PostToolUse", tool_name="Bash", tool_input=command, **outcome)
-    assert (shell["event"], shell.get("lines")) == ("shell", lines)
+def test_a_message_is_for_the_person_and_not_the_model(client, printed):
+    told, answer = translate(client, {"hook_event_name": "SessionStart", "cwd": "/shop"})
+    assert (told.get("shows_message", False), answer("", "Hello")) == (bool(printed), printed)
 
 
 def test_a_copilot_subagent_is_one_conversation_from_its_start():

@@ -75,7 +75,8 @@ def test_one_call_confirms_many_and_reports_on_each(client, repo):
 
 
 @pytest.mark.parametrize("what", ["file", "symbol"])
-def test_a_move_is_followed_without_repeating_the_statement(client, repo, what):
+@pytest.mark.parametrize("proof", ["digest", "as_is"])
+def test_a_move_is_followed_without_repeating_the_statement(client, repo, what, proof):
     finding = client.record(*TEXT, [f"{CART}::total"], cues=["price too high"], as_is=True).id
     path = "src/basket/cart.py" if what == "file" else CART
     if what == "file":
@@ -84,9 +85,11 @@ def test_a_move_is_followed_without_repeating_the_statement(client, repo, what):
     else:
         repo.write({CART: FILES[CART].replace("total", "gross")})
     repo.commit()
-    with refused("source_missing", "seems to have become"):
-        client.confirm(finding, as_is=True)
-    [outcome] = client.confirm(ids=[finding], sources=[digest(repo, path)]).outcomes
+    with refused("source_changed", "seems to have gone"):
+        client.confirm(finding)
+    proof = {"sources": [digest(repo, path)]} if proof == "digest" else {"as_is": True}
+    [outcome] = client.confirm(ids=[finding], **proof).outcomes
+    assert f"Its id is now {outcome.successor_id}" in outcome.message
     [moved] = client.inspect(outcome.successor_id).findings
     assert (moved.statement, moved.state, list(moved.cues)) == (
         TEXT[1],
@@ -119,11 +122,10 @@ def test_cues_can_be_added_later_and_are_no_part_of_the_id(home, client, repo):
             client.confirm(finding, cues=cues)
 
 
-def test_a_search_is_suggested_for_a_sweeping_claim_and_its_matches_are_shown(home, client, repo):
+def test_a_new_searchs_matches_are_shown_and_a_changed_one_needs_proof(home, client, repo):
     claim = "tax users", "Only total() reads TAX_RATE."
     reply = client.record(*claim, [CART], as_is=True)
-    assert '{"path": "src", "search": "total"}' in reply.notes[0]
-    assert not client.record("plain", "It only ever rounds down.", [REFUND], as_is=True).notes
+    assert not reply.notes
     searched = home.json(repo, "record", "--replaces", reply.id, CART, "--search", "src", "TAX")
     assert searched["notes"] == [f"2 lines match 'TAX' under 'src': '{CART}' (2)."]
     repo.write({"src/new.py": "TAX = 1\n"})
@@ -211,3 +213,58 @@ def test_a_finding_that_its_own_branch_broke_fails_the_check(home, client, repo)
             client.record("rate", "It is a twentieth.", [CART], as_is=True)
     shown = home.run(repo, "impact", "--diff", "main...HEAD", "--markdown", "--check", code=1)
     assert "twentieth" in shown.stdout
+
+
+@pytest.mark.parametrize("sources", [["README.md"], [REFUND], [REFUND, f"{CART}::TAX"]])
+@pytest.mark.parametrize("replaces", [True, False])
+def test_old_words_on_other_sources_need_the_proof_of_a_confirmation(
+    client, repo, sources, replaces
+):
+    finding = client.record(*TEXT, [f"{CART}::total", REFUND], as_is=True).id
+    repo.write({CART: FILES[CART].replace("100 + TAX", "100 - TAX")})
+    replaced = finding if replaces else ""
+    with refused("source_changed", CART):
+        client.record(*TEXT, sources, replaces_id=replaced, read_since=time.time() + 5)
+    assert ids(client.context("tax totals")) == []
+
+
+def test_a_correction_without_sources_keeps_them_and_their_deciding_lines(client, repo):
+    repo.write({CART: TWO})
+    repo.commit()
+    sources = [{"path": CART, "symbol": "f", "lines": [2, 3]}, REFUND]
+    finding = client.record(*TEXT, sources, category="decision", scope="/", as_is=True).id
+    repo.write({CART: "import os\n\n" + TWO.replace("True", "None")})
+    with refused("source_changed", CART):
+        client.record("", "It is a quarter.", [], replaces_id=finding)
+    shown = [{"path": CART, "digest": client.recheck().changes[-1].digest}]
+    reply = client.record("", "It is a quarter.", shown, replaces_id=finding)
+    [kept] = client.inspect(reply.id).findings
+    assert (kept.state, kept.topic, kept.category, kept.scope) == ("current", "tax", "decision", "/")
+    assert [(s.path, s.symbol, list(s.lines)) for s in kept.sources] == [
+        (CART, "f", [4, 5]),
+        (REFUND, "", []),
+    ]
+
+
+def test_a_confirmation_keeps_the_deciding_lines(client, repo):
+    repo.write({CART: TWO})
+    finding = client.record(*TEXT, [{"path": CART, "symbol": "f", "lines": [2, 3]}], as_is=True).id
+    repo.write({CART: "import os\n\n" + TWO.replace("True", "None")})
+    assert client.confirm(finding, as_is=True).event_ids
+    assert list(client.inspect(finding).findings[0].sources[0].lines) == [4, 5]
+
+
+def test_a_correction_is_refused_if_someone_changed_the_finding_first(client):
+    finding = client.record(*TEXT, [CART], as_is=True).id
+    version = client.inspect(finding).findings[0].version
+    client.record("", "It is a quarter.", [CART], replaces_id=finding, as_is=True)
+    with refused("changed_meanwhile"):
+        client.record("", "It is a third.", [], replaces_id=finding, as_is=True, if_version=version)
+
+
+def test_without_hooks_a_quote_must_be_of_the_uncommitted_change(client, repo):
+    began = time.time()
+    repo.write({CART: FILES[CART].replace("100 + TAX", "100 - TAX")})
+    with refused("source_changed", "lines 5-5"):
+        client.record(*TEXT, [{"path": CART, "quote": "def total(net):"}], read_since=began)
+    assert client.record(*TEXT, [{"path": CART, "quote": "net * (100 - TAX)"}], read_since=began).id

@@ -89,6 +89,7 @@ class _Lack(Enum):
         "`cwd`, or read this one's copy."
     )
     SAVED_DURING_JOB = "{} was saved after this conversation began. Leave this finding out."
+    NO_DIGEST = "{} has changed. Recheck this finding, and give the digest that comes with it."
     SEARCH_UNSEEN = (
         "The matches of {} have changed. Recheck the finding, and confirm it with that digest."
     )
@@ -98,7 +99,7 @@ class _Lack(Enum):
     )
     CHANGE_UNSEEN = (
         "{} changed since the finding was recorded. Recheck this finding to see the diff; if it "
-        "is still true, give the digest that comes with it."
+        "is still true, give the digest that comes with it, or quote a line that changed."
     )
     WEAK_QUOTE = (
         "The quote from {} is too short to show that it was read. Quote a whole line or two."
@@ -183,7 +184,7 @@ class Prover:
             if needed <= shown:
                 return None
             if self._proof.is_job:  # It has no hooks, so no reading would help.
-                return _Objection(_Lack.CHANGE_UNSEEN if citing.old else _Lack.SAVED_DURING_JOB)
+                return _Objection(_Lack.NO_DIGEST if citing.old else _Lack.SAVED_DURING_JOB)
             return _Objection(lack, seen.to_read(version, needed - shown))
 
         here, elsewhere = (
@@ -265,7 +266,7 @@ def _version(data: bytes) -> Version:
 
 
 def _covered(each: Examined, old: Source | None = None) -> Sequence[Span]:
-    """The lines of its evidence. A part that a symbol has lost since `old` may have been anywhere."""
+    """The lines of its evidence. A part that it has lost since `old` may have been anywhere."""
     if each.symbol and not (old and len(old.tags) > len(each.source.tags)):
         return each.symbol.covered
     return [(1, lines.count(each.data))]
