@@ -1,11 +1,13 @@
 """With hooks, code counts as seen only if the conversation was shown that text, or wrote it."""
 
 import time
+import uuid
 
 import pytest
 
 from tests.conftest import FILES
 from tests.conversations.conversation import CART, LOGIN, Conversation
+from tests.support import LEARND, Adapter
 
 REFUND = "src/pay/refund.py"
 CHANGED = FILES[CART].replace("100 + TAX", "100 - TAX")
@@ -18,7 +20,7 @@ HELPER = {"agent_id": "helper"}
 @pytest.fixture
 def record(agent, adapter):
     def call(*sources, by=agent, through=adapter, **more):
-        words = {"topic": "Totals", "statement": f"Tax is added in {sources}."}
+        words = {"topic": "Totals", "statement": uuid.uuid4().hex}
         return by.call(through, "record_learning", words | {"sources": list(sources)} | more)
 
     return call
@@ -284,7 +286,9 @@ def test_its_own_edit_of_uncommitted_code_can_be_confirmed(agent, adapter, begin
 
 
 def test_in_a_job_no_quote_proves_a_file_that_was_saved_meanwhile(home, repo):
-    with home.adapter(repo, "--tools", "pathrule_record_learning") as job:
+    with Adapter(
+        [LEARND, "mcp", "--tools", "pathrule_record_learning"], repo.root, home.env
+    ) as job:
         repo.write({CART: CHANGED})
         repo.commit()
         source = {"path": CART, "quote": "def total(net):"}

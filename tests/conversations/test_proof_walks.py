@@ -74,7 +74,9 @@ class Walk:
     def note(self, who, code, first, last):
         self.known[who] |= {(key, code[key]) for _, key in rows_of(code)[first - 1 : last] if key}
         absent = [key for key, value in code.items() if value is None]
-        self.known[who] |= {(key, None) for key in absent if first <= lines_before(code, key) < last}
+        self.known[who] |= {
+            (key, None) for key in absent if first <= lines_before(code, key) < last
+        }
 
     def show(self, who, first, last, how, code=None):
         code = code or self.code

@@ -239,7 +239,12 @@ def test_a_correction_without_sources_keeps_them_and_their_deciding_lines(client
     shown = [{"path": CART, "digest": client.recheck().changes[-1].digest}]
     reply = client.record("", "It is a quarter.", shown, replaces_id=finding)
     [kept] = client.inspect(reply.id).findings
-    assert (kept.state, kept.topic, kept.category, kept.scope) == ("current", "tax", "decision", "/")
+    assert (kept.state, kept.topic, kept.category, kept.scope) == (
+        "current",
+        "tax",
+        "decision",
+        "/",
+    )
     assert [(s.path, s.symbol, list(s.lines)) for s in kept.sources] == [
         (CART, "f", [4, 5]),
         (REFUND, "", []),

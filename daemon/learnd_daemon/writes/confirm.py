@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from learnd_daemon.changes.review.moves import Moves
-from learnd_daemon.evidence import files, search
+from learnd_daemon.evidence import search
 from learnd_daemon.model import authoring, events, limits, recording
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Event, Source
@@ -125,12 +125,9 @@ async def cite_again(
 ) -> list[Citing]:
     """A finding's own sources, where they are today. Lines in `given` move its deciding lines."""
     recorded = await recorded_sources(checkout, finding)
-    moved = {old: move for old in recorded if (move := await moves.of(old))}
-    # A search of one file goes with that file.
-    new_paths = {old.path: move.path for old, move in moved.items() if _is_missing(checkout, old)}
     today = []
-    for old in recorded:
-        path, symbol = moved.get(old, (new_paths.get(old.path, old.path), old.symbol))
+    for old, move in zip(recorded, await moves.of_all(recorded), strict=True):
+        path, symbol = move or (old.path, old.symbol)
         alone = not old.search and sum(other.path == old.path for other in recorded) == 1
         pointed = (cited.lines for cited in given if alone and cited.lines and cited.path == path)
         today.append(Cited(path, symbol, next(pointed, None), old.search))
@@ -150,10 +147,6 @@ def notes_on(citings: Sequence[Citing]) -> list[str]:
         if old and not old.search and events.location(old) != events.location(today.source)
     ]
     return list(dict.fromkeys(notes))
-
-
-def _is_missing(checkout: Checkout, source: Source) -> bool:
-    return checkout.judge.reading(source.path).problem == files.MISSING
 
 
 def _renamed(old: Source, today: Examined, examined: Sequence[Examined]) -> Source:

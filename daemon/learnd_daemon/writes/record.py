@@ -145,7 +145,7 @@ async def _cite(
         if old and same_words and location(old) == location(each.source):
             each = await examiner.keep_lines(each, old)
         citings.append(Citing(each, old, same_words and bool(old or changed)))
-    kept = {citing.old for citing in citings}
+    kept = [citing.old for citing in citings]
     left = [
         old
         for old in changed
