@@ -24,6 +24,8 @@ from learnd_daemon.workspaces.registry import Registry
 
 # What every client's read tool shows without cutting.
 _SURELY_SHOWN_LINES, _SURELY_SHOWN_CHARS = 2_000, 40_000
+# No more lines in a row than this, as a search shows them, are a glance.
+_GLANCE_LINES = 2
 # Before any file was written.
 _LONG_AGO_NS = 1
 
@@ -34,7 +36,7 @@ class Touch(NamedTuple):
     path: str
     edited: bool
     lines: tuple[Span, ...] | None
-    """Those that were shown or written, or None for all. Empty if it was only named."""
+    """Those that were shown or written, or None for all. Empty after a glance."""
 
 
 class CheckoutEvent(NamedTuple):
@@ -117,7 +119,9 @@ class _Comparison:
             known = await asyncio.to_thread(seen.followed, written, version)
         self._own.keep(root, path, seen.with_shown(known, [*shown, *typed]))
         spans = lines.spans(lines.numbers([*shown, *typed]))
-        return Touch(path, edited, None if spans == ((1, len(version.lines)),) else spans)
+        if spans == ((1, len(version.lines)),):
+            return Touch(path, edited, None)
+        return Touch(path, edited, tuple((a, b) for a, b in spans if b - a >= _GLANCE_LINES))
 
     @cached_property
     def _output(self) -> Passages:
