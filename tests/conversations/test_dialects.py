@@ -9,10 +9,12 @@ PROMPT = "Why does the tax rounding in cart totals lose cents?"
 
 def test_gemini(agent, tax):
     def read():
-        arguments = {"command": "cat cart.py", "dir_path": "src/pay"}
-        return agent.send(
-            "AfterTool", "gemini", tool_name="run_shell_command", tool_input=arguments
-        )
+        call = {
+            "tool_name": "run_shell_command",
+            "tool_input": {"command": "cat cart.py", "dir_path": "src/pay"},
+            "tool_response": {"llmContent": f"Output: {(agent.cwd / CART).read_text()}"},
+        }
+        return agent.send("AfterTool", "gemini", **call)
 
     def before_model(text):
         request = {"messages": [{"role": "user", "content": text}]}

@@ -38,7 +38,7 @@ def test_it_comes_once_a_prompt_and_less_often_if_ignored(agent, work):
 
 
 def test_it_never_comes_after_a_glance(agent, work):
-    assert work(agent, 9, "grep -n A") == work(agent, 9, "head -5") == ""
+    assert work(agent, 9, "grep -n -m3 A") == work(agent, 9, "head -5") == ""
     assert work(agent, 9, folder="tests") == work(agent, 9, folder="node_modules/x") == ""
     assert work(agent, 1) == agent.shell("git commit -m x") == ""
 

@@ -37,6 +37,7 @@ _COMMANDS = {
     "import": ("transfer", "add events from an export"),
     "checkout": ("checkouts", "register, list, switch off or remove checkouts"),
     "setup": ("setup", "wire agent clients to learnd"),
+    "uninstall": ("uninstall", "unwire clients, remove the service and stop the daemon"),
     "mcp": ("processes", "serve MCP on stdio, for an agent client"),
     "hook": ("processes", "answer an agent client's hook, with its event on stdin"),
     "team": ("team", "share findings through a hub"),
