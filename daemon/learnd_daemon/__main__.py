@@ -34,6 +34,9 @@ def main() -> None:
     if detach and os.fork():
         os._exit(0)
     os.chdir("/")
+    # This process ignores them, and its workers must too: they may lead into a checkout.
+    for name in [name for name in os.environ if name.startswith("PYTHON")]:
+        del os.environ[name]
     os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", OPENBLAS_NUM_THREADS="1", LEARND_HOME=folder)
     sys.setswitchinterval(0.001)  # A thread that loads a workspace must not hold up queries.
 

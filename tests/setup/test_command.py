@@ -154,7 +154,7 @@ def test_the_clients_own_folder_variables_are_followed(user, setup, tmp_path):
     server = tomllib.loads((tmp_path / "CODEX_HOME/config.toml").read_text())["mcp_servers"][
         "learnd"
     ]
-    assert server["env"] == {"LEARND_HOME": os.environ["LEARND_HOME"]}
+    assert server["env"]["LEARND_HOME"] == os.environ["LEARND_HOME"]
 
 
 def test_the_hook_runs_from_an_odd_path_and_is_harmless_without_learnd(user, home, repo, client):

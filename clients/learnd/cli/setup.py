@@ -10,7 +10,10 @@ from learnd.cli import output
 from learnd.cli.options import Args, Parser, Run, common
 from learnd.setup import CLIENTS, Change, Client, Launcher, Plan, SetupError, obstacles
 
-_NEXT = "Next: in a project, run `learnd survey` to have your agent read it and record findings."
+_NEXT = (
+    "Now work as usual: your agent records findings as it goes. In a project, `learnd upkeep on` "
+    "keeps them current, and `learnd survey` writes the first ones at once."
+)
 
 
 @dataclass
@@ -59,18 +62,9 @@ def _run(args: Args) -> None:
         raise Refusal(
             "not_found", f"No agent client was found. Install or name one: {', '.join(CLIENTS)}."
         )
-    try:
-        plan = Plan(clients, remove=args.remove, writing=not args.dry_run)
-    except SetupError as error:
-        raise Refusal("invalid_argument", f"{error} Nothing was changed.") from None
-    try:
-        if not args.dry_run:
-            plan.apply()
-    except SetupError as error:
-        raise Refusal("unavailable", str(error)) from None
-
+    changes = carry_out(clients, remove=args.remove, writing=not args.dry_run)
     reports = [
-        _report(args, client, [change for change in plan.changes if change.client is client])
+        _report(args, client, [change for change in changes if change.client is client])
         for client in clients
     ]
     if args.json:
@@ -80,6 +74,19 @@ def _run(args: Args) -> None:
         if not (args.remove or args.dry_run):
             lines.append(f"\n{_NEXT}")
         sys.stdout.writelines(f"{line}\n" for line in lines or ["Nothing to remove."])
+
+
+def carry_out(clients: list[Client], *, remove: bool, writing: bool = True) -> list[Change]:
+    try:
+        plan = Plan(clients, remove=remove, writing=writing)
+    except SetupError as error:
+        raise Refusal("invalid_argument", f"{error} Nothing was changed.") from None
+    try:
+        if writing:
+            plan.apply()
+    except SetupError as error:
+        raise Refusal("unavailable", str(error)) from None
+    return plan.changes
 
 
 def _report(args: Args, client: Client, changes: list[Change]) -> _Report:

@@ -43,8 +43,8 @@ def _found(paths: list[Path], *programs: str) -> bool:
 
 
 def _server(launcher: Launcher, table: str = "mcpServers", **fields: Any) -> Server:
-    env = {"env": launcher.env} if launcher.env else {}
-    return Server(table, {"command": launcher.program, "args": ["mcp"], **fields, **env})
+    start = {"command": launcher.program, "args": ["mcp"]}
+    return Server(table, {**start, **fields, "env": launcher.env})
 
 
 def _hooks(handler: dict[str, Any], matchers: dict[str, str]) -> dict[str, dict[str, Any]]:
@@ -124,9 +124,7 @@ def _gemini(launcher: Launcher) -> Client:
 
 def _opencode(launcher: Launcher) -> Client:
     folder = _xdg_config() / "opencode"
-    entry: dict[str, Any] = {"type": "local", "command": [launcher.program, "mcp"]}
-    if launcher.env:
-        entry["environment"] = launcher.env
+    entry = {"type": "local", "command": [launcher.program, "mcp"], "environment": launcher.env}
     candidates = [folder / "opencode.json", folder / "opencode.jsonc"]
     settings = next(filter(os.path.exists, candidates), candidates[0])
     plugin = resources.files(__package__).joinpath("opencode.js").read_text("utf-8")

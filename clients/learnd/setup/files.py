@@ -134,11 +134,9 @@ def _install_server(document: Document, server: Server, receipt: Receipt) -> Non
             _expect(document, (*address, server.env_key), dict)
         updated = updated_server(entry, server.entry, server.env_key)
         for key in ("command", server.env_key):
-            if key in entry and key not in updated:
-                document.delete((*address, key))
-            elif key in updated and key not in entry:
+            if key not in entry:
                 document.add(address, key, updated[key])
-            elif entry.get(key) != updated.get(key):
+            elif entry[key] != updated[key]:
                 document.replace((*address, key), updated[key])
 
 
@@ -153,6 +151,11 @@ def _install_hook(document: Document, event: str, wanted: dict[str, Any], receip
     for address in found:
         if document.get((*address, "command")) != command:
             document.replace((*address, "command"), command)
+        # Another release asked for other tools. A group that has the user's own hooks is theirs.
+        group = document.get(address[:3])
+        is_ours = len(group.get("hooks", [group])) == 1 and {"matcher"} <= group.keys() & wanted
+        if is_ours and group["matcher"] != wanted["matcher"]:
+            document.replace((*address[:3], "matcher"), wanted["matcher"])
 
 
 def _container(document: Document, address: Address, empty: Any, receipt: Receipt) -> None:

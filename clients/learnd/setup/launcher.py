@@ -10,6 +10,9 @@ from typing import Any, Self
 from learnd_proto.home import home
 
 HOME_VARIABLE = "LEARND_HOME"
+# A client passes on a project's variables, and with these Python would run that project's files.
+# It takes an empty one as not set.
+_UNSET = {"PYTHONPATH": "", "PYTHONHOME": ""}
 # Without learnd the shell exits 127, which Gemini CLI takes as an order to block.
 _QUIET = " 2>/dev/null || true"
 _HOOK = re.compile(rf"/learnd'? hook \w+{re.escape(_QUIET)}$")
@@ -30,11 +33,11 @@ class Launcher:
 
     @property
     def env(self) -> dict[str, str]:
-        return {HOME_VARIABLE: self.home} if self.home else {}
+        return _UNSET | ({HOME_VARIABLE: self.home} if self.home else {})
 
     def hook(self, client: str) -> str:
         """The shell command of a hook."""
-        prefix = f"{HOME_VARIABLE}={shlex.quote(self.home)} " if self.home else ""
+        prefix = "".join(f"{name}={shlex.quote(value)} " for name, value in self.env.items())
         return f"{prefix}{shlex.quote(self.program)} hook {client}{_QUIET}"
 
 
@@ -53,7 +56,4 @@ def is_our_server(entry: Any) -> bool:
 def updated_server(entry: dict[str, Any], wanted: dict[str, Any], env_key: str) -> dict[str, Any]:
     """`entry`, starting the wanted program in the wanted home. The user's changes to it stay."""
     env = {name: value for name, value in entry.get(env_key, {}).items() if name != HOME_VARIABLE}
-    updated = entry | {"command": wanted["command"], env_key: env | wanted.get(env_key, {})}
-    if not updated[env_key] and entry.get(env_key) != {}:
-        del updated[env_key]
-    return updated
+    return entry | {"command": wanted["command"], env_key: env | wanted.get(env_key, {})}

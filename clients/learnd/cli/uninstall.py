@@ -1,0 +1,76 @@
+"""`learnd uninstall`: takes out all that would outlive the package."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from learnd import Client, Refusal
+from learnd.cli import options, output, setup
+from learnd.cli.options import Args, Parser, Run
+from learnd.cli.undo import agrees
+from learnd.launch import service
+from learnd.setup import CLIENTS, Launcher
+
+# LEARND_HOME may be a folder that holds other things too, such as a hub's database.
+_OWN_FILES = (
+    *("learnd.db*", "config.toml", "setup.json", "daemon.log*", "launchd.log", "start.lock"),
+    *("daemon.sock", "hook.sock", "missed-hooks.jsonl", "conversations", "offers", "surveyed"),
+    *("upkeep", "job-*"),
+)
+
+
+def uninstall_command(parser: Parser) -> Run:
+    parser.add_argument("--purge", action="store_true", help="delete all findings and settings too")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
+    options.common(parser, checkout=False)
+    return _run
+
+
+def _run(args: Args) -> int:
+    client, manager = Client("/"), service.manager()
+    question = "Take learnd out of your agent clients, remove its service and stop its daemon"
+    if args.purge:
+        question += f", and delete every finding in {client.home} for good"
+    if not (args.yes or agrees(f"{question}?")):
+        return 1
+    # First, since a hook would start the daemon again.
+    launcher = Launcher.current()
+    changes = setup.carry_out([make(launcher) for make in CLIENTS.values()], remove=True)
+    unwired = list(dict.fromkeys(change.client.title for change in changes))
+    had_service = manager.path.exists()
+    try:
+        if had_service:
+            manager.remove()
+        stopped = client.stop_daemon()
+        if args.purge:
+            _purge(Path(client.home))
+    except OSError as error:
+        problem = f"{error.filename} cannot be removed: {error.strerror}"
+        raise Refusal("unavailable", f"{problem}. Mend that, and run this again.") from None
+
+    if args.json:
+        done = {"clients": unwired, "service": had_service, "daemon": stopped, "purged": args.purge}
+        output.print_json(done | {"home": client.home})
+        return 0
+    if unwired:
+        print(f"Taken out of {', '.join(unwired)}. Restart any that is open: it still runs learnd.")
+    if had_service:
+        print(f"Removed {manager.path}.")
+    if stopped:
+        print("Stopped the daemon.")
+    if args.purge:
+        print(f"Deleted the findings and settings in {client.home}.")
+    else:
+        print(f"Your findings stay in {client.home}. `learnd uninstall --purge` deletes them.")
+    print("Now remove the package as you installed it, such as with `uv tool uninstall learnd`.")
+    return 0
+
+
+def _purge(home: Path) -> None:
+    for path in [path for pattern in _OWN_FILES for path in home.glob(pattern)]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    with contextlib.suppress(OSError):
+        home.rmdir()
