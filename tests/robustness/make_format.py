@@ -17,6 +17,7 @@ from learnd_daemon.model.citations import Citation, Lapse
 from learnd_daemon.store import teams, workspaces
 from learnd_daemon.store.schema import SCHEMA
 from tests.conftest import FILES
+from tests.robustness.harness import LOGIN
 from tests.robustness.history import every_kind
 from tests.support import Home, Repo
 from tests.team.hubs import Hub, SqliteDatabase, newer
@@ -55,6 +56,11 @@ def main():
         with Hub(SqliteDatabase(Path(scratch, "hub"))) as hub:
             client.join_team(hub.address, *hub.database.invite("shop", "alice"))
             every_kind(client, repo)
+            edited = client.record("tries", "Tries are counted.", [f"{LOGIN}:1-1"], as_is=True).id
+            client.edit(edited, topic="Tries", cues=["why am I locked out"])
+            client.retire([edited], "Said better elsewhere.")
+            client.undo([edited])
+            client.retire([client.record("title", "A shop.", ["README.md"], as_is=True).id], "Dull")
             client.sync_team()
         search = {"path": ".", "search": "TAX"}
         client.record(

@@ -21,6 +21,7 @@ def test_a_database_of_this_format_opens(own_home, tmp_path, number):
     expected = json.loads((FORMATS / f"daemon-{number}.json").read_text())
     kinds = {json.loads(line)["kind"] for line in expected["events"]}
     assert kinds >= {"recorded", "confirmed", "corrected", "related", "retracted"}
+    assert number < 3 or kinds >= {"edited", "retired", "undone"}
     own_home.path.mkdir()
     path = shutil.copy(FORMATS / f"daemon-{number}.db", own_home.path / "learnd.db")
     repo = Repo.create(tmp_path / "shop", expected["files"])

@@ -2,7 +2,8 @@
 
 data/hub-format-1.db has a workspace `shop`. Alice recorded two findings and retracted the second,
 Bob recorded one, and Carol is revoked. data/hub-format-2.db also has Bob's confirmation of Alice's
-first finding, with a cue. The files never change.
+first finding, with a cue. data/hub-format-3.db also has his retirement of it.
+The files never change.
 """
 
 import contextlib
@@ -47,6 +48,17 @@ def test_format_2_opens_whole(tmp_path, stack, peer):
     assert b"lasting cue" not in database.stored()
 
 
+def test_format_3_opens_whole(tmp_path, stack, peer):
+    database = SqliteDatabase(tmp_path)
+    shutil.copyfile(Path(__file__).with_name("data") / "hub-format-3.db", database.url)
+    alice = peer(stack.enter_context(Hub(database)), TOKENS["alice"])
+    *earlier, retirement = alice.events()
+    assert len(earlier) == 5
+    assert (retirement.finding, retirement.reason) == (KEPT.finding, "a lasting reason")
+    assert alice.push(retraction(KEPT)) == {}
+    assert b"lasting" not in database.stored()
+
+
 def test_a_push_costs_the_same_however_long_the_log_is(tmp_path):
     database = SqliteDatabase(tmp_path)
     [token] = database.invite("shop", "alice")
@@ -57,8 +69,8 @@ def test_a_push_costs_the_same_however_long_the_log_is(tmp_path):
         with contextlib.closing(apsw.Connection(database.url)) as db, db:
             db.set_progress_handler(lambda: bool(counted.append(1)), 1)
             tx = _Transaction(db)
-            offers = [log.Offer(0, event, b"") for event in made]
-            assert log.Writer(tx, "shop").push(members.identify(tx, token), offers).added
+            pushed = [log.Pushed(0, event, b"") for event in made]
+            assert log.Writer(tx, "shop").push(members.identify(tx, token), pushed).added
         return len(counted)
 
     short = steps([KEPT, retraction(KEPT)])

@@ -68,6 +68,16 @@ def test_retiring_takes_the_very_same_words_on_that_file_and_names_what_agrees(a
     reply = ana.retire([id_], "Wrong.")
     assert [outcome.id for outcome in reply.outcomes] == [id_, twin]
     assert alike in reply.notes[0]
+    ana.undo([id_])
+    assert states(ana, id_, twin) == ["current", "current"]
+
+
+def test_one_that_moved_is_retired_in_its_old_place_too(ana, shop):
+    old = record(ana, SHIPPING)
+    shop.git("mv", "cart.py", "basket.py")
+    ana.retire([record(ana, SHIPPING, "basket.py", replaces_id=old)], "Wrong.")
+    shop.git("mv", "basket.py", "cart.py")
+    assert state(ana, old) == "retired"
 
 
 @pytest.mark.parametrize(

@@ -45,10 +45,7 @@ def retire(actor: Actor, judge: Judge, findings: Iterable[Finding], reason: str)
         if not _matches(judge, finding):
             outdated[finding] = tuple(event.id for event in finding.evidence)
             continue
-        for twin in judge.ledger.by_statement[finding.claim.statement_hash]:
-            shares_a_file = not set(twin.paths).isdisjoint(finding.paths)
-            if twin.live and not twin.retired and shares_a_file and _matches(judge, twin):
-                outdated[twin] = ()
+        outdated |= dict.fromkeys(_same_words(judge, finding), ())
     return [
         events.sealed(Retired(**actor.on(finding.id), reason=reason, outdated=seen))
         for finding, seen in outdated.items()
@@ -68,7 +65,8 @@ def select(ledger: Ledger, done: Iterable[Event]) -> list[Event]:
     """Of what was `done`, the actions that can be taken back, newest first.
 
     A record takes along the copies that followed a move of its code. What else was done to such a
-    finding is left alone, so that to undo twice does not bring it back.
+    finding is left alone, so that to undo twice does not bring it back. A retirement takes along
+    those that `retire` made with it.
     """
     actions = {action.id: action for event in done if (action := _action(ledger, event))}
     recorded = {ledger.by_id[e.finding] for e in actions.values() if events.claim_of(e)}
@@ -77,6 +75,12 @@ def select(ledger: Ledger, done: Iterable[Event]) -> list[Event]:
             if heir.record and heir.claim.statement_hash == finding.claim.statement_hash:
                 actions[heir.record.id] = heir.record
                 recorded.add(heir)
+
+    for retirement in [action for action in actions.values() if isinstance(action, Retired)]:
+        twins = ledger.by_statement[ledger.by_id[retirement.finding].claim.statement_hash]
+        for other in (other for twin in twins if twin.live for other in twin.retirements):
+            if (other.author, other.at) == (retirement.author, retirement.at):
+                actions[other.id] = other
 
     def is_needed(action: Event) -> bool:
         is_its_own = isinstance(action, Related) or events.claim_of(action)
@@ -110,6 +114,18 @@ def done_to(
     """The wanted events about `findings`, or about any if there are none."""
     histories = map(ledger.history, findings) if findings else (f.events for f in ledger.findings)
     return [event for history in histories for event in history if wanted(event)]
+
+
+def _same_words(judge: Judge, finding: Finding) -> list[Finding]:
+    """Itself, what it moved from or to, and others with its statement that match on its files."""
+    relations = judge.ledger.relations
+    lineage = graphs.reach([finding], relations.predecessors) | relations.descendants(finding)
+    return [
+        twin
+        for twin in judge.ledger.by_statement[finding.claim.statement_hash]
+        if twin.live and not twin.retired and not twin.copied
+        if twin in lineage or (_matches(judge, twin) and set(twin.paths) & set(finding.paths))
+    ]
 
 
 def _matches(judge: Judge, finding: Finding) -> bool:

@@ -63,7 +63,7 @@ def validate(event: Event) -> None:
     if isinstance(event, Newer):
         _require(not _is_relabelled(event), "the version does not fit the content")
         return
-    _require(event.id == events.event_id(event), "the id does not match the content")
+    _require(event.id == events.event_id(event), "it was edited, so its id does not match")
     _require(event.version == events.lowest_version(event), "the version does not fit the content")
     if isinstance(event, Retracted):
         _require(_HASH(event.statement_hash) and _HASH(event.subject_hash), "a hash is malformed")

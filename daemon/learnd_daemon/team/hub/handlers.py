@@ -109,15 +109,15 @@ async def push(caller: Caller, request: hub_pb2.PushRequest) -> hub_pb2.PushRepl
 
 async def _store(hub: Hub, member: Member, request: hub_pb2.PushRequest) -> hub_pb2.PushReply:
     if len(request.entries) > _PARSED_IN_LINE:
-        offers, rejected = await asyncio.to_thread(log.parse, request.entries)
+        pushed, rejected = await asyncio.to_thread(log.parse, request.entries)
     else:
-        offers, rejected = log.parse(request.entries)
+        pushed, rejected = log.parse(request.entries)
     outcome = await hub.storage.run(
-        lambda tx: log.Writer(tx, member.workspace).push(member, offers)
+        lambda tx: log.Writer(tx, member.workspace).push(member, pushed)
     )
     rejected |= outcome.rejected
     try:
-        if any(isinstance(offer.event, Retracted) for offer in offers):
+        if any(isinstance(each.event, Retracted) for each in pushed):
             await hub.storage.scrub()
     finally:
         if outcome.added:

@@ -27,7 +27,7 @@ _OTHER_WORDS = "cues"
 """In place of a statement's hash, on an event that has no claim but cues, an edit or a reason."""
 
 
-class Offer(NamedTuple):
+class Pushed(NamedTuple):
     """A well-formed event, and its place in the push."""
 
     place: int
@@ -43,14 +43,14 @@ class Outcome(NamedTuple):
     head: int
 
 
-def parse(entries: Iterable[hub_pb2.Entry]) -> tuple[list[Offer], dict[int, Refusal]]:
-    offers, rejected = [], {}
+def parse(entries: Iterable[hub_pb2.Entry]) -> tuple[list[Pushed], dict[int, Refusal]]:
+    pushed, rejected = [], {}
     for place, entry in enumerate(entries):
         try:
-            offers.append(Offer(place, validation.parse(entry.event), entry.receipt))
+            pushed.append(Pushed(place, validation.parse(entry.event), entry.receipt))
         except Refusal as refusal:
             rejected[place] = refusal
-    return offers, rejected
+    return pushed, rejected
 
 
 class Writer:
@@ -69,14 +69,14 @@ class Writer:
             )
         [(self._head, self._key)] = rows
 
-    def push(self, member: Member, offers: Sequence[Offer]) -> Outcome:
+    def push(self, member: Member, pushed: Sequence[Pushed]) -> Outcome:
         if member.token_hash not in members.valid_hashes(self._tx, self._workspace):
             raise members.unknown_token()
-        ids = [offer.event.id for offer in offers]
+        ids = [each.event.id for each in pushed]
         query = "SELECT id, finding, author FROM events WHERE workspace = ? AND id"
         owners = {row[0]: row[1:] for row in self._tx.among(query, self._workspace, ids)}
         stored, accepted, rejected = set(owners), [], {}
-        for place, event, receipt in offers:
+        for place, event, receipt in pushed:
             owner = event.finding, event.author
             if not self._may_push(member, event, receipt):
                 rejected[place] = Refusal(
