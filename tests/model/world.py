@@ -33,6 +33,10 @@ def sources(branch, paths):
     return tuple(events.Source(path, f"file1:{branch[path]}") for path in paths)
 
 
+def vouched(branch, paths):
+    return authoring.Vouched(sources=sources(branch, paths), citations=(), cues=(), commit="")
+
+
 def drafted(ledger, branch, topic, statement, paths, replaces=None, cues=()):
     claim = authoring.claim(topic, statement, "decision", "/")
     old = ledger.by_id[replaces] if replaces else None
@@ -73,7 +77,7 @@ class Machine:
 
     def confirm(self, branch, id_):
         finding = self.ledger.by_id[id_]
-        cited = sources(branch, finding.paths)
+        cited = vouched(branch, finding.paths)
         self.take(authoring.confirm(self._actor(), judge(self.ledger, branch), finding, cited))
 
     def resolve(self, id_, other, verdict, branch=None):

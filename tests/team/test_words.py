@@ -23,7 +23,7 @@ from learnd_daemon.team.hub.sqlite import Sqlite
 from learnd_daemon.team.sync import existing, incoming
 from learnd_daemon.workspaces.workspace import Workspace
 from learnd_proto.v1 import hub_pb2
-from tests.model.world import delivered, drafted, judge, sources, states
+from tests.model.world import delivered, drafted, judge, states, vouched
 
 NAMES = "ana", "ben", "cyd"
 BRANCHES = [dict(zip("abc", versions, strict=True)) for versions in ("111", "211", "121", "112")]
@@ -106,7 +106,7 @@ class Person:
 
     async def confirm(self, finding):
         branch = self.world.chance.choice(BRANCHES)
-        now, cited = judge(self.ledger, branch), sources(branch, finding.paths)
+        now, cited = judge(self.ledger, branch), vouched(branch, finding.paths)
         await self.write(authoring.confirm(self.workspace.actor(), now, finding, cited))
 
     async def agree(self, finding, verdict="agrees"):

@@ -55,13 +55,9 @@ async def undo(daemon: Daemon, request: undo_pb2.UndoRequest) -> undo_pb2.UndoRe
 
 async def edit(daemon: Daemon, request: undo_pb2.EditRequest) -> pb.WriteReply:
     checkout = (await calls.locate(daemon, request)).checkout
-    changes = repairs.Changes(
-        request.topic if request.HasField("topic") else None,
-        request.statement if request.HasField("statement") else None,
-        request.category if request.HasField("category") else None,
-        request.cues.cues if request.HasField("cues") else None,
-    )
-    written = await repairs.edit(checkout, request.id, changes, request.if_version)
+    texts = {field.name: value for field, value in request.ListFields() if isinstance(value, str)}
+    cues = request.cues.cues if request.HasField("cues") else None
+    written = await repairs.edit(checkout, request.id, texts, cues, request.if_version)
     return pb.WriteReply(
         id=written.finding.id,
         kind=written.kind,

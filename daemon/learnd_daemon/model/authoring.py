@@ -41,6 +41,15 @@ class _Header(TypedDict):
     at: int
 
 
+class Vouched(TypedDict):
+    """What a confirmation or correction says of the code."""
+
+    sources: tuple[Source, ...]
+    citations: tuple[Citation, ...]
+    cues: tuple[str, ...]
+    commit: str
+
+
 class Actor(NamedTuple):
     """Who acts, and when."""
 
@@ -51,8 +60,8 @@ class Actor(NamedTuple):
         return {"version": events.VERSION, "finding": finding, "author": self.author, "at": self.at}
 
 
-def prose(text: str, name: str, limit: int) -> str:
-    """A topic or statement as it is stored."""
+def checked(text: str, name: str, limit: int) -> str:
+    """A topic, statement, cue or reason as it is stored."""
     unit = f"characters in the {name}"
     if len(text) > 4 * limit:
         limits.at_most(len(text), limit, unit)
@@ -60,6 +69,7 @@ def prose(text: str, name: str, limit: int) -> str:
     limits.at_most(len(text), limit, unit)
     if not text:
         raise Refusal(Code.INVALID_ARGUMENT, f"The {name} is empty. Give one.")
+    refuse_secrets(text, name)
     return text
 
 
@@ -67,10 +77,7 @@ def checked_cues(given: Sequence[str]) -> tuple[str, ...]:
     """Cues as they are stored, without blank ones and repeats."""
     typed = list(dict.fromkeys(cue for cue in given if cue.strip()))
     limits.at_most(len(typed), limits.CUES, "cues")
-    cues = tuple(dict.fromkeys(prose(cue, "cue", limits.CUE_CHARS) for cue in typed))
-    for cue in cues:
-        refuse_secrets(cue, "cue")
-    return cues
+    return tuple(dict.fromkeys(checked(cue, "cue", limits.CUE_CHARS) for cue in typed))
 
 
 def checked_search(text: str) -> str:
@@ -168,31 +175,16 @@ def record(
     )
 
 
-def confirm(
-    actor: Actor,
-    judge: Judge,
-    finding: Finding,
-    sources: tuple[Source, ...],
-    citations: tuple[Citation, ...] = (),
-    *,
-    cues: tuple[str, ...] = (),
-    commit: str = "",
-) -> list[Event]:
+def confirm(actor: Actor, judge: Judge, finding: Finding, vouched: Vouched) -> list[Event]:
     """Nothing if this author already vouches for the same evidence, so a retry adds nothing."""
     made = bringing_back(actor, live(finding))
     settles = tuple(correction.id for correction in judge.retracted_corrections(finding))
-    vouched = ((e.author, e.sources, e.citations) for e in judge.surviving(finding))
-    if (actor.author, sources, citations) in vouched and cues in ((), finding.cues) and not settles:
+    earlier = ((e.author, e.sources, e.citations) for e in judge.surviving(finding))
+    is_repeat = (actor.author, vouched["sources"], vouched["citations"]) in earlier
+    if is_repeat and vouched["cues"] in ((), finding.cues) and not settles:
         return made
-    confirmed = Confirmed(
-        **(_after_cues(actor, finding) if cues else actor).on(finding.id),
-        sources=sources,
-        citations=citations,
-        cues=cues,
-        commit=commit,
-        settles=settles,
-    )
-    return [*made, events.sealed(confirmed)]
+    header = (_after_cues(actor, finding) if vouched["cues"] else actor).on(finding.id)
+    return [*made, events.sealed(Confirmed(**header, **vouched, settles=settles))]
 
 
 def edit(actor: Actor, finding: Finding, said: Claim, cues: tuple[str, ...]) -> list[Event]:
@@ -236,21 +228,13 @@ def refuse_if_retired(finding: Finding) -> None:
 
 
 def correct(
-    actor: Actor,
-    judge: Judge,
-    old: Finding,
-    successor: Claim | Finding,
-    sources: tuple[Source, ...],
-    citations: tuple[Citation, ...] = (),
-    *,
-    cues: tuple[str, ...] = (),
-    commit: str = "",
+    actor: Actor, judge: Judge, old: Finding, successor: Claim | Finding, vouched: Vouched
 ) -> Corrected:
     """Without `cues`, a successor that keeps the statement keeps the old finding's."""
     if isinstance(successor, Finding):
         id_, said, has_cues = successor.id, successor.claim, bool(successor.cues)
     else:
-        id_, said, has_cues = _id(actor, successor, sources), successor, False
+        id_, said, has_cues = _id(actor, successor, vouched["sources"]), successor, False
     retractors = {event.author for event in judge.ledger.retractions.get(said.statement_hash, ())}
     earlier = judge.ledger.by_id.get(id_)
     if actor.author in retractors or (earlier and earlier.retracted):
@@ -261,16 +245,13 @@ def correct(
         # What says the same of this code is as wrong, whichever finding says it.
         alike = (e for f in judge.ledger.relations.agreeing(old) for e in judge.surviving(f))
         matched |= {event.id: True for event in alike if judge.matches(event)}
-    elif not (cues or has_cues):
-        cues = old.cues
+    elif not (vouched["cues"] or has_cues):
+        vouched = vouched | {"cues": old.cues}
     return events.sealed(
         Corrected(
             **actor.on(id_),
             claim=None if isinstance(successor, Finding) else successor,
-            sources=sources,
-            citations=citations,
-            cues=cues,
-            commit=commit,
+            **vouched,
             replaces=old.id,
             refuted=tuple(id_ for id_, matches in matched.items() if matches),
             outdated=tuple(id_ for id_, matches in matched.items() if not matches),

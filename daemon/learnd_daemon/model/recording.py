@@ -1,33 +1,22 @@
 """Decides what a record amounts to: a new finding, a confirmation or a correction."""
 
-import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from learnd_daemon.model import authoring, events
-from learnd_daemon.model.authoring import Actor
+from learnd_daemon.model.authoring import Actor, Vouched
 from learnd_daemon.model.citations import Citation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Claim, Event, Source, Verdict
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
-from learnd_daemon.model.secrets import refuse_secrets
 from learnd_daemon.model.states import Judge
 
 Kind = Literal[
     "recorded", "confirmed", "corrected", "edited", "unchanged", "related", "retired", "retracted"
 ]
-
-# "Only if" and the like state a condition of the cited code, which no new use elsewhere can break.
-_SWEEPING = re.compile(
-    r"\b(only(?! (?:if|when|while|after|once|for|with|on|the first)\b)|every(?! \d)|never)\b",
-    re.IGNORECASE,
-)
-# In backticks, called, or spelled as no word of prose is.
-_IDENTIFIER = re.compile(r"`(?:\w+\.)*(\w{3,})|\b(\w{3,})\(|\b(\w*(?:[^\W_]_\w|[a-z][A-Z])\w*)")
-_NEAR_WORDS = 8
 
 
 class Draft(NamedTuple):
@@ -92,10 +81,8 @@ def confirm(
     """Vouch for `finding` on `sources`. Where they have moved, that takes a correction."""
     claim, citations = authoring.live(finding).claim, present_citations(judge, finding)
     if events.locations(sources) == events.locations(finding.sources):
-        made = authoring.confirm(
-            actor, judge, finding, sources, citations, cues=cues, commit=commit
-        )
-        return Decision("confirmed", finding.id, made)
+        vouched = Vouched(sources=sources, citations=citations, cues=cues, commit=commit)
+        return Decision("confirmed", finding.id, authoring.confirm(actor, judge, finding, vouched))
     if claim.scope == authoring.default_scope(finding.sources):
         claim = replace(claim, scope=authoring.default_scope(sources))
     return decide(actor, judge, Draft(claim, sources, citations, cues, commit, replaces=finding))
@@ -146,28 +133,23 @@ def _require_version(ledger: Ledger, finding: Finding, seen: str) -> None:
 
 def _without_verdicts(actor: Actor, judge: Judge, draft: Draft) -> Decision:
     claim, sources, citations, cues, commit = draft[:5]
+    vouched = Vouched(sources=sources, citations=citations, cues=cues, commit=commit)
     twin, old = draft.twin(judge.ledger), draft.replaces
     if twin and old in (None, twin):
-        citations = citations or present_citations(judge, twin)
-        made = authoring.confirm(actor, judge, twin, sources, citations, cues=cues, commit=commit)
-        if old and (claim.topic, claim.statement, claim.category) != _spelling(old):
+        vouched["citations"] = citations or present_citations(judge, twin)
+        made = authoring.confirm(actor, judge, twin, vouched)
+        if old and replace(claim, scope=old.claim.scope) != old.claim:
             made += authoring.edit(actor, old, claim, cues or old.cues)
         return Decision("confirmed", twin.id, made)
     _refuse_retired_words(judge.ledger, draft)
     if old:
         if old.claim.statement_hash != claim.statement_hash:
             old = authoring.as_the_team_has_it(judge.ledger, old)
-        correction = authoring.correct(
-            actor, judge, old, twin or claim, sources, citations, cues=cues, commit=commit
-        )
+        correction = authoring.correct(actor, judge, old, twin or claim, vouched)
         made = authoring.bringing_back(actor, twin) if twin else []
         return Decision("corrected", correction.finding, [*made, correction])
     record = authoring.record(actor, claim, sources, citations, cues=cues, commit=commit)
     return Decision("recorded", record.finding, [record])
-
-
-def _spelling(finding: Finding) -> tuple[str, str, str]:
-    return finding.claim.topic, finding.claim.statement, finding.claim.category
 
 
 def _refuse_retired_words(ledger: Ledger, draft: Draft) -> None:
@@ -179,13 +161,6 @@ def _refuse_retired_words(ledger: Ledger, draft: Draft) -> None:
             authoring.refuse_if_retired(finding)
 
 
-def checked(text: str, name: str, limit: int) -> str:
-    """A topic, statement or cue as it is stored."""
-    text = authoring.prose(text, name, limit)
-    refuse_secrets(text, name)
-    return text
-
-
 def present_citations(judge: Judge, finding: Finding) -> tuple[Citation, ...]:
     """Its citations as last seen: an edited one has its new digest, and a lost one is dropped."""
     lapses, present = judge.ledger.lapses, []
@@ -194,20 +169,3 @@ def present_citations(judge: Judge, finding: Finding) -> tuple[Citation, ...]:
         if lapse is None or lapse.digest:
             present.append(replace(citation, digest=lapse.digest) if lapse else citation)
     return tuple(citation for citation in present if citation not in lapses)
-
-
-def sweeping_claim(statement: str) -> tuple[str, str] | None:
-    """A word such as "only" in `statement`, and the identifier beside it that it may be about."""
-    for clause in re.split(r"[.;] ", statement):
-        for word in _SWEEPING.finditer(clause):
-            names = {
-                name: _words_between(clause, word, name) for name in _IDENTIFIER.finditer(clause)
-            }
-            nearest = min(names, key=names.__getitem__, default=None)
-            if nearest and names[nearest] < _NEAR_WORDS:
-                return word[1].lower(), "".join(nearest.groups(""))
-    return None
-
-
-def _words_between(text: str, one: re.Match[str], other: re.Match[str]) -> int:
-    return len(text[min(one.end(), other.end()) : max(one.start(), other.start())].split())

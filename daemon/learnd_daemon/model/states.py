@@ -1,4 +1,9 @@
-"""A finding's state in a checkout: a pure function of the ledger and its files."""
+"""A finding's state in a checkout: a pure function of the ledger and its files.
+
+A correction names the evidence that its author saw. What matched is *refuted*: gone everywhere, and
+any finding that says the same is held on that code. What was stale is *outdated*: it still matches
+an older branch, unless a successor does too. Evidence that they had not seen is untouched.
+"""
 
 import functools
 from collections.abc import Callable, Iterator

@@ -1,9 +1,10 @@
 """The writes that put findings right and can be taken back: retiring, undoing and editing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from learnd_daemon.model import authoring, events, limits, recording, undoing
+from learnd_daemon.model.authoring import checked
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Event, Retired, Undone
 from learnd_daemon.model.findings import Finding
@@ -27,21 +28,12 @@ class Wanted(NamedTuple):
     asked_at: int
 
 
-class Changes(NamedTuple):
-    """An edit as the caller typed it. None keeps what the finding has."""
-
-    topic: str | None
-    statement: str | None
-    category: str | None
-    cues: Sequence[str] | None
-
-
 async def retire(
     checkout: Checkout, ids: Sequence[str], reason: str
 ) -> tuple[Written, list[Finding]]:
     """Also gives all that is retired: those named, then others with their words."""
     limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
-    ledger, reason = checkout.ledger, recording.checked(reason, "reason", limits.REASON_CHARS)
+    ledger, reason = checkout.ledger, checked(reason, "reason", limits.REASON_CHARS)
     named = list(dict.fromkeys(map(ledger.find, ids or [""])))
     made: list[Event] = []
 
@@ -106,27 +98,30 @@ def _is_retry(ledger: Ledger, finding: Finding, asked_at: int) -> bool:
     return any(0 < asked_at < event.at and event.author in ledger.own_names for event in undoings)
 
 
-async def edit(checkout: Checkout, id_: str, changes: Changes, if_version: str) -> Written:
+async def edit(
+    checkout: Checkout,
+    id_: str,
+    texts: Mapping[str, str],
+    cues: Sequence[str] | None,
+    if_version: str,
+) -> Written:
+    """`texts` may have a topic, a statement and a category. What is not given is kept."""
     old, decisions = checkout.ledger.find(id_), list[Decision]()
 
     async def decide() -> list[Event]:
         await checkout.state(old)
-        kept, (topic, statement, category, cues) = authoring.live(old).claim, changes
+        kept = authoring.live(old).claim
         said = authoring.claim(
-            _text(topic, kept.topic, "topic", limits.TOPIC_CHARS),
-            _text(statement, kept.statement, "statement", limits.STATEMENT_CHARS),
-            kept.category if category is None else authoring.category(category),
+            checked(texts.get("topic", kept.topic), "topic", limits.TOPIC_CHARS),
+            checked(texts.get("statement", kept.statement), "statement", limits.STATEMENT_CHARS),
+            authoring.category(texts.get("category", kept.category)),
             kept.scope,
         )
-        checked = old.cues if cues is None else authoring.checked_cues(cues)
+        new_cues = old.cues if cues is None else authoring.checked_cues(cues)
         actor = checkout.workspace.actor()
-        decisions.append(recording.edit(actor, checkout.judge, old, said, checked, if_version))
+        decisions.append(recording.edit(actor, checkout.judge, old, said, new_cues, if_version))
         return decisions[0].events
 
     notes = await store(checkout, decide)
     kind, id_, made = decisions[0]
     return Written(kind, checkout.ledger.by_id[id_], notes, [event.id for event in made])
-
-
-def _text(typed: str | None, kept: str, name: str, limit: int) -> str:
-    return kept if typed is None else recording.checked(typed, name, limit)

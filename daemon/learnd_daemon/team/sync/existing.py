@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from learnd_daemon.model import authoring, events
-from learnd_daemon.model.authoring import Actor
+from learnd_daemon.model.authoring import Actor, Vouched
 from learnd_daemon.model.events import Confirmed, Event, Evidence, Related, Verdict
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
@@ -37,13 +37,12 @@ def copies(actor: Actor, judge: Judge, findings: list[Finding]) -> list[Event]:
     copy_ids: dict[Finding, str] = {}
     for finding in findings:
         newest, *older = _unrefuted(judge, finding)
-        copy = authoring.correct(
-            actor, judge, finding, finding.claim, newest.sources, newest.citations
-        )
+        copy = authoring.correct(actor, judge, finding, finding.claim, _vouched(newest))
         everything = tuple(event.id for event in finding.evidence)
-        copy = events.sealed(replace(copy, commit=newest.commit, refuted=everything, outdated=()))
+        copy = events.sealed(replace(copy, refuted=everything, outdated=()))
         made[newest.id] = copy
-        made |= {event.id: _confirmation(actor, copy.finding, event) for event in older}
+        for event in older:
+            made[event.id] = events.sealed(Confirmed(**actor.on(copy.finding), **_vouched(event)))
         copy_ids[finding] = copy.finding
     for one, other, verdict in _verdicts(judge.ledger, findings):
         statements = one.claim.statement_hash, other.claim.statement_hash
@@ -73,11 +72,8 @@ def _unrefuted(judge: Judge, finding: Finding) -> list[Evidence]:
     return [event for event in judge.surviving(finding) if event.id not in refuted]
 
 
-def _confirmation(actor: Actor, finding: str, like: Evidence) -> Confirmed:
-    header = actor.on(finding)
-    return events.sealed(
-        Confirmed(**header, sources=like.sources, citations=like.citations, commit=like.commit)
-    )
+def _vouched(like: Evidence) -> Vouched:
+    return Vouched(sources=like.sources, citations=like.citations, cues=(), commit=like.commit)
 
 
 def _verdicts(
