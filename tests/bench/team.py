@@ -11,6 +11,7 @@ import time
 import grpc
 import psutil
 
+from learnd_daemon.model import events
 from learnd_daemon.team import protocol
 from learnd_proto.v1 import hub_pb2
 from learnd_proto.v1.hub_pb2_grpc import HubStub
@@ -72,7 +73,7 @@ async def fan_out(hub, label, count):
     channels = [grpc.aio.insecure_channel(hub.address, own) for _ in tokens]
     metadata = [(("authorization", f"Bearer {token}"),) for token in tokens]
     streams = [
-        HubStub(channel).Pull(hub_pb2.PullRequest(), metadata=each)
+        HubStub(channel).Pull(hub_pb2.PullRequest(event_version=events.VERSION), metadata=each)
         for channel, each in zip(channels, metadata, strict=True)
     ]
 

@@ -95,8 +95,8 @@ def _words(typed: Record, old: Claim | None) -> tuple[str, str, str]:
         statement = statement if statement.strip() else old.statement
         category = category or old.category
     return (
-        recording.checked(topic, "topic", limits.TOPIC_CHARS),
-        recording.checked(statement, "statement", limits.STATEMENT_CHARS),
+        authoring.checked(topic, "topic", limits.TOPIC_CHARS),
+        authoring.checked(statement, "statement", limits.STATEMENT_CHARS),
         category,
     )
 
