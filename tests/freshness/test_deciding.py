@@ -117,3 +117,30 @@ def test_a_reason_leads_with_the_source_whose_lines_changed(client, repo):
     client.record("shipping", "It is free from 50.", sources, as_is=True)
     repo.write({"README.md": "", CART: CODE.replace(">=", ">")})
     assert listed(client)[1] == "deciding lines changed: shipping changed in cart.py (+1 more)"
+
+
+def test_they_outlast_confirmations(client, repo, symbol):
+    finding = record(client, repo, symbol)
+    edited = CODE.replace("    if order", "    audit(order)\n    if order")
+    repo.write({CART: edited})
+    client.confirm(finding, as_is=True)
+    assert lines_of(client) == (14, 15)
+    repo.write({CART: edited.replace("return Decimal(0)", "note()\n        return NOTHING")})
+    client.confirm(finding, as_is=True)
+    assert lines_of(client) == (14, 16)
+
+
+def test_they_outlast_a_record_that_leaves_them_out(client, repo, symbol):
+    finding = record(client, repo, symbol)
+    assert record(client, repo, symbol, lines=()) == finding
+    assert lines_of(client) == LINES
+
+
+def test_they_outlast_a_move(client, repo, symbol):
+    finding = record(client, repo, symbol)
+    repo.commit()
+    repo.git("mv", CART, "basket.py")
+    repo.write({"basket.py": "# Moved.\n" + CODE})
+    (step,) = (s for s in client.inspect(finding).findings[0].steps if s.action == "confirm")
+    client.confirm(finding, step.sources)
+    assert lines_of(client) == (14, 15)

@@ -214,7 +214,7 @@ def test_what_a_sparse_checkout_leaves_out_is_not_missing(client, repo):
     repo.git("sparse-checkout", "set", "src/auth")
     (repo.root / "src/auth/login.py").unlink()
     assert {held.id: held.reason for held in client.status().held} == {
-        search: "src is outside the sparse checkout",
+        search: "its search of src goes outside the sparse checkout",
         cart: f"{CART} is outside the sparse checkout",
         login: "src/auth/login.py is missing",
     }

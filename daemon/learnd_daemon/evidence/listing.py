@@ -17,8 +17,8 @@ from learnd_daemon.model.readings import OUTSIDE_SPARSE
 from learnd_daemon.model.text import quoted
 
 
-class _Top(NamedTuple):
-    """The searched folder. A prefix is a folder's path with a slash, or "" for the root."""
+class Folder(NamedTuple):
+    """A prefix is a folder's path with a slash, or "" for the root. Raises `files.Unreadable`."""
 
     root: str
     prefix: str
@@ -27,14 +27,31 @@ class _Top(NamedTuple):
     options: tuple[str, ...] | None
     """For git. None where nothing is ignored, as in a worktree whose repository is not here."""
 
+    @classmethod
+    async def at(cls, root: str, path: str) -> "Folder":
+        prefix = "" if path in ("", ".") else f"{path}/"
+        repository = await disk.run(root, _repository_prefix, root, prefix)
+        options = await roots.git_options(f"{root}/{repository}".rstrip("/"))
+        return cls(root, prefix, repository, options)
+
+    async def ignored(self, asked: set[str]) -> set[str]:
+        """Those of some paths in its repository that git ignores."""
+        if self.options is None or not asked:
+            return set()
+        # "./" keeps a leading colon from being read as pathspec magic.
+        spelled = {f"./{path.removeprefix(self.repository)}": path for path in asked}
+        stdin = os.fsencode("".join(f"{path}\0" for path in spelled))
+        ignored = await self.git("check-ignore", "--stdin", "-z", stdin=stdin)
+        return {spelled[path] for path in ignored}
+
     async def git(self, *args: str, stdin: bytes = b"") -> list[str]:
         folder, options = f"{self.root}/{self.repository}", self.options or ()
         try:
             code, output, errors = await git.run(folder, *options, *args, stdin=stdin)
         except Refusal as refusal:
-            code, output, errors = 1, b"", refusal.message.rpartition(". ")[0].encode()
-        # Git only warns of a folder that it cannot read, and gives a silent 1 for "none ignored".
-        if code not in (0, 1) or (code and errors) or b"could not open directory" in errors:
+            code, output, errors = 2, b"", refusal.message.rpartition(". ")[0].encode()
+        # Git exits with 1 if none is ignored, and only warns of a folder that it cannot read.
+        if code not in (0, 1) or b"could not open directory" in errors:
             said = quoted(os.fsdecode(errors).strip())
             raise files.Unreadable(Code.UNAVAILABLE, f"could not be listed by git ({said})")
         return os.fsdecode(output).split("\0")[:-1]
@@ -45,7 +62,7 @@ async def under(root: str, folder: str) -> list[str]:
 
     `folder` is "." for the root.
     """
-    top, found = await _top(root, folder), list[str]()
+    top, found = await Folder.at(root, folder), list[str]()
     if top.options is None:
         await disk.steps(root, _walk(top, found))
         return found
@@ -57,13 +74,13 @@ async def under(root: str, folder: str) -> list[str]:
 
 async def folders(root: str, folder: str, listed: Collection[str]) -> set[str]:
     """Those in which a file would be searched, given some that are. Git lists no empty ones."""
-    top = await _top(root, folder)
+    top = await Folder.at(root, folder)
     found = {top.prefix[:-1], *folders_of(listed, top.prefix)}
     new = set(found)
     while new and len(found) <= limits.SEARCH_FILES:
         inner: set[str] = set()
         await disk.steps(root, _find_inner(root, new, found, inner))
-        new = inner - await _ignored(top, inner)
+        new = inner - await top.ignored(inner)
         found |= new
     return found
 
@@ -78,13 +95,6 @@ def folders_of(listed: Collection[str], prefix: str) -> set[str]:
     """Those at or below `prefix` that hold any of the paths, at any depth."""
     nearest = set(map(paths.folder, listed))
     return {f for f in nearest.union(*map(paths.ancestors, nearest)) if f"{f}/".startswith(prefix)}
-
-
-async def _top(root: str, folder: str) -> _Top:
-    prefix = "" if folder == "." else f"{folder}/"
-    repository = await disk.run(root, _repository_prefix, root, prefix)
-    options = await roots.git_options(f"{root}/{repository}".rstrip("/"))
-    return _Top(root, prefix, repository, options)
 
 
 def _repository_prefix(root: str, prefix: str) -> str:
@@ -102,7 +112,7 @@ def _repository_prefix(root: str, prefix: str) -> str:
     return repository
 
 
-def _of_this_checkout(top: _Top, tags: dict[str, str]) -> list[str]:
+def _of_this_checkout(top: Folder, tags: dict[str, str]) -> list[str]:
     """Git's tag is "?" for what is untracked, and "S" for what it may leave off the disk."""
     if any(tag == "S" and not os.path.lexists(f"{top.root}/{path}") for path, tag in tags.items()):
         raise files.Unreadable(Code.SOURCE_MISSING, OUTSIDE_SPARSE)
@@ -116,7 +126,7 @@ def _is_apart(root: str, folder: str) -> bool:
     return os.path.basename(folder) in roots.MARKERS or roots.is_root(f"{root}/{folder}")
 
 
-def _walk(top: _Top, found: list[str]) -> Iterator[None]:
+def _walk(top: Folder, found: list[str]) -> Iterator[None]:
     def refuse(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):  # It went since its parent was listed.
             raise files.unreadable(error).inside(os.path.relpath(error.filename, top.root))
@@ -136,13 +146,3 @@ def _find_inner(root: str, outer: set[str], known: set[str], found: set[str]) ->
             }
             found.update(path for path in inner - known if not _is_apart(root, path))
         yield
-
-
-async def _ignored(top: _Top, asked: set[str]) -> set[str]:
-    if top.options is None or not asked:
-        return set()
-    # "./" keeps a leading colon from being read as pathspec magic.
-    spelled = {f"./{path.removeprefix(top.repository)}": path for path in asked}
-    stdin = os.fsencode("".join(f"{path}\0" for path in spelled))
-    ignored = await top.git("check-ignore", "--no-index", "--stdin", "-z", stdin=stdin)
-    return {spelled[path] for path in ignored}

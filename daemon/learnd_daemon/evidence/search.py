@@ -44,8 +44,6 @@ class Found(NamedTuple):
     """What one search found."""
 
     lines: list[Line]
-    changed_ns: int
-    """When a file with a match was last written."""
 
     @property
     def fingerprint(self) -> str:
@@ -58,17 +56,17 @@ class Found(NamedTuple):
 
 
 async def run(root: str, path: str, text: str) -> Found:
-    """Search the file or folder at `path`, "." for the root, or refuse."""
-    _check(path, text)
+    """Search the file or folder at `path`, "." for the root, for a checked text, or refuse."""
+    if path != "." and (why := paths.forbidden(path)):
+        raise Refusal(Code.SOURCE_FORBIDDEN, f"{quoted(path)} {why}. Search code.")
     try:
         content = await disk.run(root, _file_or_folder, root, path)
         if path != ".":
             await Tracked(root).refuse_ignored({path, content.target} if content else {f"{path}/"})
         lines = matches(path, content.data, text) if content else []
-        times = [content.status.st_ctime_ns if content and lines else 0]
         if not content:
             listed = await listing.under(root, path)
-            await disk.steps(root, _search(root, listed, text, lines, times))
+            await disk.steps(root, _search(root, listed, text, lines))
     except files.Unreadable as fault:
         raise Refusal(
             fault.code, f"{quoted(path)} {fault.problem}. {_ADVICE[fault.code]}"
@@ -79,7 +77,7 @@ async def run(root: str, path: str, text: str) -> Found:
             f"{quoted(text)} is on more than {limits.SEARCH_LINES} lines in {quoted(path)}. "
             "Search for a longer text, or in a folder further down.",
         )
-    return Found(sorted(lines), max(times))
+    return Found(sorted(lines))
 
 
 def matches(path: str, data: bytes, text: str) -> list[Line]:
@@ -150,16 +148,6 @@ _ADVICE = {
 }
 
 
-def _check(path: str, text: str) -> None:
-    limits.at_most(len(text), limits.SEARCH_CHARS, "characters in a search")
-    if not text.strip() or "\n" in text or "\r" in text:
-        raise Refusal(
-            Code.INVALID_ARGUMENT, "A search is literal text from one line. Give such a text."
-        )
-    if path != "." and (why := paths.forbidden(path)):
-        raise Refusal(Code.SOURCE_FORBIDDEN, f"{quoted(path)} {why}. Search code.")
-
-
 def _file_or_folder(root: str, path: str) -> files.Content | None:
     """The content of a file, or None for a folder."""
     try:
@@ -173,16 +161,12 @@ def _file_or_folder(root: str, path: str) -> files.Content | None:
     return content
 
 
-def _search(
-    root: str, listed: list[str], text: str, lines: list[Line], times: list[int]
-) -> Iterator[None]:
+def _search(root: str, listed: list[str], text: str, lines: list[Line]) -> Iterator[None]:
     for path in listed:
-        content = read_listed(root, path)
-        if content and (found := matches(path, content.data, text)):
-            lines += found
-            times.append(content.status.st_ctime_ns)
-            if len(lines) > limits.SEARCH_LINES:
-                return
+        if content := read_listed(root, path):
+            lines += matches(path, content.data, text)
+        if len(lines) > limits.SEARCH_LINES:
+            return
         yield
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from learnd_daemon.evidence import disk, git, listing, roots, signatures
+from learnd_daemon.evidence import disk, files, git, listing, roots, signatures
 from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
@@ -29,49 +29,27 @@ class Tracked:
     async def refuse_ignored(self, cited: set[str]) -> None:
         """Ignored files are private or generated, and no teammate has them."""
         await self._refresh()
-        if (options := self._options) is None:
-            return
-        by_repository: dict[str, list[str]] = {}
-        for path in cited:
-            if self._has(path):
-                continue
-            nested = await disk.run(self._root, self._repositories_above, path)
-            if nested is None:
-                continue
-            inner = nested[0] if nested else ""
-            if inner and not self._has(nested[-1]):
-                raise Refusal(
-                    Code.SOURCE_FORBIDDEN,
-                    f"{quoted(path)} is in another checkout. Record it there: give "
-                    f"{quoted(f'{self._root}/{inner}', 400)} as cwd.",
-                )
-            by_repository.setdefault(inner, []).append(os.path.relpath(path, inner or "."))
-        for inner, names in by_repository.items():
-            await self._ask(inner, names, () if inner else options)
+        for path in sorted(cited) if self._options is not None else ():
+            try:
+                if not self._has(path):
+                    await self._refuse_untracked(path)
+            except files.Unreadable as fault:
+                # Git answers for nothing beyond a link. Its target is checked in its place.
+                if fault.code is not Code.SOURCE_FORBIDDEN:
+                    raise Refusal(fault.code, f"{quoted(path)} {fault.problem}.") from None
 
-    def _repositories_above(self, path: str) -> list[str] | None:
-        """Nearest first, since only that one can answer. None beyond a link, where none will."""
-        above = list(paths.ancestors(path))[:-1]
-        if any(os.path.islink(f"{self._root}/{folder}") for folder in reversed(above)):
-            return None
-        return [folder for folder in above if roots.is_root(f"{self._root}/{folder}")]
-
-    async def _ask(self, inner: str, names: list[str], options: tuple[str, ...]) -> None:
-        # "./" keeps a leading colon from being read as pathspec magic.
-        asked = b"".join(b"./%b\0" % os.fsencode(name) for name in names)
-        folder = f"{self._root}/{inner}"
-        code, ignored, errors = await git.run(
-            folder, *options, "check-ignore", "--stdin", "-z", stdin=asked
-        )
-        if ignored:
-            path = os.path.normpath(os.path.join(inner, os.fsdecode(ignored).partition("\0")[0]))
+    async def _refuse_untracked(self, path: str) -> None:
+        folder = await listing.Folder.at(self._root, paths.folder(path))
+        is_submodule = any(map(self._has, paths.ancestors(folder.repository)))
+        if folder.repository and not is_submodule:
+            other = quoted(f"{self._root}/{folder.repository[:-1]}", 400)
+            raise Refusal(
+                Code.SOURCE_FORBIDDEN,
+                f"{quoted(path)} is in another checkout. Record it there: give {other} as cwd.",
+            )
+        if await folder.ignored({path}):
             raise Refusal(
                 Code.SOURCE_FORBIDDEN, f"{quoted(path)} is ignored by git. Cite tracked code."
-            )
-        if code != 1:
-            raise Refusal(
-                Code.UNAVAILABLE,
-                f"git could not say which files it ignores: {quoted(os.fsdecode(errors))}.",
             )
 
     def _has(self, path: str) -> bool:

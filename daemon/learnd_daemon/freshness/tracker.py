@@ -22,7 +22,6 @@ from learnd_daemon.freshness import completing
 from learnd_daemon.freshness.folder_searches import FolderSearches
 from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model.events import Source
-from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import OUTSIDE_SPARSE, Reading
 from learnd_daemon.model.symbols import Unresolved
 from learnd_daemon.symbols import SymbolParser
@@ -71,8 +70,6 @@ class Tracker:
         self.rehashes = 0
         self.next_turn = itertools.count().__next__
         self._parser = parser
-        self._unsure: set[str] = set()
-        """Files whose parse failed for a reason that may pass, such as a deadline under load."""
         self._stamps: dict[str, _Stamp] = {}
         self._parses: dict[tuple[str, int], _Parse] = {}
         """By path and checksum, oldest first."""
@@ -106,7 +103,6 @@ class Tracker:
             del self._stamps[path]
             self.index.forget(path)
             self.searched.pop(path, None)
-            self._unsure.discard(path)
         return bool(uncited)
 
     def is_suspect(self, path: str, signatures: Signatures | None = None) -> bool:
@@ -150,10 +146,10 @@ class Tracker:
         stamp = _Stamp(turn, found.status.st_ctime_ns, found.checksum, found.signature)
         if old and old.checksum == stamp.checksum:
             stamp.changed_ns = old.changed_ns
-            if path not in self.incomplete and path not in self._unsure:
+            reading = _without_transient(self.index.readings[path])
+            if path not in self.incomplete and reading is self.index.readings[path]:
                 self._stamps[path] = stamp
                 return None
-            reading = _without_transient(self.index.readings[path])
         elif parse := self._parses.get((path, stamp.checksum)):
             reading = parse.reading
         else:
@@ -189,10 +185,8 @@ class Tracker:
             return
         self._stamps[path] = stamp
         self.incomplete.discard(path)
-        self._unsure.discard(path)
-        if reading.symbols and _without_transient(reading) != reading:
-            self._unsure.add(path)
-            stamp.signature = ()
+        if _without_transient(reading) is not reading:
+            stamp.signature = ()  # So that a sweep asks again.
         self.index.update(path, reading)
 
     def _settle_without_file(self, path: str, reading: Reading, turn: int) -> None:
@@ -257,12 +251,6 @@ class Tracker:
         reading = parse.reading._replace(symbols={**parse.reading.symbols, **symbols})
         reading = completing.complete_at_once(path, parse.data, reading, lacking)
         self._settle(path, reading, copy.copy(parse.stamp))
-
-
-async def with_symbols(
-    parser: SymbolParser, ledger: Ledger, path: str, data: bytes, reading: Reading, owner: str = ""
-) -> Reading:
-    return await completing.complete(parser, ledger, owner, path, data, reading)
 
 
 def _read(root: str, path: str) -> files.Content | files.Unreadable:

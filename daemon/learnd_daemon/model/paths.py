@@ -1,8 +1,7 @@
 """The rules for stored paths (`src/a.py`) and scopes (`/src`)."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from learnd_daemon.model import limits
@@ -70,10 +69,6 @@ def ancestors(path: str) -> Iterator[str]:
     while path:
         path = folder(path)
         yield path
-
-
-def common_scope(paths: Iterable[str]) -> str:
-    return "/" + posixpath.commonpath([folder(path) for path in paths])
 
 
 def is_scope(scope: str) -> bool:

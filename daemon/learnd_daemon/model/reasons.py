@@ -131,6 +131,8 @@ def _cause(source: Source, reading: Reading) -> _Cause:
     path, name, changed = source.path, source.symbol, f"{source.path} changed"
     if source.search in reading.searches:
         return _Cause(f"the lines with {quoted(source.search, 40)} changed in {path}", changed)
+    if source.search and reading.problem == OUTSIDE_SPARSE:
+        return _Cause(f"its search of {path} goes outside the sparse checkout")
     if reading.problem or source.search:
         return _Cause(f"{path} {reading.problem or 'cannot be searched'}")
     if scheme(source.fingerprint) != scheme(reading.fingerprint):
