@@ -125,7 +125,7 @@ def lines(repo, findings, author="local:bench"):
 
     for number, finding in enumerate(findings):
         sources = tuple(events.Source(p, *prints(p), lines=span) for p, span in finding.sources)
-        scope = paths.common_scope(source.path for source in sources)
+        scope = authoring.default_scope(sources)
         claim = authoring.claim(finding.topic, finding.statement, "architecture", scope)
         actor = authoring.Actor(author, 1_700_000_000_000 + number)
         yield events.encode(authoring.record(actor, claim, sources, cues=finding.cues)).decode()
