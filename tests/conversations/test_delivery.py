@@ -85,7 +85,7 @@ def test_a_read_brings_one_finding_on_those_very_lines_that_bears_on_the_task(ag
     vouchers(client, repo, 8)
     client.record("Beside the point", "Values count up.", [f"{REFUND}:2-9"], as_is=True)
     one, other, *_ = sorted(set(range(8)) - set(in_full(agent.prompt(ABOUT_VOUCHERS))))
-    assert agent.read_lines(REFUND, 2, 9) == agent.shell(f"grep value {REFUND}") == ""
+    assert agent.read_lines(REFUND, 2, 9) == agent.shell(f"grep -n '1 =' {REFUND}") == ""
     context = agent.read_lines(REFUND, 10 * one + 1, 10 * one + 5)
     assert in_full(context) == [one] and context.count("\n- [") == 1
     assert agent.read_lines(REFUND, 10 * other + 1, 10 * other + 5) == agent.read(REFUND) == ""
