@@ -35,9 +35,8 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         conversation = daemon.hooks.memory.get(joined.name)
         text = chosen.text(conversation.said)
         conversation.receive(checkout.entry.root, chosen)
-        name = joined.name or request.caller.adapter
-        counting.given(checkout, name, chosen)
-        counting.missed(checkout, name, conversation.first_misses(chosen.held))
+        name, missed = joined.name or request.caller.adapter, conversation.first_misses(chosen.held)
+        counting.count(checkout, name, chosen.findings, chosen.more, missed)
         daemon.hooks.memory.changed(joined.name, conversation)
     elif request.with_text:
         text = chosen.text()

@@ -63,7 +63,7 @@ class Answer:
             told.mark_told(conversation, memory)
             memory.due, memory.due_topics = [], []
             conversation.receive(checkout.entry.root, selection)
-            counting.given(checkout, self._name, selection)
+            counting.count(checkout, self._name, selection.findings, selection.more)
             conversation.wants_brief, conversation.briefed = False, True
 
     async def _add(self, checkout: Checkout, is_here: bool) -> None:

@@ -112,8 +112,10 @@ class Conversation(msgspec.Struct, omit_defaults=True):
             self.given.add(entry.id)
             self.in_checkout(root).heard(entry.id, State.CURRENT)
         self.named.update(entry.id for entry in chosen.more)
-        if lines := chosen.lines():
-            self.said |= frame.STANDING & {NOTICE, *lines}
+        if chosen.findings:
+            self.said |= {NOTICE, frame.UNCHANGED}
+        if chosen.more:
+            self.said |= {NOTICE, frame.MORE}
 
     def first_misses(self, held: Iterable[Held]) -> list[str]:
         """The ids of those that it had not missed before."""

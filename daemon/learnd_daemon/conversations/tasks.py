@@ -93,7 +93,7 @@ async def _note_prompt(
     chosen = await checkout.gated(
         lambda gate: choose(checkout, gate, ranked, BUDGET, conversation.given, TIERS)
     )
-    counting.missed(checkout, name, conversation.first_misses(chosen.held))
+    counting.count(checkout, name, missed=conversation.first_misses(chosen.held))
     # Where all that is near is held, the topics of the rest would only mislead.
     if chosen.best >= near:
         memory = conversation.in_checkout(checkout.entry.root)

@@ -4,27 +4,29 @@ import hashlib
 import time
 from collections.abc import Iterable
 
-from learnd_daemon.delivery import frame
-from learnd_daemon.delivery.selection import Selection
+from learnd_daemon.delivery.entries import Full, Topic
 from learnd_daemon.index.usage import LogEntry, Outcome
 from learnd_daemon.workspaces.checkout import Checkout
 
 
-def given(checkout: Checkout, conversation: str, chosen: Selection) -> None:
-    for entry in chosen.findings:
-        _add(checkout, conversation, entry.id, "given", len(frame.full_line(entry)))
-    for topic in chosen.more:
-        _add(checkout, conversation, topic.id, "named")
-
-
-def missed(checkout: Checkout, conversation: str, ids: Iterable[str]) -> None:
-    """These would have been given in full, were they not held."""
-    for id_ in ids:
-        _add(checkout, conversation, id_, "missed")
-
-
-def _add(checkout: Checkout, conversation: str, id_: str, outcome: Outcome, size: int = 0) -> None:
+def count(
+    checkout: Checkout,
+    conversation: str,
+    given: Iterable[Full] = (),
+    named: Iterable[Topic] = (),
+    missed: Iterable[str] = (),
+) -> None:
+    """`missed` are the ids of findings that would have been given in full, were they not held."""
     # A client's name for a conversation can be the path of its transcript.
     name = hashlib.sha256(conversation.encode()).hexdigest()[:16]
-    now = time.time_ns() // 1_000_000
-    checkout.workspace.usage.add(LogEntry(name, id_, outcome, checkout.entry.root, now, size))
+    now, root, usage = time.time_ns() // 1_000_000, checkout.entry.root, checkout.workspace.usage
+
+    def add(id_: str, outcome: Outcome, characters: int = 0) -> None:
+        usage.add(LogEntry(name, id_, outcome, root, now, characters))
+
+    for entry in given:
+        add(entry.id, "given", len(entry.topic) + len(entry.statement))
+    for topic in named:
+        add(topic.id, "named")
+    for id_ in missed:
+        add(id_, "missed")

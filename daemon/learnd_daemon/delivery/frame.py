@@ -4,9 +4,7 @@ Some clients show the model this text and others the same entries as JSON, so an
 the larger of the two. Nothing in a finding can close the frame: every line is made inert here.
 """
 
-from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from posixpath import basename
 
 import msgspec
 
@@ -24,8 +22,6 @@ UNCHANGED = (
 """Goes before findings in full."""
 MORE = "More, by topic. Open all that you need in one pathrule_get_context call, by ids:"
 """Goes before topics."""
-STANDING = frozenset([NOTICE, UNCHANGED, MORE])
-"""The lines that a conversation is told only once."""
 
 _encode = msgspec.json.Encoder().encode
 
@@ -35,24 +31,18 @@ def label(id_: str) -> str:
     return f"[{id_[:8]}]"
 
 
-def full_line(entry: Full, spellings: Mapping[str, str] = {}) -> str:
-    """`spellings` are shorter ways to write some paths."""
-    sources = _sources(entry.sources, spellings)
-    line = f"- {label(entry.id)} {entry.topic}: {entry.statement}\n  Sources: {sources}"
-    if entry.reviews:
-        line += f"\n  Reviews: {' '.join(entry.reviews)}"
-    return inert(line)
-
-
 def full_lines(findings: Sequence[Full]) -> Iterator[str]:
     """A path is written whole once, and then by its name, if no other path has that name."""
-    names = Counter(map(basename, {cited.path for entry in findings for cited in entry.sources}))
+    names = {c.path: c.path.rpartition("/")[2] for entry in findings for c in entry.sources}
+    every_name = list(names.values())
     spellings: dict[str, str] = {}
     for entry in findings:
-        yield full_line(entry, spellings)
-        for cited in entry.sources:
-            if "/" in cited.path and names[basename(cited.path)] == 1:
-                spellings[cited.path] = f"…/{basename(cited.path)}"
+        line = f"- {label(entry.id)} {entry.topic}: {entry.statement}"
+        line += f"\n  Sources: {_sources(entry.sources, spellings)}"
+        yield inert(f"{line}\n  Reviews: {' '.join(entry.reviews)}" if entry.reviews else line)
+        for path in {cited.path for cited in entry.sources}:
+            if "/" in path and every_name.count(names[path]) == 1:
+                spellings[path] = f"…/{names[path]}"
 
 
 def topic_line(entry: Topic) -> str:

@@ -23,6 +23,9 @@ class Use(NamedTuple):
     missed_at: int = 0
 
 
+_UNUSED = Use()
+
+
 class LogEntry(NamedTuple):
     """What became of one finding in one conversation."""
 
@@ -44,11 +47,11 @@ class Usage:
         self._unsaved: list[LogEntry] = []
 
     def of(self, finding: Finding) -> Use:
-        return self.by_id.get(finding.id, Use())
+        return self.by_id.get(finding.id, _UNUSED)
 
     def add(self, entry: LogEntry) -> None:
         self._unsaved.append(entry)
-        use = self.by_id.get(entry.finding, Use())
+        use = self.by_id.get(entry.finding, _UNUSED)
         if entry.outcome == "given":
             self.by_id[entry.finding] = use._replace(
                 given=use.given + 1, characters=use.characters + entry.characters, given_at=entry.at
