@@ -88,7 +88,7 @@ class LoggedConversation(_message.Message):
     """The times of its first and last entry, in RFC 3339."""
     last: _builtins.str
     characters: _builtins.int
-    """What those given in full took."""
+    """Of the topics and statements of those given in full."""
     @_builtins.property
     def given(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoggedFinding]:
         """Given in full."""
