@@ -50,9 +50,8 @@ def test_a_move_is_shown_and_followed_with_the_pages_digests(client, repo, case,
     assert (heir.sources[0].path, heir.sources[0].symbol) == (path or "cart.py", name or "total")
 
 
-@pytest.mark.parametrize("case", ["file", "name"])
-def test_a_move_of_code_that_git_never_had(client, repo, case):
-    files, path, name = CASES[case]
+def test_a_move_of_a_file_that_git_never_had(client, repo):
+    files, path, name = CASES["file"]
     repo.write(OLD)
     finding = record(client, "cart.py::total")
     rewrite(repo, files)

@@ -9,8 +9,6 @@ from learnd_daemon.changes.review import diffs
 from learnd_daemon.changes.review.diffs import Focus
 from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
 from learnd_daemon.evidence import files
-from learnd_daemon.model import reasons
-from learnd_daemon.model.events import Source
 from learnd_daemon.model.lines import Row, Span, compare, numbers, spans
 from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import clean
@@ -69,13 +67,13 @@ class Comparison:
         ]
 
     async def excerpt(self, sources: Sequence[ReviewedSource]) -> list[Hunk]:
-        """The lines to read where there is no old text: each symbol and its changed parts."""
+        """The lines to read where there is no old text: all that the sources cover."""
         today, wanted = await self._today(sources), set[int]()
         every_line = set(range(1, len(self._lines) + 1))
         for each in sources:
             found = today.get(each.symbol) if each.source.symbol_fingerprint else None
             if isinstance(found, Symbol):
-                wanted |= _lines_to_read(each.source, found) & every_line
+                wanted |= numbers(found.covered) & every_line
             elif found is None or found.kind != "unknown":
                 wanted = every_line
         return [
@@ -106,20 +104,6 @@ class Comparison:
 def _symbolic(sources: Sequence[ReviewedSource]) -> list[ReviewedSource]:
     """Those whose symbol's fingerprint counts, and not their whole file's."""
     return [each for each in sources if each.source.symbol_fingerprint]
-
-
-def _lines_to_read(source: Source, symbol: Symbol) -> set[int]:
-    itself, *others = symbol.parts
-    covered, changed = numbers(symbol.covered), reasons.changed_parts(source, symbol)
-    # What was deleted or reordered shows only in the whole of what is left.
-    if not changed or len(symbol.parts) < len(source.tags) // len(itself.tag):
-        return covered
-    wanted = numbers([symbol.lines]) | (covered & numbers(p.lines for p in changed))
-    if itself in changed:
-        # Its own text is more than its lines, where it is defined in several places.
-        beside = (p.lines for p in others if not p.lines[0] <= symbol.lines[0] <= p.lines[1])
-        wanted |= covered - numbers(beside)
-    return wanted
 
 
 def _focus(each: ReviewedSource, before: _Answers, today: _Answers) -> Focus | None:

@@ -6,6 +6,7 @@ to the code at the new place.
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,8 @@ from learnd_daemon.changes import texts
 from learnd_daemon.evidence import files, git, recorded
 from learnd_daemon.model import paths
 from learnd_daemon.model.events import Source
+from learnd_daemon.model.lines import Span
 from learnd_daemon.model.readings import Reading
-from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
@@ -25,8 +26,6 @@ _ALIKE_SYMBOLS = 0.75
 _ALIKE_NAMESAKES = 0.5
 _MOST_NEW_FILES = 200
 _MOST_FILES_PARSED = 12
-_MOST_RENAMES = 10
-_MOST_NAMES_TRIED = 4
 # Code is moved between files with these suffixes.
 _AKIN = (
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
@@ -87,139 +86,74 @@ class Moves:
             missing = await texts.today(self._root, source.path) is None
             self._files[key] = old, await self._new_path(source, old) if missing else source.path
         old, path = self._files[key]
-        if not source.symbol:
-            return Move(path) if path else None
-        if path and (name := await self._name_in(path, source, old)):
-            return Move(path, name)
-        return await self._in_another_file(source, old)
+        before = await self._outline(source.path, old or b"")
+        text = await self._read(path) if path else b""
+        today = await self._outline(path, text)
+        if path and (not source.symbol or source.symbol in today):
+            return Move(path, source.symbol)
+        if not (old and source.symbol in before):
+            return None
+        words = _words(old, before[source.symbol], source.symbol)
+        # A look-alike that was there already, such as an async twin, is not the one that left.
+        new = {Move(path, name): _words(text, today[name], name) for name in today.keys() - before}
+        renamed = _most_alike(source, words, new)
+        return renamed or _most_alike(source, words, await self._namesakes(source))
 
     async def _new_path(self, source: Source, old: bytes | None) -> str:
-        if renamed := await self._committed_rename(source.path):
+        """Among the files that have come since git last had it: by git's word, or by likeness."""
+        at_path, base = ("HEAD", "--", f":(literal){source.path}"), "HEAD"
+        if self._checkout.entry.object_format and not await self._git("ls-tree", "-z", *at_path):
+            removal = await git.line(self._root, "rev-list", "-1", *at_path)
+            base = f"{removal}^" if removal else base
+        since = ("diff-index", "--cached", "-z", base)
+        fields = await self._git(*since, "-M", "--name-status", "--diff-filter=R", "--")
+        renamed = dict(zip(fields[1::3], fields[2::3], strict=True)).get(source.path)
+        if renamed and await self._read(renamed):
             return renamed
+        new = [
+            *await self._git(*since, "--name-only", "--diff-filter=A", "--"),
+            *await self._git("ls-files", "-oz", "--exclude-standard"),
+        ]
         name = os.path.basename(source.path)
-        staged = [record.partition("\t") for record in await self._git("ls-files", "-sz")]
-        blobs = {path: entry.split()[1] for entry, _, path in staged if path != source.path}
-        added = await self._git(
-            "diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", "HEAD", "--"
-        )
-        new = [*added, *await self._git("ls-files", "-oz", "--exclude-standard")]
-        namesakes = {path for path in (*new, *blobs) if os.path.basename(path) == name}
-        copies = [path for path, blob in blobs.items() if blob in (source.blob, source.crlf_blob)]
-        likely = list(dict.fromkeys([*sorted(namesakes), *copies, *new]))[:_MOST_NEW_FILES]
-        older = await self._blobs_when_recorded(source, likely)
+        namesakes = [path for path in new if os.path.basename(path) == name]
         best, best_score = "", _ALIKE_FILES
-        for path in likely:
-            if older[path] or (data := await self._read(path)) is None:
-                continue
-            if files.fingerprint(data) == source.fingerprint:
+        for path in [*namesakes, *new][:_MOST_NEW_FILES]:
+            text = await self._read(path)
+            if text and files.fingerprint(text) == source.fingerprint:
                 return path
-            if old is not None:
-                score = texts.likeness(texts.lines(old), texts.lines(data))
+            if old is None:
+                score = float(namesakes == [path])
             else:
-                score = float(namesakes == {path})
+                score = _likeness(texts.lines(old), texts.lines(text))
             if score > best_score:
                 best, best_score = path, score
         return best
 
-    async def _committed_rename(self, path: str) -> str:
-        options = ("-r", "-M", "-z", "--name-status", "--no-commit-id", "--diff-filter=R")
-        for _ in range(_MOST_RENAMES if self._checkout.entry.object_format else 0):
-            commit = await git.line(self._root, "rev-list", "-1", "HEAD", "--", f":(literal){path}")
-            fields = await self._git("diff-tree", *options, commit) if commit else []
-            path = dict(zip(fields[1::3], fields[2::3], strict=True)).get(path, "")
-            if not path or await self._read(path) is not None:
-                return path
-        return ""
-
-    async def _name_in(self, path: str, source: Source, old: bytes | None) -> str:
-        """The symbol's name in the file that it was in, which is now at `path`."""
-        text = files.with_lf(await self._read(path) or b"")
-        outline = await self._parser.outline(path, text, owner=self._root)
-        if source.symbol in outline:
-            return source.symbol
-        if old is None:
-            return await self._only_renamed(path, text, outline, source)
-        before = await self._parser.outline(source.path, old, owner=self._root)
-        # A look-alike that was there already, such as an async twin, is not the one that left.
-        new = {name: span for name, span in outline.items() if name not in before}
-        return (await self._most_alike(source, old, text, new))[1]
-
-    async def _only_renamed(
-        self, path: str, text: bytes, outline: dict[str, tuple[int, int]], source: Source
-    ) -> str:
-        """Without the old text: the symbol that has the recorded hash once its name is put back."""
-        last = _last(source.symbol)
-        if len(namesakes := [name for name in outline if _last(name) == last]) == 1:
-            return namesakes[0]
-        first_line = source.lines[0] if source.lines else 1
-        nearest = sorted(outline, key=lambda name: abs(outline[name][0] - first_line))
-        for name in nearest[:_MOST_NAMES_TRIED]:
-            spelled = rb"\b%b\b" % re.escape(_last(name).encode())
-            restored = last.encode().join(re.split(spelled, text))
-            if await self._is_unchanged(path, restored, source):
-                return name
-        return ""
-
-    async def _in_another_file(self, source: Source, old: bytes | None) -> Move | None:
-        """A symbol that was moved out of its file is looked for under its own last name."""
+    async def _namesakes(self, source: Source) -> dict[Move, list[str]]:
+        """The words of each symbol of the same last name that another file has gained since."""
         last, suffix = _last(source.symbol), os.path.splitext(source.path)[1]
         kinds = [f"*{each}" for each in next((k for k in _AKIN if suffix in k), (suffix,))]
         naming = await self._git("grep", "-lzwFI", "--untracked", "-e", last, "--", *kinds)
-        naming = sorted(naming, key=lambda path: -len(os.path.commonpath([path, source.path])))
-        best, best_score = None, 0.0
-        likely = [path for path in naming if path != source.path][:_MOST_FILES_PARSED]
-        for path, blob in (await self._blobs_when_recorded(source, likely)).items():
-            text = files.with_lf(await self._read(path) or b"")
-            outline = await self._parser.outline(path, text, owner=self._root)
-            namesakes = {name: span for name, span in outline.items() if _last(name) == last}
-            if namesakes and blob:
-                then = files.with_lf((await git.blobs(self._root, [blob])).get(blob, b""))
-                before = await self._parser.outline(path, then, owner=self._root)
-                namesakes = {name: span for name, span in namesakes.items() if name not in before}
-            if old is not None:
-                score, name = await self._most_alike(source, old, text, namesakes)
-            else:
-                name = source.symbol
-                score = float(name in namesakes and await self._is_unchanged(path, text, source))
-            if score > best_score:
-                best, best_score = Move(path, name), score
-        return best
-
-    async def _most_alike(
-        self, source: Source, old: bytes, text: bytes, candidates: dict[str, tuple[int, int]]
-    ) -> tuple[float, str]:
-        """The candidate in `text` that is most like the symbol in `old`, if any is enough so."""
-        before = await self._parser.outline(source.path, old, owner=self._root)
-        if source.symbol not in before:
-            return 0.0, ""
-        words, best = _words(old, before[source.symbol], source.symbol), (0.0, "")
-        for name, span in candidates.items():
-            score = texts.likeness(words, _words(text, span, name))
-            is_namesake = _last(name) == _last(source.symbol)
-            if score >= (_ALIKE_NAMESAKES if is_namesake else _ALIKE_SYMBOLS):
-                best = max(best, (score, name))
-        return best
-
-    async def _blobs_when_recorded(self, source: Source, wanted: list[str]) -> dict[str, str]:
-        """Each file's blob in the commit that `source` was recorded on, or "" if it had none.
-
-        What was there already is a look-alike, and not what the source became.
-        """
+        nearest = sorted(naming, key=lambda path: -len(os.path.commonpath([path, source.path])))
         findings = self._checkout.ledger.by_path.get(source.path, ())
         commits = (e.commit for f in findings for e in f.evidence if source in e.sources)
-        commit = next(filter(None, commits), "") if self._checkout.entry.object_format else ""
-        plain = [path for path in wanted if commit and not paths.forbidden(path)]
-        ids = await git.object_ids(self._root, [f"{commit}:{path}" for path in plain], "blob")
-        return dict.fromkeys(wanted, "") | dict(zip(plain, ids, strict=True))
+        commit, found = next(filter(None, commits), ""), {}
+        for path in [path for path in nearest if path != source.path][:_MOST_FILES_PARSED]:
+            text = await self._read(path)
+            outline = await self._outline(path, text)
+            if names := {name for name in outline if _last(name) == last}:
+                then = commit and await git.git(self._root, "cat-file", "blob", f"{commit}:{path}")
+                names -= (await self._outline(path, files.with_lf(then or b""))).keys()
+            found |= {Move(path, name): _words(text, outline[name], name) for name in names}
+        return found
 
-    async def _is_unchanged(self, path: str, text: bytes, source: Source) -> bool:
-        """Whether `text` has the symbol's own code as it was recorded."""
-        answers = await self._parser.resolve(path, text, [source.symbol], owner=self._root)
-        found = answers[source.symbol]
-        return isinstance(found, Symbol) and found.parts[0].tag == source.tags[:4]
+    async def _outline(self, path: str, text: bytes) -> dict[str, Span]:
+        return await self._parser.outline(path, text, owner=self._root) if text else {}
 
-    async def _read(self, path: str) -> bytes | None:
-        return None if paths.forbidden(path) else await texts.today(self._root, path)
+    async def _read(self, path: str) -> bytes:
+        """With LF line ends. Empty if it cannot or may not be read."""
+        data = None if paths.forbidden(path) else await texts.today(self._root, path)
+        return files.with_lf(data or b"")
 
     async def _git(self, *args: str) -> list[str]:
         if args not in self._listings:
@@ -228,7 +162,24 @@ class Moves:
         return self._listings[args]
 
 
-def _words(data: bytes, span: tuple[int, int], name: str) -> list[str]:
+def _most_alike(source: Source, words: list[str], candidates: dict[Move, list[str]]) -> Move | None:
+    """The candidate whose words are most like the recorded ones, if any is enough like them."""
+    alike = []
+    for move, theirs in candidates.items():
+        is_namesake = _last(move.symbol) == _last(source.symbol)
+        score = _likeness(words, theirs)
+        if score >= (_ALIKE_NAMESAKES if is_namesake else _ALIKE_SYMBOLS):
+            alike.append((score, move))
+    return max(alike)[1] if alike else None
+
+
+def _likeness(one: Sequence[str], other: Sequence[str]) -> float:
+    """The share of their pieces that two texts have in common, in any order, from 0 to 1."""
+    first, second = (Counter(filter(None, map(str.strip, side))) for side in (one, other))
+    return 2 * (first & second).total() / (first.total() + second.total() or 1)
+
+
+def _words(data: bytes, span: Span, name: str) -> list[str]:
     """Those of a symbol's code, in which its own name does not count."""
     code = files.lines_of(data, span).decode(errors="replace")
     return ["name" if word == _last(name) else word for word in _WORD.findall(code)]
