@@ -238,19 +238,6 @@ def test_evidence_that_names_no_commit(client, repo, own_home, on_feature):
     assert (place(there, on_feature), place(there, older)) == ("feature", OURS)
 
 
-def test_a_search_that_has_another_branchs_matches(client, repo):
-    repo.git("switch", "-qc", "feature")
-    repo.write({"src/retry.py": "print(ATTEMPTS)\n"})
-    repo.commit()
-    finding = record(client, {"path": "src", "search": "ATTEMPTS"})
-    repo.git("switch", "-q", "main")
-    assert place(client, finding) == "feature"
-    repo.git("merge", "-q", "--squash", "feature")
-    repo.commit()
-    repo.write({"src/again.py": "print(ATTEMPTS)\n"})
-    assert place(client, finding) is OURS
-
-
 def test_a_squash_that_was_adjusted_in_review_is_ours(client, repo):
     repo.git("switch", "-qc", "feature")
     edit(repo, pay="1", refund="2")
@@ -267,17 +254,6 @@ def test_a_squash_into_a_renamed_file_is_ours(client, repo, on_feature):
     repo.git("merge", "-q", "--squash", "feature")
     repo.commit()
     assert place(client, on_feature) is OURS
-
-
-def test_a_teammates_search_that_once_matched_here_is_ours(client, repo, teammate):
-    clone, share = teammate
-    clone.write({"new.py": "charge(2)\n"})
-    finding = share(client, {"path": ".", "search": "charge("})
-    clone.commit()
-    repo.git("pull", "-q", str(clone.root), "main")
-    repo.git("rm", "-q", "new.py")
-    repo.commit()
-    assert place(client, finding) is OURS
 
 
 @pytest.mark.parametrize("source", ["a.py", "a.py::pay"])

@@ -300,6 +300,6 @@ def test_batches_keep_together_the_findings_that_share_a_change(client, repo):
         [made[n::3] for n in range(3)],
     )
     assert list(plan.batches[0].paths) == ["a.py"]
-    [wanted] = client.plan_recheck(ids=made[::-1], findings=3, batches=1).batches
+    wanted = client.plan_recheck(ids=made[::-1], findings=3).batches[0]
     assert (ids(wanted)[0], set(ids(wanted))) == (made[-1], set(made[2::3]))
     assert all(len(ids(batch)) == 1 for batch in client.plan_recheck(characters=1).batches)

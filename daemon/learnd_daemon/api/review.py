@@ -1,6 +1,6 @@
 """Answers `Review`, and `Inspect` for one finding, which gives the same review as text."""
 
-from collections.abc import Iterator
+from bisect import bisect
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -144,24 +144,18 @@ def _hunk(hunk: Hunk) -> recheck_pb2.Hunk:
 
 def _add_changes(view: pb.Finding, sources: list[ReviewedSource], exhibits: list[Exhibit]) -> bool:
     """A file's changes go with the first of its changed sources. Gives whether none was cut."""
-    texts = [pieces.joined(pieces.of_exhibit(exhibit)) for exhibit in exhibits]
-    is_whole = sum(pieces.size(text) for some in texts for text in some.values()) <= _WHOLE_CHARS
-    for exhibit, some in zip(exhibits, texts, strict=True):
+    every = [pieces.of_exhibit(exhibit) for exhibit in exhibits]
+    is_whole = sum(pieces.size(piece.text) for some in every for piece in some) <= _WHOLE_CHARS
+    room = _WHOLE_CHARS if is_whole else _CUT_CHARS // len(exhibits)
+    for exhibit, some in zip(exhibits, every, strict=True):
         for each in exhibit.sources:
             source = view.sources[sources.index(each)]
             source.moved_to, source.renamed_to = each.moved_to, each.renamed_to
             source.digest = digest(exhibit) if is_whole else ""
         first = view.sources[sources.index(exhibit.sources[0])]
-        for heading, text in some.items():
-            shown = text if is_whole else "\n".join(_start(text, _CUT_CHARS // len(exhibits)))
-            setattr(first, heading.field, shown)
-            first.note = heading.note
-            if shown != text:
-                first.note = f"{heading.note} It is cut short.".lstrip()
+        fitting = bisect(list(accumulate(pieces.size(piece.text) for piece in some)), room)
+        for heading, text in pieces.joined(some[:fitting]).items():
+            setattr(first, heading.field, text)
+        cut = "It is cut short." if fitting < len(some) else ""
+        first.note = f"{some[0].heading.note} {cut}".strip()
     return is_whole
-
-
-def _start(text: str, room: int) -> Iterator[str]:
-    lines = [line[:room] for line in text.split("\n", room)[:room]]
-    ends = accumulate(map(pieces.size, lines))
-    return (line for line, end in zip(lines, ends, strict=True) if end <= room)

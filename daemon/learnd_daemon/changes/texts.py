@@ -1,11 +1,7 @@
 """Reads a file as it is today."""
 
-
 from learnd_daemon.evidence import disk, files
-from learnd_daemon.evidence.recorded import texts
 from learnd_daemon.model.lines import split
-
-recorded = texts
 
 
 async def today(root: str, path: str) -> bytes | None:

@@ -56,9 +56,9 @@ async def among(
     latest = checkout.part(_Latest)
     places = latest.places
     if places is None or not await places.is_current():
-        places = latest.places = Places(checkout.entry.root, machine.parser, places)
+        places = latest.places = Places(checkout.entry.root, machine.parser)
     if new := [case for some in cases.values() for case in some if case.key not in places.by_case]:
-        if in_a_hurry and places.is_crowded():
+        if in_a_hurry and places.is_busy():
             raise TimeoutError
         await asyncio.shield(places.decide(new))
     answers = {f: [places.by_case[case.key] for case in some] for f, some in cases.items()}
@@ -67,7 +67,8 @@ async def among(
 
 def _case(checkout: Checkout, others: list[Checkout], evidence: Evidence) -> Case:
     judge = checkout.judge
-    changed = [judge.reading(source.path).renewed(source) for source in judge.changed(evidence)]
+    files = (source for source in judge.changed(evidence) if not source.search)
+    changed = [judge.reading(source.path).renewed(source) for source in files]
     matching = (other.entry.root for other in others if other.judge.matches(evidence))
     by_teammate = evidence.author not in checkout.ledger.own_names
     return Case(evidence, changed, by_teammate, next(matching, ""))

@@ -7,14 +7,12 @@ ours if it ever matched in this history, or if the branch was squashed or rewrit
 
 import asyncio
 import re
-import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from learnd_daemon.changes.branches.history import Branch, History
-from learnd_daemon.changes.review import searches
-from learnd_daemon.evidence import files, git, search
+from learnd_daemon.evidence import files, git
 from learnd_daemon.freshness.pace import Pace
 from learnd_daemon.model import events
 from learnd_daemon.model.events import Evidence, Source
@@ -24,12 +22,9 @@ from learnd_daemon.symbols import SymbolParser
 
 _MOST_VERSIONS_PARSED = 12
 _MOST_VERSIONS_COMPARED = 64
-_BLOBS_AT_ONCE = 100
-_MOST_FINGERPRINTS = 50_000
 # How much of a branch's edit to a file must be here for the branch to count as squashed into ours.
 # Review and conflicts change some of it on the way.
 _MERGED_SHARE = 0.7
-_CROWDED_SECONDS = 1.0
 # A formatter changes spacing, line ends, quotes, commas and brackets, and none of these.
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^~]")
 
@@ -41,14 +36,10 @@ class Case(NamedTuple):
 
     evidence: Evidence
     changed: Sequence[Source]
-    """Its sources that do not match."""
+    """Its files and symbols that do not match. Searches alone never place it elsewhere."""
     by_teammate: bool
     matching_checkout: str
     """The root of another checkout where all of it matches, if there is one."""
-
-    @property
-    def files(self) -> list[Source]:
-        return [source for source in self.changed if not source.search]
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -59,7 +50,7 @@ class Case(NamedTuple):
 class Places:
     """The answers for one state of one checkout's refs."""
 
-    def __init__(self, root: str, parser: SymbolParser, earlier: "Places | None") -> None:
+    def __init__(self, root: str, parser: SymbolParser) -> None:
         self.by_case: dict[tuple[object, ...], str | None] = {}
         """None if it is ours, and otherwise its branch or checkout, or "" if that is unknown."""
         self._history = History(root)
@@ -67,24 +58,17 @@ class Places:
         self._loaded = False
         self._blobs_at_head: set[str] | None = None
         self._deciding = asyncio.Lock()
-        self._crowded_until = 0.0
         self._names: defaultdict[str, set[str]] = defaultdict(set)
         """By path, the symbols in question, so that one parse answers for all."""
         self._squashed: dict[tuple[str, ...], bool] = {}
-        # By blob and symbol. No commit changes these.
-        known: dict[tuple[str, str], str] = earlier._fingerprints if earlier else {}
-        self._fingerprints: dict[tuple[str, str], str] = (
-            known if len(known) < _MOST_FINGERPRINTS else {}
-        )
+        self._fingerprints: dict[tuple[str, str], str] = {}
+        """By blob and symbol."""
 
     async def is_current(self) -> bool:
         return not self._loaded or await self._history.is_current()
 
-    def is_crowded(self) -> bool:
-        """Whether this asker, or another just now, found git already at work."""
-        if self._deciding.locked():
-            self._crowded_until = time.monotonic() + _CROWDED_SECONDS
-        return time.monotonic() < self._crowded_until
+    def is_busy(self) -> bool:
+        return self._deciding.locked()
 
     async def decide(self, cases: list[Case]) -> None:
         """Add them to `by_case`."""
@@ -110,26 +94,20 @@ class Places:
         await history.look_up(
             (commit, source.path)
             for case, fork in forked
-            for source in case.files
+            for source in case.changed
             for commit in (fork, history.head)
         )
-        doubtful, from_outside = [], {}
+        doubtful = {}
         for case, fork in forked:
-            unseen = False
-            for source in case.files:
+            for source in case.changed:
                 blobs = [await history.blob(commit, source.path) for commit in (fork, history.head)]
                 if not _has_file(source, blobs):
-                    unseen = True
-                    self._names[source.path].update(filter(None, [source.symbol]))
-                    if case.evidence.commit not in ("", fork):
-                        from_outside[blobs[0]] = source.path
-            if unseen or len(case.files) < len(case.changed):
-                doubtful.append(case)
-        if paths := {source.path for case in doubtful for source in case.files}:
+                    doubtful[case.key] = case
+                    self._names[source.path].add(source.symbol)
+        if paths := {source.path for case in doubtful.values() for source in case.changed}:
             await history.trace(paths)
             await history.look_up((b.tip, path) for b in await history.branches() for path in paths)
-            await self._fingerprint_all(from_outside.items())
-        return doubtful
+        return list(doubtful.values())
 
     async def _place(self, case: Case) -> str | None:
         history, commit = self._history, case.evidence.commit
@@ -137,15 +115,17 @@ class Places:
         unmerged = commit if fork not in ("", commit) else ""
         if (history.shallow and not fork) or (unmerged and await history.rewrote(unmerged)):
             return None
-        unseen = [source for source in case.files if not await self._has_had_file(source)]
+        unseen = [source for source in case.changed if not await self._has_had_file(source)]
+        if not unseen:
+            return None
         place, base = case.matching_checkout, fork
         if branch := await self._branch(unseen, unmerged):
             place, base = branch.name, await history.fork(branch.tip)
-            if not base or (unseen and await self._is_squashed(unseen, base, branch.tip, commit)):
+            if not base or await self._is_squashed(unseen, base, branch.tip, commit):
                 return None
         elif not (place or await self._is_on_its_way(case, unseen, fork)):
             return None
-        for source in unseen or [source for source in case.changed if source.search]:
+        for source in unseen:
             if not await self._was_here(source, base):
                 return place
         return None
@@ -153,7 +133,7 @@ class Places:
     async def _is_on_its_way(self, case: Case, unseen: list[Source], fork: str) -> bool:
         """A hub brings findings at once, and their code comes only with a later fetch."""
         commit, seconds = case.evidence.commit, case.evidence.at // 1000
-        if not (unseen and commit and (case.by_teammate or not fork)):
+        if not (commit and (case.by_teammate or not fork)):
             return False
         return max([await self._history.last_changed(s.path) for s in unseen]) <= seconds
 
@@ -174,7 +154,7 @@ class Places:
         history = self._history
         if unmerged and (containing := await history.branches(unmerged)):
             return containing[0]
-        for branch in await history.branches() if sources else ():
+        for branch in await history.branches():
             for source in sources:
                 blob = await history.blob(branch.tip, source.path)
                 if blob in await history.versions(source.path) or not await self._matches(
@@ -188,11 +168,6 @@ class Places:
     async def _was_here(self, source: Source, base: str) -> bool:
         """Whether it matched at `base` or soon after or, with no `base`, lately."""
         history, path = self._history, source.path
-        if source.search:
-            # Its past is not searched, so matches that have changed since `base` may have been it.
-            then = await self._search(source, base or history.head)
-            now = await self._search(source, history.head)
-            return then != now or then in ("", source.fingerprint)
         versions = await history.versions(path, base)
         nearest = versions[:_MOST_VERSIONS_PARSED] if base else versions[-_MOST_VERSIONS_PARSED:]
         for blob in (await history.blob(base or history.head, path), *nearest):
@@ -226,36 +201,15 @@ class Places:
     async def _matches(self, source: Source, blob: str) -> bool:
         if _has_file(source, [blob]):
             return True
-        recorded = source.symbol_fingerprint
-        if recorded and (blob, source.symbol) not in self._fingerprints:
-            self._names[source.path].add(source.symbol)
-            await self._fingerprint_all([(blob, source.path)])
-        return bool(recorded) and self._fingerprints.get((blob, source.symbol)) == recorded
-
-    async def _fingerprint_all(self, versions: Iterable[tuple[str, str]]) -> None:
-        """Each of `versions` is a blob and its path."""
-        known = self._fingerprints
-        new = [
-            (b, p) for b, p in versions if b and any((b, n) not in known for n in self._names[p])
-        ]
-        for start in range(0, len(new), _BLOBS_AT_ONCE):
-            some = new[start : start + _BLOBS_AT_ONCE]
-            copies = await git.blobs(self._history.root, [blob for blob, _ in some])
-            await asyncio.gather(*(self._parse(b, path, copies.get(b, b"")) for b, path in some))
-
-    async def _parse(self, blob: str, path: str, data: bytes) -> None:
-        text, names = files.with_lf(data), sorted(self._names[path])
-        answers = await self._parser.resolve(path, text, names, owner=self._history.root)
-        for name, found in answers.items():
-            self._fingerprints[blob, name] = found.fingerprint if isinstance(found, Symbol) else ""
-
-    async def _search(self, source: Source, commit: str) -> str:
-        """The fingerprint of its matches in that commit, or "" if git cannot tell."""
-        key = (f"{commit}:{source.path}", source.search)
-        if key not in self._fingerprints:
-            lines = await searches.at_commit(self._history.root, commit, source)
-            self._fingerprints[key] = "" if lines is None else search.fingerprint(lines)
-        return self._fingerprints[key]
+        if not (blob and source.symbol_fingerprint):
+            return False
+        if (blob, source.symbol) not in self._fingerprints:
+            root, names = self._history.root, self._names[source.path] | {source.symbol}
+            text = files.with_lf((await git.blobs(root, [blob])).get(blob, b""))
+            found = await self._parser.resolve(source.path, text, sorted(names - {""}), owner=root)
+            for name, got in found.items():
+                self._fingerprints[blob, name] = got.fingerprint if isinstance(got, Symbol) else ""
+        return self._fingerprints[blob, source.symbol] == source.symbol_fingerprint
 
 
 def _has_file(source: Source, blobs: Container[str]) -> bool:

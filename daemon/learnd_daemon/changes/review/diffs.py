@@ -1,13 +1,10 @@
 """Cuts the comparison of two texts into the hunks that some code is in."""
 
-import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from learnd_daemon.changes import texts
-from learnd_daemon.model.events import Source
-from learnd_daemon.model.lines import Row, Span, compare
+from learnd_daemon.model.lines import Row, compare
 
 # A line that was replaced must not look deleted, so this many of its replacements come with it.
 _MOST_COUNTERPARTS = 3
@@ -95,25 +92,6 @@ def head(hunk: Sequence[Row]) -> str:
     """As in a unified diff, where an empty side names the line before it."""
     removed, added = (sum(row.mark != other for row in hunk) for other in "+-")
     return f"@@ -{hunk[0].old - (not removed)},{removed} +{hunk[0].new - (not added)},{added} @@"
-
-
-async def follow(root: str, source: Source) -> Span | None:
-    """Where a changed file's cited lines are today, if git has the old text to tell by."""
-    old = (await texts.recorded(root, [source])).get(source.fingerprint) if source.lines else None
-    new = await texts.today(root, source.path)
-    if old is None or new is None or source.lines is None:
-        return None
-    first, last = source.lines
-    rows = await asyncio.to_thread(compare, texts.lines(old), texts.lines(new))
-    # An added row follows the rows that it replaces, and belongs with the last of them.
-    today, cited = [], False
-    for row in rows:
-        if row.mark != "+":
-            cited = first <= row.old <= last
-        if cited and row.mark != "-":
-            today.append(row.new)
-            cited = row.mark == "+" or row.old < last
-    return (today[0], today[-1]) if today else None
 
 
 def _follows(row: Row, last: Row) -> bool:

@@ -137,7 +137,7 @@ class Moves:
         nearest = sorted(naming, key=lambda path: -len(os.path.commonpath([path, source.path])))
         findings = self._checkout.ledger.by_path.get(source.path, ())
         commits = (e.commit for f in findings for e in f.evidence if source in e.sources)
-        commit, found = next(filter(None, commits), ""), {}
+        commit, found = next(filter(None, commits), ""), dict[Move, list[str]]()
         for path in [path for path in nearest if path != source.path][:_MOST_FILES_PARSED]:
             text = await self._read(path)
             outline = await self._outline(path, text)
