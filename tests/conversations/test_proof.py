@@ -164,7 +164,8 @@ def test_its_own_hash_will_and_another_findings_digest_will_not(agent, begin, cl
     agent.read(CART)
     repo.write({CART: THEIRS.replace("+ 3\n", "* 7\n")})
     source = {"path": CART, "symbol": "step20"}
-    assert is_refused(record(source | {"digest": client.recheck(ids=[other]).changes[-1].digest}))
+    shown = source | {"digest": client.recheck(ids=[other]).changes[-1].digest}
+    assert is_refused(record(shown)) and is_refused(record(shown, replaces_id=other))
     assert "id" in record(source | {"digest": "git:" + repo.git("hash-object", CART)})
 
 

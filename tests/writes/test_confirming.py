@@ -273,3 +273,13 @@ def test_without_hooks_a_quote_must_be_of_the_uncommitted_change(client, repo):
     with refused("source_changed", "lines 5-5"):
         client.record(*TEXT, [{"path": CART, "quote": "def total(net):"}], read_since=began)
     assert client.record(*TEXT, [{"path": CART, "quote": "net * (100 - TAX)"}], read_since=began).id
+
+
+def test_old_words_on_what_replaces_a_lost_source_need_that_to_be_read(client, repo):
+    finding = client.record(*TEXT, [CART], as_is=True).id
+    repo.git("rm", "-q", CART)
+    again = {"replaces_id": finding, "read_since": time.time() + 5}
+    with refused("source_changed", "new to this statement"):
+        client.record("", "", [REFUND], **again)
+    source = {"path": REFUND, "quote": "order.paid - order.fee"}
+    assert client.record("", "", [source], **again).state == "current"

@@ -80,7 +80,7 @@ def after_tool(event: Json) -> Json | None:
     output = _output(kind, response) or first(event, "error")
     # A response with a `type` is Claude Code's, which has the text if any was shown.
     if kind == "read" and not output and "type" not in response:
-        return request | {"lines": _lines_asked(arguments, response)}
+        return request | {"lines": _lines_asked(arguments)}
     return request | {"output": output[:_MAX_TEXT]}
 
 
@@ -147,10 +147,8 @@ def _replacements(arguments: Json) -> list[tuple[str, str, bool]]:
     return found if sum(len(old + new) for old, new, _ in found) <= _MAX_TEXT else []
 
 
-def _lines_asked(arguments: Json, response: Json) -> tuple[int, int]:
-    match response.get("file") or arguments:
-        case {"startLine": int(start), "numLines": int(count)}:
-            return start, start + count - 1
+def _lines_asked(arguments: Json) -> tuple[int, int]:
+    match arguments:
         case {"startLine": int(start), "endLine": int(end)}:
             return start, end
         case {"offset": int(start), "limit": int(count)}:

@@ -6,7 +6,7 @@ conversation, the client's roots or the adapter's folder, in that order.
 
 import contextlib
 import os
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple, Protocol
 
 from learnd_daemon.api.daemon import Daemon
@@ -42,27 +42,22 @@ class Joined(NamedTuple):
         """The ids of the findings that are in the conversation's context."""
         return self.hooks.memory.get(self.name).given if self.name else ()
 
-    def gave(self, findings: Iterable[Finding]) -> None:
-        """Note that the reply gives these in full."""
-        for finding in findings if self.name else ():
-            self._changing().give(self.call.place.root, finding)
-
     def recorded(self, finding: Finding) -> None:
-        self._changing().record()
-        self.gave([finding])
+        conversation = self._changing()
+        conversation.record()
+        conversation.give(self.call.place.root, finding)
 
     def confirmed(self, finding: Finding) -> None:
         self._changing().follow(self.call.place.root, finding)
 
     def showed(self, path: str, data: bytes, spans: list[Span]) -> None:
         """Note that the reply shows these lines of the file, whose bytes are `data`."""
-        if self.name:
-            reads.note_shown(self._changing().seen, self.call.place.root, path, data, spans)
+        reads.note_shown(self._changing().seen, self.call.place.root, path, data, spans)
 
     async def proof(self, as_is: bool, read_since_ns: int = 0) -> Proof:
         """With what it and its subagents have seen, here and in the workspace's other checkouts."""
-        if not self.name and not self.is_job:
-            return Proof(as_is, read_since_ns)
+        if self.is_job or not self.name:
+            return Proof(as_is, read_since_ns, is_job=self.is_job)
         memory, here = self.hooks.memory, self.call.place.root
         own = memory.get(self.name).seen
         everyone = [(own, True), *((memory.get(n).seen, done) for n, done in own.subagents.items())]
@@ -77,7 +72,7 @@ class Joined(NamedTuple):
                 if (file := seen.file(root, path))
             ]
 
-        return Proof(as_is, own.began_ns or read_since_ns, readers, self.is_job)
+        return Proof(as_is, own.began_ns or read_since_ns, readers)
 
     async def _is_of_this_workspace(self, root: str) -> bool:
         with contextlib.suppress(Refusal):
@@ -87,7 +82,7 @@ class Joined(NamedTuple):
 
     def _changing(self) -> Conversation:
         conversation = self.hooks.memory.get(self.name)
-        conversation.in_checkout(self.call.place.root)
+        conversation.in_checkout(self.call.place.root)  # Without one it would not be saved.
         self.hooks.memory.changed(self.name, conversation)
         return conversation
 

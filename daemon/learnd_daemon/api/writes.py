@@ -9,9 +9,9 @@ from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import NOTICE, clean
+from learnd_daemon.writes import confirm as confirming
 from learnd_daemon.writes import record as recording
 from learnd_daemon.writes import settle
-from learnd_daemon.writes.confirm import Confirmer
 from learnd_daemon.writes.record import Record
 from learnd_daemon.writes.sources import Cited
 from learnd_daemon.writes.written import Written
@@ -47,13 +47,16 @@ async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
         raise Refusal(Code.INVALID_ARGUMENT, "Give `ids`, or one `id` with or without `cues`.")
     joined = await calls.join(daemon, request, [source.path for source in request.sources])
     checkout, sources = joined.call.checkout, _cited(request.sources)
-    confirmer = Confirmer(joined.call, daemon.parser, await joined.proof(request.as_is))
+    proof = await joined.proof(request.as_is)
+    outcomes, notes = await confirming.confirm(
+        joined.call, daemon.parser, proof, ids, sources, request.cues
+    )
     if request.cues or not request.ids:
-        written = await confirmer.one(ids[0], sources, request.cues)
+        if isinstance(written := outcomes[ids[0]], Refusal):
+            raise written
         joined.confirmed(written.finding)
-        return await _reply(joined, written)
-    outcomes = await confirmer.many(ids, sources)
-    reply = pb.WriteReply(kind="confirmed", notes=confirmer.notes)
+        return await _reply(joined, written._replace(notes=written.notes + notes))
+    reply = pb.WriteReply(kind="confirmed", notes=notes)
     for id_, outcome in outcomes.items():
         shown = reply.outcomes.add(id=clean(id_[:64]))
         if isinstance(outcome, Refusal):

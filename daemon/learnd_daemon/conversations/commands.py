@@ -29,17 +29,16 @@ _ESCAPES = {"n": "\n", "t": "\t"}
 
 
 def named_in(command: str) -> list[str]:
-    """Whatever in it could be a file, from each folder that it changes to."""
+    """Whatever in it could be a file, the likeliest first."""
     command = command[:_MOST_CHARS]
     words = [word.replace("\\ ", " ") for word in _WORD.findall(command)]
     words += (text for _, text in _STRING.findall(command) if "\n" not in text)
     names = dict.fromkeys(name for word in words for name in _unbraced(word) if name[:1] != "-")
-    likeliest = sorted(names, key=lambda name: "." not in name)
-    return [os.path.join(folder, name) for name in likeliest for folder in folders(command)]
+    return sorted(names, key=lambda name: "." not in name)
 
 
 def folders(command: str) -> list[str]:
-    """The one where it began is among them. Claude Code reports that in which it ended."""
+    """Where its files may be. Claude Code reports the folder in which it ended, not began."""
     found = [""]
     for spellings in _FOLDER.findall(command[:_MOST_CHARS])[:3]:
         folder = expand_home("".join(spellings))

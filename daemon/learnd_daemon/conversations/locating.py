@@ -60,18 +60,13 @@ async def locate(registry: Registry, request: Request, known: Iterable[str]) -> 
 
 def _names(request: Request) -> list[str]:
     match request.event:
-        case "read":
-            return list(request.paths)
-        case "edit":
+        case "read" | "edit":
             return [*request.paths, *commands.patched(request.text)]
         case "shell":
-            found, folders = commands.found_in(request.output), commands.folders(request.text)
-            return [
-                *request.paths,
-                *commands.patched(request.text),
-                *(os.path.join(folder, name) for name in found for folder in folders),
-                *commands.named_in(request.text),
-            ]
+            command, folders = request.text, commands.folders(request.text)
+            found = [*commands.patched(command), *commands.found_in(request.output)]
+            names = [*request.paths, *found, *commands.named_in(command)]
+            return [os.path.join(folder, name) for name in names for folder in folders]
         case "prompt":
             return _MENTION.findall(request.text[: limits.INTENT_CHARS])
     return []

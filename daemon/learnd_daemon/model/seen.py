@@ -190,12 +190,15 @@ def _splices(
     """Where undoing `edit` in today's changed lines gives known lines that have changed."""
     old, new = (re.sub(r"[ \t\r]+\n", "\n", text) for text in edit[:2])
     changed = {n for row in changes for n in (row.old - 2, row.old - 1)}
+    starts: dict[str, list[int]] = {}
+    for start, line in enumerate(known):
+        starts.setdefault(line, []).append(start)
     found: dict[int, _Splice] = {}
     for before, after in _undone(old, new, today, changes):
         wanted = _hashes(passages.split(before + "\n"))
-        for start in {n - back for n in changed for back in range(len(wanted))}:
+        for start in starts.get(wanted[0], ()):
             end = start + len(wanted)
-            if start >= 0 and known[start] == wanted[0] and known[start:end] == wanted:
+            if known[start:end] == wanted and not changed.isdisjoint(range(start, end)):
                 found[start] = _Splice(start, end, after.split("\n"), new.split("\n"))
     return list(found.values()) if edit.everywhere or len(found) == 1 else []
 

@@ -4,7 +4,6 @@ A finding's id covers where it points, so following a move is a correction with 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from learnd_daemon.changes.review.moves import Moves
 from learnd_daemon.evidence import search
@@ -22,96 +21,58 @@ from learnd_daemon.writes.written import Written, store
 from learnd_proto.spelling import source_label
 
 
-class _Proved(NamedTuple):
-    """A confirmation that has not been stored yet."""
+async def confirm(
+    call: Call,
+    parser: SymbolParser,
+    proof: Proof,
+    ids: Sequence[str],
+    sources: Sequence[Cited],
+    cues: Sequence[str],
+) -> tuple[dict[str, Written | Refusal], list[str]]:
+    """Confirm those that can be, in one transaction. Gives each outcome, and notes on the whole."""
+    limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
+    limits.at_most(len(sources), limits.CONFIRMED_AT_ONCE, "sources")
+    checkout, examiner, moves = call.checkout, Examiner(call, parser), Moves(call.checkout, parser)
+    checked_cues, given = authoring.checked_cues(cues), await examiner.locate(sources)
+    if len(ids) > 1:  # Lines would point every finding on a file at the same place.
+        given = [cited._replace(lines=None) for cited in given]
+    proved: dict[str, tuple[Finding, list[Citing]]] = {}
+    decisions: dict[str, Decision] = {}
+    outcomes: dict[str, Written | Refusal] = {}
+    for id_ in dict.fromkeys(ids):
+        try:
+            finding = authoring.live(checkout.ledger.find(id_))
+            citings = await cite_again(checkout, examiner, moves, finding, given)
+            if len(ids) == 1:
+                _refuse_other_sources(finding, citings, given)
+            await Prover(checkout, proof, given).require(citings)
+            proved[id_] = finding, citings
+        except Refusal as refusal:
+            if refusal.code is Code.UNAVAILABLE:
+                raise
+            outcomes[id_] = refusal
+    commit = await examiner.commit()
 
-    finding: Finding
-    sources: tuple[Source, ...]
-    notes: list[str]
-
-
-class Confirmer:
-    """For one request, whose digests and quotes serve all of its findings."""
-
-    def __init__(self, call: Call, parser: SymbolParser, proof: Proof) -> None:
-        self.notes: list[str] = []
-        """About the write as a whole."""
-        self._checkout = call.checkout
-        self._proof = proof
-        self._examiner = Examiner(call, parser)
-        self._moves = Moves(call.checkout, parser)
-
-    async def one(self, id_: str, sources: Sequence[Cited], cues: Sequence[str]) -> Written:
-        checked_cues, given = authoring.checked_cues(cues), await self._locate(sources)
-        proved = await self._prove(id_, given)
-        cited = {source.path for source in proved.sources}
-        # Digests may be those of a whole page of changes. Anything else is meant for this finding.
-        if stray := [c.path for c in given if c.path not in cited and not c.digest]:
-            raise Refusal(
-                Code.INVALID_ARGUMENT,
-                f"{proved.finding.id} does not cite {quoted(stray[0])}. To move it to other "
-                "sources, record it with `replaces_id`.",
-            )
-        outcome = (await self._commit([proved], checked_cues))[proved.finding]
-        if isinstance(outcome, Refusal):
-            raise outcome
-        return outcome._replace(notes=outcome.notes + self.notes)
-
-    async def many(
-        self, ids: Sequence[str], sources: Sequence[Cited]
-    ) -> dict[str, Written | Refusal]:
-        """By id as typed. Those that can be confirmed are, in one transaction."""
-        limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
-        # Lines would point every finding on a file at the same place.
-        given = [cited._replace(lines=None) for cited in await self._locate(sources)]
-        proved: dict[str, _Proved | Refusal] = {}
-        for id_ in dict.fromkeys(ids):
+    async def decide() -> list[Event]:
+        actor, judge = checkout.workspace.actor(), checkout.judge
+        for id_, (finding, citings) in proved.items():
+            today = tuple(citing.today.source for citing in citings)
             try:
-                proved[id_] = await self._prove(id_, given)
-            except Refusal as refusal:
-                if refusal.code is Code.UNAVAILABLE:
-                    raise
-                proved[id_] = refusal
-        done = await self._commit([p for p in proved.values() if isinstance(p, _Proved)], ())
-        return {id_: done[p.finding] if isinstance(p, _Proved) else p for id_, p in proved.items()}
+                decisions[id_] = recording.confirm(
+                    actor, judge, finding, today, checked_cues, commit
+                )
+            except Refusal as refusal:  # It was retracted or retired meanwhile.
+                outcomes[id_] = refusal
+        return [event for decision in decisions.values() for event in decision.events]
 
-    async def _locate(self, sources: Sequence[Cited]) -> list[Cited]:
-        limits.at_most(len(sources), limits.CONFIRMED_AT_ONCE, "sources")
-        return await self._examiner.locate(sources)
-
-    async def _prove(self, id_: str, given: Sequence[Cited]) -> _Proved:
-        finding = authoring.live(self._checkout.ledger.find(id_))
-        citings = await cite_again(self._checkout, self._examiner, self._moves, finding, given)
-        await Prover(self._checkout, self._proof, given).require(citings)
-        return _Proved(finding, tuple(c.today.source for c in citings), notes_on(citings))
-
-    async def _commit(
-        self, proved: Sequence[_Proved], cues: tuple[str, ...]
-    ) -> dict[Finding, Written | Refusal]:
-        checkout, commit = self._checkout, await self._examiner.commit()
-        decisions: dict[Finding, Decision] = {}
-        outcomes: dict[Finding, Written | Refusal] = {}
-
-        async def decide() -> list[Event]:
-            actor = checkout.workspace.actor()
-            for finding, sources, _ in proved:
-                try:
-                    decisions[finding] = recording.confirm(
-                        actor, checkout.judge, finding, sources, cues, commit
-                    )
-                except Refusal as refusal:  # It was retracted meanwhile.
-                    outcomes[finding] = refusal
-            return [event for decision in decisions.values() for event in decision.events]
-
-        self.notes = await store(checkout, decide)
-        for finding, _, notes in proved:
-            if decision := decisions.get(finding):
-                confirmed = checkout.ledger.by_id[decision.finding]
-                if confirmed is not finding:
-                    notes.append(f"Its id is now {confirmed.id}, which replaces {finding.id}.")
-                event_ids = [event.id for event in decision.events]
-                outcomes[finding] = Written(decision.kind, confirmed, notes, event_ids)
-        return outcomes
+    notes_on_all = await store(checkout, decide)
+    for id_, (kind, live_id, made) in decisions.items():
+        finding, citings = proved[id_]
+        notes = notes_on(citings)
+        if live_id != finding.id:
+            notes.append(f"Its id is now {live_id}, which replaces {finding.id}.")
+        outcomes[id_] = Written(kind, checkout.ledger.by_id[live_id], notes, [e.id for e in made])
+    return {id_: outcomes[id_] for id_ in ids}, notes_on_all
 
 
 async def recorded_sources(checkout: Checkout, finding: Finding) -> Sequence[Source]:
@@ -120,17 +81,21 @@ async def recorded_sources(checkout: Checkout, finding: Finding) -> Sequence[Sou
     return checkout.judge.evidence(finding).sources
 
 
+async def whereabouts(moves: Moves, recorded: Sequence[Source]) -> list[Cited]:
+    found = zip(recorded, await moves.of_all(recorded), strict=True)
+    return [Cited((to or old).path, (to or old).symbol, search=old.search) for old, to in found]
+
+
 async def cite_again(
     checkout: Checkout, examiner: Examiner, moves: Moves, finding: Finding, given: Sequence[Cited]
 ) -> list[Citing]:
     """A finding's own sources, where they are today. Lines in `given` move its deciding lines."""
     recorded = await recorded_sources(checkout, finding)
-    today = []
-    for old, move in zip(recorded, await moves.of_all(recorded), strict=True):
-        path, symbol = move or (old.path, old.symbol)
-        alone = not old.search and sum(other.path == old.path for other in recorded) == 1
-        pointed = (cited.lines for cited in given if alone and cited.lines and cited.path == path)
-        today.append(Cited(path, symbol, next(pointed, None), old.search))
+    today = await whereabouts(moves, recorded)
+    for place, own in enumerate(today):
+        if not own.search and sum(other.path == own.path for other in today) == 1:
+            pointed = (cited.lines for cited in given if cited.lines and cited.path == own.path)
+            today[place] = own._replace(lines=next(pointed, None))
     examined = await examiner.examine(today, stored=True)
     return [
         Citing(await examiner.keep_lines(each, old), _renamed(old, each, examined), old_words=True)
@@ -147,6 +112,19 @@ def notes_on(citings: Sequence[Citing]) -> list[str]:
         if old and not old.search and events.location(old) != events.location(today.source)
     ]
     return list(dict.fromkeys(notes))
+
+
+def _refuse_other_sources(
+    finding: Finding, citings: Sequence[Citing], given: Sequence[Cited]
+) -> None:
+    """Digests may be those of a whole page of changes. Anything else is meant for this finding."""
+    paths = {citing.today.source.path for citing in citings}
+    if stray := [cited.path for cited in given if cited.path not in paths and not cited.digest]:
+        raise Refusal(
+            Code.INVALID_ARGUMENT,
+            f"{finding.id} does not cite {quoted(stray[0])}. To move it to other sources, record "
+            "it with `replaces_id`.",
+        )
 
 
 def _renamed(old: Source, today: Examined, examined: Sequence[Examined]) -> Source:

@@ -51,7 +51,7 @@ class Proof(NamedTuple):
     began_ns: int = 0
     """The caller saw nothing before this."""
     readers: Callable[[str], list[Reader]] | None = None
-    """By path, if the caller's conversation is known."""
+    """By path, where hooks tell."""
     is_job: bool = False
 
 
@@ -81,15 +81,15 @@ class _Lack(Enum):
         "numbers, check that the finding is true, and repeat this call."
     )
     NEVER_READ = (
-        "{} was written during this conversation, which has not seen those lines. Read them with "
-        "line numbers and repeat this call, or cite only the `lines` that you read."
+        "This conversation has not read {} as it is now. Read those lines with their numbers and "
+        "repeat this call, or cite only the `lines` that you read."
     )
     OTHER_COPY = (
         "This conversation read {} in another checkout, where it differs. Give that checkout as "
         "`cwd`, or read this one's copy."
     )
     SAVED_DURING_JOB = "{} was saved after this conversation began. Leave this finding out."
-    NO_DIGEST = "{} has changed. Recheck this finding, and give the digest that comes with it."
+    NEW_SOURCE = "{} is new to this statement. Read it, and add a `quote` of the cited code."
     SEARCH_UNSEEN = (
         "The matches of {} have changed. Recheck the finding, and confirm it with that digest."
     )
@@ -162,10 +162,12 @@ class Prover:
             return _Objection(_Lack.SEARCH_UNSEEN) if old and old_words else None
         if self._proof.readers:
             return await self._against_readers(citing, self._proof.readers)
-        if old_words:
-            proved = await _quotes_a_change(each, await self._recorded_text(old), citings, quotes)
-            return None if proved else _Objection(_Lack.CHANGE_UNSEEN)
-        return await self._against_quotes(each, quotes, citings)
+        is_old = each.changed_ns < self._proof.began_ns - _CLOCK_TICK_NS
+        if not old_words:
+            return None if is_old else await self._against_quotes(each, quotes, citings)
+        if await _quotes_a_change(each, await self._recorded_text(old), citings, quotes):
+            return None
+        return _Objection(_Lack.CHANGE_UNSEEN if old else _Lack.NEW_SOURCE)
 
     async def _against_readers(
         self, citing: Citing, readers_of: Callable[[str], list[Reader]]
@@ -181,11 +183,8 @@ class Prover:
         covered = _covered(each, citing.old)
 
         def objection(lack: _Lack, needed: set[int]) -> _Objection | None:
-            if needed <= shown:
-                return None
-            if self._proof.is_job:  # It has no hooks, so no reading would help.
-                return _Objection(_Lack.NO_DIGEST if citing.old else _Lack.SAVED_DURING_JOB)
-            return _Objection(lack, seen.to_read(version, needed - shown))
+            unseen = needed - shown
+            return _Objection(lack, seen.to_read(version, unseen)) if unseen else None
 
         here, elsewhere = (
             {p for r in readers if r.other_checkout == other for p in seen.missed(r.file, covered)}
@@ -193,7 +192,8 @@ class Prover:
         )
         if citing.old_words:
             changed = await self._changed_since(citing, version, known)
-            return objection(_Lack.CHANGE_UNREAD, changed | here | elsewhere)
+            lack = _Lack.CHANGE_UNREAD if citing.old else _Lack.NEVER_READ
+            return objection(lack, changed | here | elsewhere)
         written = [each.changed_ns, *(file.written_ns for file in known)]
         if min(written) < self._proof.began_ns - _CLOCK_TICK_NS:
             return objection(_Lack.UNSEEN, here) or objection(_Lack.OTHER_COPY, elsewhere)
@@ -223,13 +223,12 @@ class Prover:
     async def _against_quotes(
         self, each: Examined, quotes: Sequence[str], citings: Sequence[Citing]
     ) -> _Objection | None:
-        """For new words, from a caller whose reading is not known."""
-        began_ns = self._proof.began_ns
-        if each.changed_ns < began_ns - _CLOCK_TICK_NS:
-            return None
+        """For new words on a file that may have been written since the caller read it."""
+        if self._proof.is_job:  # A job writes nothing, so someone else has.
+            return _Objection(_Lack.SAVED_DURING_JOB)
         if quotes and not any(is_telling(quote, each.data) for quote in quotes):
             return _Objection(_Lack.WEAK_QUOTE)
-        if not began_ns:
+        if not self._proof.began_ns:
             return None if quotes else _Objection(_Lack.NO_PROOF)
         # The caller may have read the committed text, which an unchanged line would be from too.
         version, committed = _version(each.data), await self._committed_text(each.target)

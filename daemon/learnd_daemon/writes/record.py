@@ -8,14 +8,14 @@ from learnd_daemon.evidence import disk
 from learnd_daemon.model import authoring, digests, limits, paths, recording
 from learnd_daemon.model.citations import Citation
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Claim, Event, Source, Verdict, location, text_hash
+from learnd_daemon.model.events import Claim, Event, Source, Verdict, text_hash
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.recording import Decision, Draft
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call, Checkout
-from learnd_daemon.writes.confirm import cite_again, notes_on, recorded_sources
+from learnd_daemon.writes.confirm import cite_again, notes_on, recorded_sources, whereabouts
 from learnd_daemon.writes.proof import Citing, Proof, Prover
-from learnd_daemon.writes.sources import Cited, Examined, Examiner
+from learnd_daemon.writes.sources import Cited, Examiner
 from learnd_daemon.writes.written import Written, store
 
 
@@ -44,14 +44,13 @@ async def draft(
     limits.at_most(len(typed.sources), limits.SOURCES, "sources")
     if not typed.sources and not old:
         raise Refusal(Code.INVALID_ARGUMENT, "A finding needs a source. Cite the code it rests on.")
-    examiner = Examiner(call, parser)
+    examiner, moves = Examiner(call, parser), Moves(checkout, parser)
     given = await examiner.locate(typed.sources)
     if old and all(_is_only_proof(cited, old) for cited in given):
-        citings = await cite_again(checkout, examiner, Moves(checkout, parser), old, given)
+        citings = await cite_again(checkout, examiner, moves, old, given)
         notes, dropped = notes_on(citings), list[Citing]()
     else:
-        restated = _restated(checkout, statement, old)
-        citings, dropped = await _cite(checkout, examiner, given, restated or old, bool(restated))
+        citings, dropped = await _cite(checkout, examiner, moves, given, old, statement)
         notes = list(dict.fromkeys(c.today.note for c in citings if c.today.note))
     await Prover(checkout, proof, given).require([*citings, *dropped])
     sources = _distinct([citing.today.source for citing in citings])
@@ -127,37 +126,37 @@ def _restated(checkout: Checkout, statement: str, old: Finding | None) -> Findin
 async def _cite(
     checkout: Checkout,
     examiner: Examiner,
+    moves: Moves,
     given: Sequence[Cited],
-    earlier: Finding | None,
-    same_words: bool,
+    old: Finding | None,
+    statement: str,
 ) -> tuple[list[Citing], list[Citing]]:
-    """The given sources, and those changed ones of `earlier` that its words would leave behind."""
+    """The given sources, and the changed ones that a finding's old words would leave behind."""
+    restated = _restated(checkout, statement, old)
+    earlier = restated or old
     recorded = await recorded_sources(checkout, earlier) if earlier else ()
-    judge, citings = checkout.judge, []
-    changed = [old for old in recorded if not judge.reading(old.path).matches(old)]
-    by_location = {location(old): old for old in recorded}
+    again = dict(zip(await whereabouts(moves, recorded), recorded, strict=True))
     own = {cited.path for cited in given if not _is_bare_digest(cited)}
-    for cited in (c for c in given if not (_is_bare_digest(c) and c.path in own)):
+    examined = [
         # A stored name is taken as it is, even where a typed one would now be ambiguous.
-        stored = any((old.path, old.symbol) == (cited.path, cited.symbol) for old in recorded)
-        (each,) = await examiner.examine([cited], stored)
-        old = by_location.get(location(each.source)) or _former(each, changed, given)
-        if old and same_words and location(old) == location(each.source):
-            each = await examiner.keep_lines(each, old)
-        citings.append(Citing(each, old, same_words and bool(old or changed)))
-    kept = [citing.old for citing in citings]
-    left = [
-        old
-        for old in changed
-        if same_words and old not in kept and not is_gone(old, judge.reading(old.path))
+        (await examiner.examine([cited], stored=_location(cited) in again))[0]
+        for cited in given
+        if not (_is_bare_digest(cited) and cited.path in own)
     ]
-    again = [Cited(old.path, old.symbol, search=old.search) for old in left]
-    dropped = zip(await examiner.examine(again, stored=True), left, strict=True)
-    return citings, [Citing(each, old, old_words=True) for each, old in dropped]
+    citings = [Citing(each, again.get(_location(each.source))) for each in examined]
+    if not restated:
+        return citings, []
+    reading, kept = checkout.judge.reading, [citing.old for citing in citings]
+    left = {at: s for at, s in again.items() if s not in kept and not reading(s.path).matches(s)}
+    # What is gone cannot be read, so whatever takes its place must be.
+    lost = [at for at, s in left.items() if at == _location(s) and is_gone(s, reading(s.path))]
+    for place, (each, source, _) in enumerate(citings):
+        each = await examiner.keep_lines(each, source) if source else each
+        citings[place] = Citing(each, source, old_words=bool(source or lost))
+    readable = [at for at in left if at not in lost]
+    dropped = zip(await examiner.examine(readable, stored=True), readable, strict=True)
+    return citings, [Citing(each, left[at], old_words=True) for each, at in dropped]
 
 
-def _former(each: Examined, changed: Sequence[Source], given: Sequence[Cited]) -> Source | None:
-    """The recorded source that a review showed to have become this one."""
-    today = each.source.fingerprint
-    shown = (old for old in changed for c in given if digests.vouches(c.digest, today, old))
-    return next(shown, None)
+def _location(source: Source | Cited) -> Cited:
+    return Cited(source.path, source.symbol, search=source.search)
