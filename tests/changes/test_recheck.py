@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+import re
 
 import pytest
 
@@ -303,3 +304,19 @@ def test_batches_keep_together_the_findings_that_share_a_change(client, repo):
     wanted = client.plan_recheck(ids=made[::-1], findings=3).batches[0]
     assert (ids(wanted)[0], set(ids(wanted))) == (made[-1], set(made[2::3]))
     assert all(len(ids(batch)) == 1 for batch in client.plan_recheck(characters=1).batches)
+
+
+def test_an_agent_corrects_as_the_page_says_and_keeps_every_source(home, client, repo):
+    commit(repo, {"a.py": functions("pay")})
+    finding = record(client, "a.py::pay", "README.md", {"path": "src", "search": "ATTEMPTS"})
+    other = record(client, {"path": "src", "search": "charge("})
+    commit(repo, {"a.py": functions(pay="0"), "src/b.py": "charge(1)\n"})
+    with home.adapter(repo) as adapter:
+        page = adapter.call("review_learning", action="recheck", ids=[finding, other])
+        assert [len(listed["sources"]) for listed in page["findings"]] == [1, 1]
+        proof = json.loads(re.search(r'"sources":(\[.*?\])', page["next_step"])[1])
+        correction = {"replaces_id": finding[:8], "statement": "It gives 0.", "sources": proof}
+        reply = adapter.call("record_learning", **correction)
+        adapter.call("review_learning", action="confirm", ids=[other[:8]], sources=proof)
+    assert state(client, other) == "current"
+    assert (reply["state"], len(shown(client, reply["id"]).sources)) == ("current", 3)

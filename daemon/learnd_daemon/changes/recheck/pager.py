@@ -55,7 +55,8 @@ async def next_page(checkout: Checkout, parser: SymbolParser, cursor: str) -> Pa
 
 async def _page(checkout: Checkout, parser: SymbolParser, start: _Place) -> Page:
     findings, elsewhere = start.selection
-    page, position, shown = Page(len(findings), elsewhere), start.position, set(start.shown)
+    position, shown = start.position, set(start.shown)
+    page = Page(len(findings), elsewhere, is_explained=position > 0)
     async for section in sections.of_each(Reviewer(checkout, parser), findings[position:]):
         if findings[position].id not in shown and not _fill(page, section, shown):
             cursors = checkout.part(_Cursors)

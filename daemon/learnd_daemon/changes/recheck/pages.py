@@ -22,15 +22,19 @@ PAGE_CHARS = 20_000
 _ID_DIGITS = 8
 # The names of the fields, the total, and the words on the cursor or on what is left out.
 _FRAME_CHARS = 250
-# A digest with the names of its fields, once among the changes and once in the next step.
-_DIGEST_CHARS, _SEARCH_DIGEST_CHARS = 100, 250
+# The names of a change's fields, and a digest: once among the changes, and once in the next step.
+_HEADING_CHARS = 230
 
+_JUDGE = (
+    "Check each finding, claim by claim, against the changes before it, and read the code where "
+    "they do not settle it. A list, order or condition that is now incomplete is false. Leave any "
+    "that you are unsure of. Correct a false one: pathrule_record_learning with replaces_id, the "
+    "new statement and, as proof, the `sources` below. It keeps its own, of which only the changed "
+    "are listed."
+)
+_JUDGE_AGAIN = "Judge and correct these as before."
 _CONFIRM = (
-    "Check each finding, claim by claim, against the changes above it, and read the code where "
-    "they do not settle it. A list, order or condition that is now incomplete is false. Confirm "
-    'the true ones in one call: pathrule_review_learning {{"action":"confirm","ids":[…],'
-    '"sources":{}}}. Correct a false one: pathrule_record_learning with replaces_id and the new '
-    "statement; without `sources` it keeps its own. Leave any that you are unsure of."
+    'Confirm the true ones: pathrule_review_learning {{"action":"confirm","ids":[…],"sources":{}}}.'
 )
 _MOVED = "Confirming follows a move. The finding's id is then its `successor_id`."
 _GONE = (
@@ -42,7 +46,7 @@ _RESOLVE = (
     'pathrule_review_learning {"action":"resolve","id":…,"other_id":…,"verdict":"agree|distinct"}. '
     "If unsure, leave both."
 )
-_CAPACITY = PAGE_CHARS - _FRAME_CHARS - size(" ".join((NOTICE, _CONFIRM, _MOVED, _GONE, _RESOLVE)))
+_CAPACITY = PAGE_CHARS - _FRAME_CHARS - size(NOTICE + _JUDGE + _CONFIRM + _MOVED + _GONE + _RESOLVE)
 
 Item = Piece | Statement
 
@@ -50,12 +54,15 @@ Item = Piece | Statement
 class Page:
     """Changes and statements, in the order in which they are to be read."""
 
-    def __init__(self, total: int, elsewhere: int) -> None:
+    def __init__(self, total: int, elsewhere: int, is_explained: bool) -> None:
+        """`is_explained` says that an earlier page told how to judge."""
         self.total = total
         self.items: list[Item] = []
         self.next_cursor = ""
         self._elsewhere = elsewhere
+        self._judging = _JUDGE_AGAIN if is_explained else _JUDGE
         self._exhibits: dict[tuple[Target, str], Exhibit] = {}
+        self._places: set[Target] = set()
         self._used = 0
 
     @property
@@ -64,13 +71,14 @@ class Page:
 
     def must_wait(self, items: Sequence[Item]) -> bool:
         """Whether they belong on the next page: it could keep them together, and this cannot."""
-        needed = sum(map(_cost, items))
+        needed = self._cost(items)
         overflows = bool(self.items) and self._used + needed > _CAPACITY
         return overflows and (needed <= _CAPACITY or len(items) == 1)
 
     def add(self, item: Item) -> None:
         self.items.append(item)
-        self._used += _cost(item)
+        self._used += self._cost([item])
+        self._places |= _places(item)
 
     def vouch_for(self, exhibit: Exhibit) -> None:
         """Give a digest for its sources, whose changes have now all been shown."""
@@ -90,11 +98,11 @@ class Page:
     @property
     def next_step(self) -> str:
         """What an agent does with this page."""
-        states, said = {each.state for each in self.statements}, []
+        states, said = {each.state for each in self.statements}, list[str]()
         sources = [source for each in self.statements for source in each.sources]
         if "stale" in states:
             digests = [each.fields() for each in self.digests]
-            said.append(_CONFIRM.format(msgspec.json.encode(digests).decode()))
+            said += self._judging, _CONFIRM.format(msgspec.json.encode(digests).decode())
         if any(source.moved_to or source.renamed_to for source in sources):
             said.append(_MOVED)
         if any(source.note == "gone" for source in sources):
@@ -130,6 +138,12 @@ class Page:
         framed = inert("\n".join(lines))
         return f"<learnd-recheck>\n{framed}\n</learnd-recheck>\n{self.next_step}"
 
+    def _cost(self, items: Sequence[Item]) -> int:
+        """At most: each file or search that is new to the page takes a heading and a digest."""
+        new = set[Target]().union(*map(_places, items)) - self._places
+        headings = sum(2 * size(path + search) + _HEADING_CHARS for path, search in new)
+        return headings + sum(map(_json_size, items))
+
 
 def text_size(item: Item) -> int:
     """About how much of a page's text it takes."""
@@ -138,25 +152,28 @@ def text_size(item: Item) -> int:
     return len(item.text) + len(item.heading.target.path)
 
 
-def _cost(item: Item) -> int:
-    """At most, as if it shared no heading and no digest."""
+def _places(item: Item) -> set[Target]:
     if isinstance(item, Piece):
-        (path, search), field, note = item.heading
-        fields = {"path": path, "search": search, "note": note, field: item.text}
-        return len(json.dumps(inert_json({name: v for name, v in fields.items() if v}))) + 2
-    places = {(source.moved_to or source.path, source.search) for source in item.sources}
-    digests = sum(
-        2 * size(path + search) + (_SEARCH_DIGEST_CHARS if search else _DIGEST_CHARS)
-        for path, search in places
-    )
-    return len(json.dumps(inert_json(msgspec.to_builtins(item)))) + 8 * len(item.sources) + digests
+        return {item.heading.target}
+    return {Target(source.moved_to or source.path, source.search) for source in item.sources}
+
+
+def _json_size(item: Item) -> int:
+    if isinstance(item, Statement):
+        # Each source also lengthens a digest.
+        return len(json.dumps(inert_json(msgspec.to_builtins(item)))) + 10 * len(item.sources)
+    (path, _), _, note = item.heading
+    return size(item.text) + (size(path + note) + _HEADING_CHARS if note else 0)
 
 
 def _statement_lines(shown: Statement) -> Iterator[str]:
     yield f"\n[{shown.id[:_ID_DIGITS]}] {shown.topic}: {shown.statement}"
     if shown.cues:
         yield f"Cues: {'; '.join(shown.cues)}"
-    yield f"Sources: {', '.join(map(_source, shown.sources))}"
+    by_note: dict[str, list[str]] = {}
+    for source in shown.sources:
+        by_note.setdefault(source.note or "sources", []).append(_source(source))
+    yield from (f"{note.capitalize()}: {', '.join(labels)}" for note, labels in by_note.items())
     if shown.partner_ids:
         yield f"In conflict with {', '.join(id_[:_ID_DIGITS] for id_ in shown.partner_ids)}."
     elif shown.reason:
@@ -165,7 +182,5 @@ def _statement_lines(shown: Statement) -> Iterator[str]:
 
 def _source(source: Cited) -> str:
     label = source_label(source.path, source.symbol, source.lines or (), source.search)
-    if source.moved_to or source.renamed_to:
-        today = source_label(source.moved_to or source.path, source.renamed_to or source.symbol)
-        return f"{label} (now {today})"
-    return f"{label} ({source.note})" if source.note else label
+    today = source_label(source.moved_to or source.path, source.renamed_to or source.symbol)
+    return f"{label} (now {today})" if source.moved_to or source.renamed_to else label

@@ -76,16 +76,15 @@ async def _add(section: Section, reviewer: Reviewer, finding: Finding) -> None:
     claim, why_not = finding.claim, actions.confirming(finding, exhibits).why_not
     shown = Statement(finding.id, claim.topic, claim.statement, state.word, True, finding.cues, [])
     shown.deciding_changed = bool(exhibits and reasons.deciding_changed(judge, finding))
-    # Whoever may well correct it needs all of its sources. Most of the others are only confirmed.
-    is_doubtful = shown.deciding_changed or why_not or not exhibits
-    shown.sources = list(map(_cited, sources if is_doubtful else changed(sources)))
+    # A correction keeps the other sources, so they are needed only where one must be cited anew.
+    shown.sources = list(map(_cited, changed(sources) if exhibits and not why_not else sources))
     if state is State.CONFLICT:
         shown.partner_ids = [partner.id for partner in judge.partners(finding)]
     elif why_not:
         shown.reason = f"cannot be confirmed. {why_not.removesuffix('.')}"
     elif not exhibits or judge.evidence(finding).citations:
         shown.reason = reasons.short(judge, finding, state)
-    else:
+    elif not shown.deciding_changed:
         shown.reason = _where_to_look(exhibits)
     section.statements.append(shown)
     section.exhibits.extend(exhibits)

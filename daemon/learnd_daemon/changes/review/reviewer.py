@@ -124,12 +124,11 @@ def digest(exhibit: Exhibit, whole: bool = False) -> str:
 
     It vouches only for the changes to its sources, unless the reader has the `whole` file.
     """
-    if whole and exhibit.fingerprint and not exhibit.target.search:
-        return files.digest(exhibit.data)
-    if exhibit.problem:
+    if exhibit.problem and not (whole and exhibit.data):
         return ""
-    if exhibit.target.search:
-        return "sha256" + exhibit.fingerprint.removeprefix(search.SCHEME)
+    if whole:
+        of_search = "sha256" + exhibit.fingerprint.removeprefix(search.SCHEME)
+        return of_search if exhibit.target.search else files.digest(exhibit.data)
     shown = [each.source for each in changed(exhibit.sources)]
     return digests.of_review(exhibit.fingerprint, shown) if shown else ""
 
