@@ -407,8 +407,8 @@ class RecheckReply(_message.Message):
 
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_learnd_pb2.Finding]:
-        """For review only. Each comes after all of its changes, with its cues and its changed sources, or
-        with all of its sources if its deciding lines changed. Those findings come first.
+        """For review only. Each comes after all of its changes, with its cues and its changed sources:
+        with all, if it cannot be confirmed. Those whose deciding lines changed come first.
         """
 
     def __init__(
