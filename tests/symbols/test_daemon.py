@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.bench import replay, replay_judge
-from tests.support import GIT_ENV, Repo, ids, state
+from tests.support import ids, state
 from tests.symbols.test_edits import CASES
 
 PATH = "src/pay/cart.py"
@@ -144,39 +143,3 @@ def test_each_language(repo, client, held):
     repo.write({held.path: held.after})
     assert ids(client.context(paths=[held.path])) == []
     assert "scale" in client.inspect(reply.id).findings[0].reason.lower()
-
-
-def test_the_replay_benchmark_counts_a_known_history(tmp_path, monkeypatch, capsys):
-    def on(date):
-        monkeypatch.setitem(GIT_ENV, "GIT_COMMITTER_DATE", f"{date}T12:00:00Z")
-
-    on("2020-01-01")
-    repo = Repo.create(tmp_path / "old", {"cart.py": CART})
-    on("2020-03-01")
-    repo.write({"cart.py": CART.replace("TAX = 20", "TAX = 21")})
-    repo.commit()
-    on("2021-01-15")
-    repo.write({"README.md": "Later.\n"})
-    repo.commit()
-    replay.main([str(repo.root)])
-    figures = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
-    assert figures >= {
-        "30 days, by file: whole-file findings delivered 100.00 %",
-        "90 days, by file: whole-file findings delivered 0.00 %",
-        "90 days, by file: symbol findings delivered 33.33 %",
-    }
-
-
-@pytest.mark.parametrize(
-    ("path", "name", "old"),
-    [
-        ("a.py", "f", "def f():\n    return g()\ndef g():\n    return 1\ndef h():\n    return 2\n"),
-        ("a.go", "f", "func f() int {\n\treturn g() }\nfunc g() int {\n\treturn 1\n}\nvar h = 2\n"),
-    ],
-)
-def test_the_replay_judge_sees_a_changed_helper(path, name, old):
-    def fault(new):
-        return replay_judge.fault(path, name, old.encode(), new.encode(), [1, 2], [1, 2])
-
-    assert fault(old.replace("1", "3"))
-    assert not fault(old.replace("2", "3"))

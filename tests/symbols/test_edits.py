@@ -5,7 +5,8 @@ A script has `@@ file PATH SYMBOL` and the file's text, then edits to it. An edi
 that occurs once, and the `+` lines after them replace it; `+` lines alone are appended.
 
 related.edits holds small files, each under `@@ PATH SYMBOL`, with one edit as «before|after» that
-reaches the symbol by some less obvious way. In unrelated.edits the edit only seems to.
+reaches the symbol by some less obvious way. In unrelated.edits the edit only seems to, and in
+formatted.edits it is a formatter's. In those files ¦ stands for a bar.
 """
 
 import re
@@ -19,9 +20,8 @@ from learnd_daemon.symbols.languages import SUFFIXES, language_of
 from tests.symbols.files import stored, typed
 
 FOLDER = Path(__file__).with_name("cases")
-MUST_HOLD = """body, indentation, decorator, doc comment, constant, constant: two hops, type,
-    import, helper, helper: two hops, constructor, redefinition, rebinding, mutation,
-    wildcard import, condition, directive, commented out, syntax error"""
+MUST_HOLD = """body, indentation, decorator, constant, constant: two hops, helper, helper: two hops,
+    constructor, redefinition, rebinding, mutation, condition, directive, commented out"""
 MUST_SURVIVE = "function added, function edited, function moved, import added"
 
 
@@ -98,6 +98,7 @@ def fingerprints(entry):
     head, text = entry.split("\n", 1)
     path, name = head.split()
     versions = (re.sub(r"(?s)«(.*?)\|(.*?)»", side, text) for side in (r"\1", r"\2"))
+    versions = (version.replace("¦", "|") for version in versions)
     before = cited(path, next(versions), name)
     after = stored(path, next(versions), before.name)
     return before.fingerprint, after.fingerprint
@@ -109,7 +110,7 @@ def test_a_related_edit_holds(entry):
     assert before != after
 
 
-@pytest.mark.parametrize("entry", entries("unrelated.edits"))
+@pytest.mark.parametrize("entry", entries("unrelated.edits") + entries("formatted.edits"))
 def test_an_unrelated_edit_stays_current(entry):
     before, after = fingerprints(entry)
     assert before == after

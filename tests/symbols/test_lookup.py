@@ -127,6 +127,14 @@ cart.py | total | 1 | total
 cart.py | self.total | | Cart.total
 cart.py | cart.Cart.total | | Cart.total
 cart.py | Order.total | | whole
+cart.py | Order.total | 5 | Cart.total
+cart.py | Basket.total | 5 | Cart.total
+cart.py | Cart.totl | 5 | Cart.total
+cart.py | Cart.totl | | refused
+cart.py | compute_total | 5 | Cart.total
+cart.py | set_rate | 4 | Cart.__init__
+cart.py | refund | 5 | refused
+cart.py | Basket.total | 99 | refused
 cart.py | basket.total | | whole
 cart.py | Cart.rate | | Cart
 cart.py | helper | | Cart.twice
@@ -139,6 +147,9 @@ shop/cart_test.go | Get | 4 | memory.Get
 shop/cart_test.go | shop.Store.Get | | Store.Get
 shop/cart_test.go | size | | memory
 shop/cart_test.go | is empty at first | | TestGet
+shop/cart_test.go | TestGet/is_empty_at_first | | TestGet
+shop/cart_test.go | TestGet/one_item/again | | TestGet
+shop/cart_test.go | TestPut/one_item | | refused
 shop/cart_test.go | check | | TestGet
 shop/cart_test.go | one item | | whole
 """
@@ -153,6 +164,18 @@ def test_what_is_taken(row):
         assert stored(path, FILES[path], found.name) == found
     else:
         assert {"ambiguous": "whole", "unknown": "refused"}[found.kind] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "first"),
+    [
+        ("Order.twice", None, "Cart.twice"),
+        ("twise", None, "Cart.twice"),
+        ("pay", (13, 13), "label"),
+    ],
+)
+def test_a_name_that_cannot_be_mended_comes_with_a_suggestion(name, lines, first):
+    assert typed("cart.py", FILES["cart.py"], name, lines).nearest[0] == first
 
 
 @pytest.mark.parametrize(

@@ -262,9 +262,15 @@ def test_nonsense_is_unknown(typed):
     assert one("a.py", typed).kind == "unknown"
 
 
-def test_a_definition_inside_a_macro_call_is_left_to_the_whole_file():
-    assert one("a.rs", "TABLE").kind == "ambiguous"
-    assert files.stored("a.rs", FILES["a.rs"], "TABLE").kind == "unsupported"
+def test_a_definition_inside_a_macro_call_is_that_call():
+    edited = FILES["a.rs"].replace("TABLE: u8 = 1", "TABLE: u8 = 2")
+    assert one("a.rs", "TABLE").lines == (8, 8)
+    assert one("a.rs", "TABLE").fingerprint != one("a.rs", "TABLE", edited).fingerprint
+
+
+def test_a_definition_that_the_grammar_cannot_delimit_is_not_said_to_be_gone():
+    code = "class EXPORTED_BY(shop) Cart { int total() { return 1; } };\n"
+    assert files.stored("a.cpp", code, "Cart.total").kind == "unsupported"
 
 
 @pytest.mark.parametrize(
@@ -304,5 +310,5 @@ def test_another_grammar_version_gives_another_fingerprint(monkeypatch):
     monkeypatch.setattr("importlib.metadata.version", lambda _: "9.0")
     monkeypatch.setattr("learnd_daemon.symbols.resolve.scheme_of", scheme_of.__wrapped__)
     there = one("a.py", "RATE")
-    assert there.fingerprint.startswith("sym1-python-9.0:")
+    assert there.fingerprint.startswith("sym2-python-9.0:")
     assert there.fingerprint != here.fingerprint

@@ -2,22 +2,20 @@
 
 import asyncio
 import contextlib
-import re
 import subprocess
 import sys
 
 import psutil
-import pytest
 
 from learnd_daemon.model.symbols import Symbol
-from learnd_daemon.symbols import SymbolParser, cache
+from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.symbols import parser as module
+from learnd_daemon.symbols.pool import LARGE_BYTES
 from tests.support import wait_for
-from tests.symbols.files import stored
 
 SMALL = b"def f():\n    return 1\n"
-# Each variable runs the whole chain of functions on load, which takes minutes to work out.
-SLOW = b"".join(b"def f%d(): f%d()\nv%d = f%d()\n" % (n, n + 1, n, n) for n in range(20_000))
+# For each global the whole file is searched, which takes minutes.
+SLOW = b"".join(b"def f%d(): f%d(v%d)\n" % (n, n + 1, n) for n in range(60_000))
 
 
 def workers(parent=None):
@@ -143,76 +141,19 @@ async def test_one_owners_slow_files_leave_workers_for_another(parser):
         task.cancel()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that a process reads")
 @scenario()
-async def test_a_prepared_file_is_not_sent_again(parser):
-    content = SMALL + b"# padding\n" * 10_000
-    parser.prepare("a.py", content)
-    parser.prepare("a.txt", content)
-    [worker] = await until(workers)
-    await parser._preparing
-    await ask(parser, SMALL + b"x = 1\n")
-    read = worker.io_counters().read_chars
-    assert (await parser.find("b.py", content, "f()")).symbol.name == "f"
-    assert await parser.outline("a.py", content) == {"f": (1, 2)}
-    assert worker.io_counters().read_chars - read < 1000
+async def test_a_typed_name_is_found_and_every_name_is_listed(parser):
+    assert (await parser.find("a.py", SMALL, "f()")).symbol.name == "f"
+    assert await parser.outline("a.py", SMALL) == {"f": (1, 2)}
+    assert await parser.outline("a.py", b"def f(") == {}
 
 
 @scenario()
 async def test_a_worker_that_took_a_large_file_is_replaced(parser):
     await ask(parser)
     [first] = workers()
-    await ask(parser, SMALL + b"#" * module.LARGE_BYTES)
+    await ask(parser, SMALL + b"#" * LARGE_BYTES)
     await until(lambda: ended(first))
-
-
-NAMED = "import os\nLEVY_ü = {1}\nprint(os)\nclass Cart:\n  def gross(self): return os, LEVY_ü\n"
-
-
-def restarted(home, content=NAMED):
-    """The answers of a new parser, and whether it needed a worker for them."""
-
-    async def run():
-        parser = SymbolParser(str(home))
-        answers = await parser.resolve("a.py", content.encode(), ["Cart.gross", "vanished"])
-        parsed = bool(workers())
-        await parser.close()
-        return answers, parsed
-
-    return asyncio.run(run())
-
-
-def test_answers_outlast_a_restart_with_no_name_on_disk(tmp_path):
-    answers, parsed = restarted(tmp_path)
-    assert parsed
-    assert answers["Cart.gross"] == stored("a.py", NAMED, "Cart.gross")
-    assert restarted(tmp_path) == (answers, False)
-    kept = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-    assert not re.search(b"LEVY|Cart|gross|vanished", kept)
-    assert restarted(tmp_path, NAMED + "\n")[1]
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [lambda data: b"junk" * 5000, lambda data: data.replace(b"sym1", b"sym2")],
-    ids=["file", "row"],
-)
-def test_a_damaged_cache_is_not_believed(tmp_path, damage):
-    answers, _ = restarted(tmp_path)
-    file = tmp_path / cache.FILE
-    file.write_bytes(damage(file.read_bytes()))
-    assert restarted(tmp_path) == (answers, True)
-    assert restarted(tmp_path) == (answers, False)
-
-
-def test_the_cache_on_disk_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 200_000)
-    kept = cache.AnswerCache(str(tmp_path))
-    for number in range(500):
-        kept.put(b"%d" % number, b"x" * 5000)
-    assert (kept.get(b"0"), kept.get(b"499")) == (None, b"x" * 5000)
-    kept.close()
-    assert (tmp_path / cache.FILE).stat().st_size < 220_000
 
 
 @scenario(deadline=3, retry_seconds=0)

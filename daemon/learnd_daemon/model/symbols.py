@@ -17,6 +17,8 @@ class Part(Struct, frozen=True, array_like=True, gc=False):
     tag: str
     """Four hex digits of the part's hash. Stored, to name what changed and for nothing else."""
     is_import: bool = False
+    is_caller: bool = False
+    """It calls or overrides the symbol, which does not use it."""
 
 
 class Symbol(Struct, frozen=True, tag=True):

@@ -1,12 +1,12 @@
-"""Fingerprints of cited symbols, which survive unrelated edits and no related one.
+"""Fingerprints of cited symbols. `rule` says what one covers.
 
-In the daemon's process, which never loads tree-sitter: `parser` is the way in, `pool` runs the
-workers and `cache` keeps their answers.
+In the daemon's process, which never loads tree-sitter: `parser` is the way in, and `pool` runs the
+workers.
 
-In a `worker`: `outline` cuts a file into units and `reader` says what each reads and writes.
-`links` resolves their names and `effects` finds their writers. `reach` follows both from a symbol,
-`digest` hashes what was reached, and `resolve` ties it together for the names in `catalogue`.
-`lookup` chooses among those for a name as typed, from its `spellings` and its `bearers`.
+In a `worker`: `outline` cuts a file into units, and `catalogue` lists their names. `mentions` reads
+the names in a unit, `links` resolves them and `setters` finds what sets them. `resolve` hashes the
+`tokens` of the units that the rule covers. `lookup` chooses a symbol for a name as typed, from its
+`spellings` and its `definitions`.
 """
 
 from typing import TYPE_CHECKING

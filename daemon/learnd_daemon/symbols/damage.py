@@ -1,7 +1,7 @@
 """Living with parse errors in C and C++, where macros make them normal.
 
-Every line with an error is covered by every symbol, so a new error holds them all. Where the
-grammar may have misplaced the end of a definition, the whole doubtful stretch is covered too.
+An error inside a definition is only that definition's text. Where the grammar may have misplaced
+the end of one, the whole doubtful stretch is covered by every symbol.
 """
 
 import re
@@ -14,24 +14,17 @@ _SCOPES = ("namespace_definition", "linkage_specification")
 _INDENT = re.compile(rb"[ \t]*")
 
 
-def errors(root: Node, content: bytes) -> list[tuple[int, int]]:
-    """The byte ranges of the lines that did not parse."""
-    found, stack = set(), [root]
-    while stack:
-        node = stack.pop()
-        if not node.has_error:
-            continue
-        broken = [] if node.is_error else [child for child in node.children if child.has_error]
-        stack += broken
-        if not broken:
-            start = content.rfind(b"\n", 0, node.start_byte) + 1
-            found.add((start, content.find(b"\n", max(node.end_byte - 1, start))))
-    return sorted(found)
+def first_error(root: Node) -> int:
+    """The offset of the first thing that did not parse."""
+    node = root
+    while not node.is_error and (broken := [child for child in node.children if child.has_error]):
+        node = broken[0]
+    return node.start_byte
 
 
-def absorb(statements: list[Node], content: bytes) -> set[int]:
+def unsound(statements: list[Node], content: bytes) -> set[int]:
     """The positions of statements that cannot be trusted to be what they were parsed as."""
-    unsound = set()
+    found = set()
     margin = None
     for position, node in enumerate(statements):
         indent = _indent(content, node.start_byte)
@@ -40,8 +33,8 @@ def absorb(statements: list[Node], content: bytes) -> set[int]:
         elif margin is not None and indent <= margin and node.type != "compound_statement":
             margin = None
         if margin is not None:
-            unsound.add(position)
-    return unsound
+            found.add(position)
+    return found
 
 
 def _delimited(node: Node, content: bytes) -> bool:

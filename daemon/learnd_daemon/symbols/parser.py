@@ -9,29 +9,27 @@ import asyncio
 import hashlib
 import os
 import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
-from learnd_daemon.model.symbols import Choice, Lines, Symbol, Unresolved
-from learnd_daemon.symbols.cache import AnswerCache
-from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of, scheme_of
-from learnd_daemon.symbols.packing import Answer, unpack
-from learnd_daemon.symbols.pool import LARGE_BYTES, Pool, Version
-from learnd_daemon.symbols.wire import Find, ListNames, Prepare, Question, Resolve
-from learnd_proto import __version__
+from learnd_daemon.model.symbols import Choice, Lines, Part, Symbol, Unresolved
+from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of
+from learnd_daemon.symbols.pool import Pool, Version
+from learnd_daemon.symbols.wire import Find, ListNames, Question, Resolve
 
 MAX_BYTES = 2 << 20
 MAX_NAME = 1000
 WORKERS_PER_OWNER = min(4, max(2, (os.cpu_count() or 0) - 1))
 WORKERS = 4 * WORKERS_PER_OWNER
 CACHED_PARTS = 200_000
-PREPARED_FILES = 16
 
+Answer = Symbol | Unresolved
+_RESOLVED = msgpack.Decoder(list[Answer])
 _FOUND: msgpack.Decoder[Choice | Unresolved] = msgpack.Decoder(Choice | Unresolved)
 
 
@@ -57,16 +55,13 @@ class SymbolParser:
 
     def __init__(
         self,
-        home: str = "",
         *,
         cpu_seconds: float = 4.0,
         deadline: float = 15.0,
         idle_seconds: float = 900.0,
         retry_seconds: float = 30.0,
     ) -> None:
-        """With a `home` folder, answers are kept there across restarts."""
         self._pool = Pool(cpu_seconds, deadline, idle_seconds)
-        self._on_disk = AnswerCache(home) if home else None
         self._retry_seconds = retry_seconds
         self._slots = asyncio.Semaphore(WORKERS)
         self._owners: WeakValueDictionary[str, _Owner] = WeakValueDictionary()
@@ -74,8 +69,6 @@ class SymbolParser:
         self._cached_parts = 0
         self._failures: dict[tuple[bytes, type], _Failure] = {}
         """By file and kind of question, as one kind can be too much work where another is not."""
-        self._to_prepare: deque[tuple[Version, str]] = deque(maxlen=PREPARED_FILES)
-        self._preparing: asyncio.Task[None] | None = None
 
     async def resolve(
         self, path: str, content: bytes, names: Sequence[str], owner: str = ""
@@ -86,16 +79,14 @@ class SymbolParser:
         names = list(dict.fromkeys(names))
         question = Resolve([_sendable(name) for name in names])
         key = hashlib.sha256(version.key + msgpack.encode(question)).digest()
-        if (answers := self._recall(key, content, names)) is None:
+        if (answers := self._recall(key)) is None:
             asking = self._owners.setdefault(owner, _Owner())
             async with asking.turn(version):
-                if (answers := self._recall(key, content, names)) is None:
-                    packed = await self._ask_in_turn(asking, version, question)
-                    if isinstance(packed, Unresolved):
-                        return dict.fromkeys(names, packed)
-                    answers = self._remember(key, unpack(packed, content, names))
-                    if self._on_disk:
-                        self._on_disk.put(key, packed)
+                if (answers := self._recall(key)) is None:
+                    reply = await self._ask_in_turn(asking, version, question)
+                    if isinstance(reply, Unresolved):
+                        return dict.fromkeys(names, reply)
+                    answers = self._remember(key, _sharing_parts(_RESOLVED.decode(reply)))
         return dict(zip(names, answers, strict=True))
 
     async def find(
@@ -113,32 +104,14 @@ class SymbolParser:
         return {} if isinstance(reply, Unresolved) else msgpack.decode(reply, type=dict[str, Lines])
 
     def prepare(self, path: str, content: bytes, owner: str = "") -> None:
-        """Has a file that may soon be cited analysed in the background. Returns at once."""
-        if len(content) <= LARGE_BYTES and isinstance(version := _version(path, content), Version):
-            self._to_prepare.append((version, owner))
-            if not self._preparing or self._preparing.done():
-                self._preparing = asyncio.create_task(self._prepare_all())
+        self.warm()
 
     def warm(self) -> None:
         """Has a worker started, if none is ready. Returns at once."""
         self._pool.warm()
 
     async def close(self) -> None:
-        self._to_prepare.clear()
         await self._pool.close()
-        if self._preparing:
-            await self._preparing
-        if self._on_disk:
-            self._on_disk.close()
-
-    async def _prepare_all(self) -> None:
-        """One file at a time, and behind its owner's other questions, for which someone waits."""
-        while self._to_prepare:
-            version, owner = self._to_prepare.pop()
-            asking = self._owners.setdefault(owner, _Owner())
-            if not self._pool.keeps(version.key) and not asking.slots.locked():
-                async with asking.turn(version):
-                    await self._ask_in_turn(asking, version, Prepare())
 
     async def _ask(
         self, path: str, content: bytes, question: Question, owner: str
@@ -162,12 +135,10 @@ class SymbolParser:
             self._failures[asked] = _Failure(reply, time.monotonic() + self._retry_seconds)
         return reply
 
-    def _recall(self, key: bytes, content: bytes, names: list[str]) -> list[Answer] | None:
+    def _recall(self, key: bytes) -> list[Answer] | None:
         if key in self._answers:
             self._answers.move_to_end(key)
-            return self._answers[key]
-        packed = self._on_disk.get(key) if self._on_disk else None
-        return self._remember(key, unpack(packed, content, names)) if packed else None
+        return self._answers.get(key)
 
     def _remember(self, key: bytes, answers: list[Answer]) -> list[Answer]:
         self._cached_parts += _weight(answers) - _weight(self._answers.get(key, []))
@@ -182,13 +153,23 @@ def _version(path: str, content: bytes) -> Version | Unresolved:
         return NO_GRAMMAR
     if len(content) > MAX_BYTES:
         return Unresolved("unsupported", "the file is too large to parse")
-    # Another release may word or pack its answers otherwise.
-    key = hashlib.sha256(f"{__version__} {scheme_of(language)} ".encode() + content).digest()
+    key = hashlib.sha256(f"{language} ".encode() + content).digest()
     return Version(key, _sendable(path), content)
 
 
 def _sendable(text: str) -> str:
     return text[:MAX_NAME].encode(errors="replace").decode()
+
+
+def _sharing_parts(answers: list[Answer]) -> list[Answer]:
+    """The symbols of one file have most parts in common, and each need be in memory only once."""
+    shared: dict[Part, Part] = {}
+    return [
+        structs.replace(answer, parts=tuple(shared.setdefault(p, p) for p in answer.parts))
+        if isinstance(answer, Symbol)
+        else answer
+        for answer in answers
+    ]
 
 
 def _weight(answers: list[Answer]) -> int:

@@ -1,6 +1,6 @@
 """The worker processes: starting them, giving each question to the best one, and ending them.
 
-A worker keeps the files that it was last asked about, so a question goes to one that has its file.
+A worker keeps the file that it was last asked about, so a question goes to one that has its file.
 The oldest worker is otherwise preferred, and stays for long. Others leave soon after a rush.
 """
 
@@ -10,18 +10,15 @@ import os
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections import OrderedDict, deque
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec import msgpack
 
 from learnd_daemon.model.symbols import Unresolved
-from learnd_daemon.symbols.wire import LENGTH, Question, Request, Resolve, frame
+from learnd_daemon.symbols.wire import LENGTH, Question, Request, frame
 
-# Of source, in each worker. An analysed file takes over a hundred times its size.
-KEPT_BYTES = 400_000
-KEPT_FILES = 64
 # A process never gives back the memory that a larger file took, so it is replaced after one.
 LARGE_BYTES = 300_000
 # Such a file yields the processor to quick ones, without being starved on a busy machine.
@@ -46,38 +43,23 @@ class Version(NamedTuple):
 @dataclass(eq=False)
 class _Worker:
     process: Process
-    kept: OrderedDict[bytes, int] = field(default_factory=OrderedDict)
-    """The size of each file that is likely to be asked about again, least recently used first."""
     last: bytes = b""
-    """The file of its last question, which it also has."""
+    """The key of the file of its last question."""
     leaving: asyncio.TimerHandle | None = None
     """Set while it is idle."""
-
-    def has(self, key: bytes) -> bool:
-        return key == self.last or key in self.kept
 
     async def ask(self, version: Version, question: Question) -> bytes | Unresolved:
         if len(version.content) > LARGE_BYTES:
             with contextlib.suppress(OSError):  # It may have died, or be lower already.
                 os.setpriority(os.PRIO_PROCESS, self.process.pid, _LARGE_NICENESS)
         assert self.process.stdin
-        self.process.stdin.write(frame(msgpack.encode(self._request(version, question))))
+        self.last, request = version.key, Request(question, version.path, version.content)
+        self.process.stdin.write(frame(msgpack.encode(request)))
         try:
             return await self.reply()
         except (OSError, EOFError):
             spent = await self.process.wait() == -signal.SIGPROF
             return Unresolved("unsupported", _TOO_LONG) if spent else _FAILED
-
-    def _request(self, version: Version, question: Question) -> Request:
-        content = None if self.has(version.key) else version.content
-        self.last = version.key
-        # A branch switch resolves names in hundreds of files, which would push out all others.
-        if not isinstance(question, Resolve):
-            self.kept[version.key] = len(version.content)
-            self.kept.move_to_end(version.key)
-            while len(self.kept) > KEPT_FILES or sum(self.kept.values()) > KEPT_BYTES:
-                self.kept.popitem(last=False)
-        return Request(question, version.path, version.key, content, [*self.kept, self.last])
 
     async def reply(self) -> bytes:
         assert self.process.stdout
@@ -98,9 +80,6 @@ class Pool:
         self._starting = 0
         self._waiting: deque[asyncio.Future[_Worker | None]] = deque()
         self._closed = False
-
-    def keeps(self, key: bytes) -> bool:
-        return any(key in worker.kept for worker in self._workers)
 
     def warm(self) -> None:
         """Starts a worker, unless one is free or on its way."""
@@ -137,7 +116,7 @@ class Pool:
     async def _take(self, key: bytes) -> _Worker | None:
         """An idle worker, or else the first to start or finish. None if one could not start."""
         if idle := [worker for worker in self._workers if worker.leaving]:
-            worker = next((worker for worker in idle if worker.has(key)), idle[0])
+            worker = next((worker for worker in idle if worker.last == key), idle[0])
             self._cancel_leaving(worker)
             return worker
         if self._closed:

@@ -4,21 +4,24 @@ Pure: the same content gives the same answer on every machine with the same sche
 """
 
 import functools
+import hashlib
 import importlib
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 import tree_sitter
 
 from learnd_daemon.model.symbols import Lines, Part, Symbol, Unresolved
 from learnd_daemon.symbols.catalogue import Catalogue
-from learnd_daemon.symbols.damage import errors
-from learnd_daemon.symbols.digest import Digests
-from learnd_daemon.symbols.effects import Effects
+from learnd_daemon.symbols.damage import first_error
 from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of, scheme_of
-from learnd_daemon.symbols.links import Links
 from learnd_daemon.symbols.outline import Outline, TooDeepError, Unit
-from learnd_daemon.symbols.reach import Graph, Reach
-from learnd_daemon.symbols.table import Kind, Language, Path
+from learnd_daemon.symbols.rule import Coverage, Rule
+from learnd_daemon.symbols.table import ANY_NAME, Kind, Language, Path
+from learnd_daemon.symbols.tokens import spell
+
+_RUN_IN_ORDER = (Kind.VARIABLE, Kind.STATEMENT)
 
 
 def analyse(path: str, content: bytes) -> "File | Unresolved":
@@ -32,14 +35,9 @@ def analyse(path: str, content: bytes) -> "File | Unresolved":
         shown = source.shown()
         if not (root := parser.parse(shown).root_node).has_error:
             break
-    error = None
     if root.has_error and not language.macros:
-        error = errors(root, content)[0][0]
-    elif language.malformed and (node := language.malformed(root, content)):
-        error = node.start_byte
-    if error is not None:
         # The code may well be valid: every grammar lags behind its language.
-        line = content.count(b"\n", 0, error) + 1
+        line = content.count(b"\n", 0, first_error(root)) + 1
         return Unresolved("unsupported", f"learnd's grammar cannot read line {line}")
     try:
         return File(Outline(language, source, shown, root), scheme_of(name))
@@ -54,95 +52,110 @@ def _load(name: str) -> tuple[Language, tree_sitter.Parser]:
 
 
 class File:
-    """One analysed file, which answers for any number of names."""
+    """One parsed file, which answers for any number of names, and reads only what they need."""
 
     def __init__(self, outline: Outline, scheme: str) -> None:
         self._scheme = scheme
-        links = Links(outline)
-        effects = Effects(links)
-        self.catalogue = Catalogue(outline, links.namesakes)
-        self._graph = Graph(links, effects)
-        self._digests = Digests(links, effects)
-        self._parts: dict[Unit, Part] = {}
-        self._own_lines: dict[Unit, list[Lines]] = {}
-        self._last_reach: tuple[Path, set[Unit]] = ((), set())
+        self._outline = outline
+        self.catalogue = Catalogue(outline)
+        self._rule = Rule(self.catalogue)
+        self._coverages: dict[Path, Coverage] = {}
+        self._digests: dict[tuple[Unit, bool], bytes] = {}
 
     def symbol(self, name: str) -> Symbol | Unresolved:
         """The symbol of exactly this full name."""
-        if path := self.catalogue.paths.get(name):
+        if path := self.catalogue.path_of(name):
             return self.symbol_at(path)
-        last = name.rpartition(".")[2]
-        if any(unit.opaque and last in unit.usage.names for unit in self.catalogue.outline.units):
-            return Unresolved("unsupported", "it is inside code that the grammar cannot delimit")
+        for node, _ in self.catalogue.occurrences(name.rpartition(".")[2]):
+            if self._outline.language.macros and self._is_in_directive(node.start_byte):
+                return Unresolved(
+                    "unsupported", "it is inside code that the grammar cannot delimit"
+                )
         return Unresolved("unknown", "the file defines no such symbol")
 
     def symbol_at(self, path: Path) -> Symbol:
-        name, seeds = ".".join(path), self.catalogue.units[path]
-        units = sorted(self.reach(path), key=lambda unit: (unit.index, unit.text))
-        lines = self.catalogue.lines_of(path)
-        itself = Part(name, lines, self._digests.combine(name, seeds)[:4])
-        parts = [self._part(unit) for unit in units[1:] if unit not in seeds]
-        fingerprint = f"{self._scheme}:{self._digests.combine(name, units)}"
-        return Symbol(name, lines, fingerprint, (itself, *parts), self._covered(units[1:]))
+        name, bindings = ".".join(path), self.catalogue.bindings(path)
+        coverage, lines = self.coverage(path), self.catalogue.lines_of(path)
+        units = sorted(coverage.units - {self._outline.root}, key=_position)
+        itself = Part(name, lines, self._combine(name, bindings, coverage)[:4])
+        parts = [self._part(unit, coverage) for unit in units if unit not in bindings]
+        fingerprint = f"{self._scheme}:{self._combine(name, units, coverage)}"
+        covered = _merged(span for unit in units for span in self._lines_of_code(unit))
+        return Symbol(name, lines, fingerprint, (itself, *parts), covered)
 
-    def prepare(self) -> None:
-        """Works out ahead what the fingerprints of different symbols share."""
-        self._graph.slices.cut_ahead()
-        for unit in self.catalogue.outline.units[1:]:
-            self._part(unit)
+    def coverage(self, path: Path) -> Coverage:
+        if path not in self._coverages:
+            self._coverages[path] = self._rule.coverage(self.catalogue.bindings(path))
+        return self._coverages[path]
 
-    def release(self) -> None:
-        """Breaks the cycles among its units, so that they are freed without the collector."""
-        for unit in self.catalogue.outline.units:
-            unit.children.clear()
+    def _is_in_directive(self, offset: int) -> bool:
+        unit = self.catalogue.unit_at(offset)
+        return unit.kind is Kind.DIRECTIVE and not unit.imported
 
-    def reach(self, path: Path) -> set[Unit]:
-        """The units that this name's fingerprint covers."""
-        if self._last_reach[0] != path:
-            self._last_reach = path, Reach(self._graph, self.catalogue.units[path]).units()
-        return self._last_reach[1]
+    def _digest(self, unit: Unit, documented: bool = False) -> bytes:
+        """Of a unit's code and its place, up to the top of the file."""
+        outline = self._outline
+        documented = documented and outline.language.docstrings
+        if (unit, documented) not in self._digests:
+            above = self._digest(unit.parent) if unit.parent else b""
+            code = spell(outline.language, outline.content, unit.nodes, unit.skip, documented)
+            whole = b"\2".join([above, unit.place, unit.extra, code])
+            self._digests[unit, documented] = hashlib.sha256(whole).digest()
+        return self._digests[unit, documented]
 
-    def _part(self, unit: Unit) -> Part:
-        if unit not in self._parts:
-            lines = self.catalogue.lines(unit.start, unit.end)
-            tag = self._digests.of(unit).hex()[:4]
-            self._parts[unit] = Part(_label(unit), lines, tag, unit.imported is not None)
-        return self._parts[unit]
+    def _combine(self, name: str, units: list[Unit], coverage: Coverage) -> str:
+        """A definition may move. Order counts among statements, and among bindings of one name."""
+        runs: defaultdict[object, list[bytes]] = defaultdict(list)
+        for unit in units:
+            digest = self._digest(unit, documented=unit in coverage.own)
+            runs[unit.paths[0] if unit.paths else unit.whole or unit].append(digest)
+            if unit.kind in _RUN_IN_ORDER and unit not in coverage.callers:
+                runs["in", unit.scope].append(digest)
+        hashes = sorted(hashlib.sha256(b"".join(run)).digest() for run in runs.values())
+        return hashlib.sha256(name.encode() + b"\0" + b"".join(hashes)).hexdigest()
 
-    def _covered(self, units: list[Unit]) -> tuple[Lines, ...]:
-        merged: list[Lines] = []
-        for first, last in sorted(span for unit in units for span in self._lines_of_text(unit)):
-            if merged and first <= merged[-1][1] + 1:
-                merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-            else:
-                merged.append((first, last))
-        return tuple(merged)
+    def _part(self, unit: Unit, coverage: Coverage) -> Part:
+        return Part(
+            _label(unit.whole or unit),
+            self.catalogue.lines(unit.start, unit.end),
+            self._digest(unit, documented=unit in coverage.own).hex()[:4],
+            is_import=unit.imported is not None,
+            is_caller=unit in coverage.callers,
+        )
 
-    def _lines_of_text(self, unit: Unit) -> list[Lines]:
-        """Where a unit's text is, which for a scope is between its members."""
-        if unit not in self._own_lines:
-            members = sorted((child.start, child.end) for child in unit.children)
-            edges = [unit.start, *(edge for member in members for edge in member), unit.end]
-            self._own_lines[unit] = [
-                self.catalogue.lines(end - len(gap.lstrip()), start + len(gap.rstrip()))
-                for start, end in zip(edges[::2], edges[1::2], strict=True)
-                if (gap := self.catalogue.outline.content[start:end]).strip()
-            ]
-        return self._own_lines[unit]
+    def _lines_of_code(self, unit: Unit) -> Iterable[Lines]:
+        """A scope's code is between its members, and an excerpt has its conditions."""
+        if unit.kind is Kind.EXCERPT:
+            return [self.catalogue.lines(*node.byte_range) for node in unit.nodes]
+        members = sorted((child.start, child.end) for child in unit.children)
+        edges = [unit.start, *(edge for member in members for edge in member), unit.end]
+        return [
+            self.catalogue.lines(end - len(gap.lstrip()), start + len(gap.rstrip()))
+            for start, end in zip(edges[::2], edges[1::2], strict=True)
+            if (gap := self._outline.content[start:end]).strip()
+        ]
+
+
+def _position(unit: Unit) -> tuple[int, int, bytes]:
+    return unit.start, -unit.end, unit.extra
+
+
+def _merged(spans: Iterable[Lines]) -> tuple[Lines, ...]:
+    merged: list[Lines] = []
+    for first, last in sorted(spans):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+        else:
+            merged.append((first, last))
+    return tuple(merged)
 
 
 def _label(unit: Unit) -> str:
     """Names a part without quoting its code, which may hold anything."""
-    if unit.whole:
-        return _label(unit.whole)
     if unit.paths:
         return ".".join(unit.paths[0])
     if unit.imported:
-        return f"import {unit.imported.name}" if unit.imported.name else "an import"
-    what = {
-        Kind.BRANCH: "a condition",
-        Kind.DIRECTIVE: "a directive",
-        Kind.DOC: "the documentation",
-    }.get(unit.kind, "a statement")
+        return "an import" if unit.imported.name == ANY_NAME else f"import {unit.imported.name}"
+    what = {Kind.BRANCH: "a condition", Kind.DIRECTIVE: "a directive"}.get(unit.kind, "a statement")
     scope = unit.scope
     return f"{what} in {'.'.join(scope.prefix)}" if scope and scope.prefix else what

@@ -31,6 +31,11 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"[\w$]+", text)
 
 
+def stems(text: str) -> set[str]:
+    """The words that names are made of, as `load` and `user` make `loadUser`."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", text)}
+
+
 def as_literal(typed: str) -> str:
     """What a string in the code would say: a title, or a route without its method."""
     return _METHOD.sub("", typed.strip().strip("`'\""))

@@ -10,7 +10,7 @@ LENGTH = struct.Struct("!I")
 
 
 class Resolve(Struct, tag=True):
-    """Asks for the symbols of these full names. The reply is that of `packing.pack`."""
+    """Asks for the symbols of these full names. The reply has one answer for each."""
 
     names: list[str]
 
@@ -26,11 +26,7 @@ class ListNames(Struct, tag=True):
     """Asks for every full name with its lines."""
 
 
-class Prepare(Struct, tag=True):
-    """Asks for the work that later questions about the file will need. The reply is empty."""
-
-
-Question = Resolve | Find | ListNames | Prepare
+Question = Resolve | Find | ListNames
 
 
 class Request(Struct):
@@ -38,11 +34,7 @@ class Request(Struct):
 
     question: Question
     path: str
-    key: bytes
-    content: bytes | None
-    """None if the worker has kept the file of this key."""
-    keep: list[bytes]
-    """The keys of the files to keep afterwards. The daemon decides, so that it knows."""
+    content: bytes
 
 
 def frame(body: bytes) -> bytes:

@@ -5,26 +5,24 @@ That also ends a busy worker whose daemon was killed; an idle one sees its stdin
 """
 
 import contextlib
+import functools
 import gc
 import resource
 import signal
 import sys
-from typing import NamedTuple
 
 from msgspec import msgpack
 
-from learnd_daemon.model.symbols import Unresolved
+from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.symbols.lookup import Lookup
-from learnd_daemon.symbols.packing import Answer, pack
 from learnd_daemon.symbols.resolve import File, analyse
-from learnd_daemon.symbols.wire import LENGTH, Find, ListNames, Request, Resolve, frame
+from learnd_daemon.symbols.wire import LENGTH, Find, Request, Resolve, frame
 
 MEMORY_BYTES = 2 << 30
+_GARBAGE_OBJECTS = 10_000
 
-
-class _Kept(NamedTuple):
-    content: bytes
-    file: File | Unresolved
+# Questions come in runs about one file, as when a finding cites several of its symbols.
+_analysed = functools.lru_cache(maxsize=1)(analyse)
 
 
 def serve(cpu_seconds: float) -> None:
@@ -35,40 +33,33 @@ def serve(cpu_seconds: float) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    # An analysis makes many objects, which are all in use until their file is released.
-    gc.set_threshold(1_000_000)
-    kept: dict[bytes, _Kept] = {}
+    # An analysis makes many objects that are all in use, so they are collected between questions.
+    gc.disable()
+    gc.freeze()
     _reply(b"")  # Says that it is ready.
     while header := sys.stdin.buffer.read(LENGTH.size):
         request = msgpack.decode(sys.stdin.buffer.read(*LENGTH.unpack(header)), type=Request)
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-        if request.content is not None:
-            kept[request.key] = _Kept(request.content, analyse(request.path, request.content))
-        reply = _answer(request, kept[request.key], cpu_seconds)
+        reply = msgpack.encode(_answer(request, cpu_seconds))
         signal.setitimer(signal.ITIMER_PROF, 0)
         _reply(reply)
-        for key in kept.keys() - request.keep:
-            if isinstance(file := kept.pop(key).file, File):
-                file.release()
+        if gc.get_count()[0] > _GARBAGE_OBJECTS:
+            gc.collect()
 
 
-def _answer(request: Request, kept: _Kept, cpu_seconds: float) -> bytes:
-    question, file = request.question, kept.file
+def _answer(request: Request, cpu_seconds: float) -> object:
+    question, file = request.question, _analysed(request.path, request.content)
     if isinstance(question, Resolve):
-        answers: list[Answer] = []
+        answers: list[Symbol | Unresolved] = []
         for name in question.names:
             answers.append(file.symbol(name) if isinstance(file, File) else file)
             signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-        return pack(answers, kept.content)
+        return answers
+    if isinstance(file, Unresolved):
+        return file if isinstance(question, Find) else {}
     if isinstance(question, Find):
-        if isinstance(file, Unresolved):
-            return msgpack.encode(file)
-        return msgpack.encode(Lookup(file, request.path).find(question.typed, question.lines))
-    if isinstance(question, ListNames):
-        return msgpack.encode(file.catalogue.all_lines() if isinstance(file, File) else {})
-    if isinstance(file, File):
-        file.prepare()
-    return b""
+        return Lookup(file, request.path).find(question.typed, question.lines)
+    return {".".join(path): file.catalogue.lines_of(path) for path in file.catalogue.all_paths()}
 
 
 def _reply(body: bytes) -> None:

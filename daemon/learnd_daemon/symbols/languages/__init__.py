@@ -8,7 +8,7 @@ import re
 from learnd_daemon.model.symbols import Unresolved
 
 # Raise this with any change to what a fingerprint covers or how it is hashed.
-ALGORITHM = 1
+ALGORITHM = 2
 NO_GRAMMAR = Unresolved("unsupported", "there is no grammar for this kind of file")
 
 SUFFIXES = {

@@ -5,23 +5,21 @@ import re
 import tree_sitter_go
 from tree_sitter import Node
 
+from learnd_daemon.symbols import tokens
 from learnd_daemon.symbols.table import (
+    ANY_NAME,
     Import,
     Kind,
     Language,
+    Pieces,
     Shape,
     children,
     descendants,
     named,
+    plain,
     text,
+    words,
 )
-
-# The standard library's interfaces, whose methods it calls on what it is handed.
-_PROTOCOL = re.compile(
-    r"(?:String|GoString|Error|Unwrap|Len|Pop|Close|Value)\(\)|(?:Read|Write)\(\w* ?\[\]byte\)"
-    r"|(?:Format|Is|As|Less|Swap|Push|ServeHTTP|Scan|(?:Unm|M)arshal\w+)\("
-)
-_ANY_PACKAGE = re.compile(r"[a-z]\w*\.\Z")
 
 
 def _function(node: Node) -> Shape:
@@ -37,8 +35,7 @@ def _method(node: Node) -> Shape:
     owner = [text(found) for found in descendants(receiver[0], "type_identifier")[:1]]
     own_name = "".join(text(found) for found in descendants(receiver[0], "identifier")[:1])
     path = (*owner, text(name[0]))
-    protocol = bool(_PROTOCOL.match(text(node)[name[0].start_byte - node.start_byte :]))
-    return Shape(Kind.FUNCTION, [path], (), name + receiver, own_name, protocol=protocol)
+    return Shape(Kind.FUNCTION, [path], (), name + receiver, own_name)
 
 
 def _group(node: Node) -> Shape | Node:
@@ -49,7 +46,7 @@ def _group(node: Node) -> Shape | Node:
         descendants(node, "iota") or not all(spec.child_by_field_name("value") for spec in specs)
     ):
         names = [n for spec in specs for n in spec.children_by_field_name("name") if n.is_named]
-        return Shape(Kind.CONSTANT, [(text(name),) for name in names], targets=names)
+        return Shape(Kind.VARIABLE, [(text(name),) for name in names], targets=names)
     grouped = any(child.type == "(" for child in body.children)
     return Shape(Kind.BRANCH, bodies=[body]) if grouped else specs[0]
 
@@ -60,39 +57,54 @@ def _variable(node: Node) -> Shape:
     return Shape(Kind.VARIABLE if paths else Kind.CALLBACK, paths, targets=names)
 
 
-def _imports(node: Node) -> Shape | list[Import]:
+def _imports(node: Node) -> list[Import]:
     found = []
     for spec in descendants(node, "import_spec"):
-        path, alias = text(spec.child_by_field_name("path"))[1:-1], spec.child_by_field_name("name")
-        if path == "C":
-            return Shape(Kind.DIRECTIVE)  # with the C code in the comment above it
-        if alias:
-            found.append(Import(text(spec), "" if text(alias) in "._" else text(alias)))
-            continue
-        name = re.sub(r"[/.]v\d+\Z", "", path).rpartition("/")[2]
-        name = name.removeprefix("go-").removesuffix("-go").removesuffix(".go")
-        # Outside the standard library a package need not be named as its folder is.
-        supplies = _ANY_PACKAGE if "." in path.partition("/")[0] else None
-        found.append(Import(text(spec), name, supplies, guess=True))
+        path, alias = (
+            text(spec.child_by_field_name("path"))[1:-1],
+            text(spec.child_by_field_name("name")),
+        )
+        spelled, above = f"{alias} {path}", node.prev_named_sibling
+        while path == "C" and above and above.type == "comment":  # It holds C code.
+            spelled, above = text(above) + spelled, above.prev_named_sibling
+        # By convention `go-yaml/v2` and `yaml-tools` are the package `yaml`.
+        folder = re.sub(r"[/.]v\d+\Z", "", path).rpartition("/")[2].removeprefix("go-")
+        names = (
+            [alias]
+            if alias
+            else dict.fromkeys([*re.split(r"[-.]", folder), folder.replace("-", "")])
+        )
+        found += [Import(spelled, ANY_NAME if name == "." else name) for name in names]
     return found
+
+
+def _lone_result(node: Node) -> Pieces | None:
+    """`func f() (int)` is `func f() int`."""
+    results = children(node)
+    is_result = node.parent and node.parent.child_by_field_name("result") == node
+    return children(results[0]) if is_result and len(results) == 1 else None
 
 
 LANGUAGE = Language(
     grammar=tree_sitter_go.language,
     forms={
-        "package_clause": lambda node: [Import(text(node))],
+        "package_clause": plain(Kind.DIRECTIVE),
         "import_declaration": _imports,
         "function_declaration": _function,
         "method_declaration": _method,
         "const_declaration": _group,
         "var_declaration": _group,
         "type_declaration": _group,
-        "const_spec": named(Kind.CONSTANT),
+        "const_spec": named(Kind.VARIABLE),
         "var_spec": _variable,
         "type_spec": named(Kind.TYPE),
         "type_alias": named(Kind.TYPE),
     },
-    directive_comment=re.compile(r"//\s*(?:go:(?:build|debug|linkname|cgo_\w+)|\+build)\b"),
-    reflects_type=re.compile(r"\.Method(?:ByName)?\(\w"),
+    rewrites={
+        **dict.fromkeys(words("int_literal float_literal imaginary_literal"), tokens.lower_case),
+        "parameter_list": _lone_result,
+    },
+    file_directive=re.compile(rb"//go:(?:build|debug)\b"),
+    directive=re.compile(rb"//(?:go:(?!generate|build)|export )"),
     selves=frozenset(),
 )

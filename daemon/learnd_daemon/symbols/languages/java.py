@@ -1,18 +1,17 @@
 """Java."""
 
-import re
-
 import tree_sitter_java
 from tree_sitter import Node
 
 from learnd_daemon.symbols.table import (
+    ANY_NAME,
     Import,
     Kind,
     Language,
     Shape,
     children,
+    compact,
     named,
-    one_of,
     plain,
     text,
     words,
@@ -33,16 +32,15 @@ def _field(node: Node) -> Shape:
 
 
 def _enum_constant(node: Node) -> Shape:
-    """`values()` and `ordinal()` depend on all of them, in order."""
     name = node.children_by_field_name("name")
     body = node.children_by_field_name("body")
     kind = Kind.TYPE if body else Kind.VARIABLE
-    return Shape(kind, [(text(name[0]),)], body, name, implicit=True)
+    return Shape(kind, [(text(name[0]),)], body, name)
 
 
 def _import(node: Node) -> list[Import]:
-    name = "" if children(node, "asterisk") else text(children(node)[0]).rpartition(".")[2]
-    return [Import(text(node), name)]
+    name = ANY_NAME if children(node, "asterisk") else text(children(node)[0]).rpartition(".")[2]
+    return [Import(compact(node), name)]
 
 
 LANGUAGE = Language(
@@ -62,16 +60,9 @@ LANGUAGE = Language(
         "constant_declaration": _field,
         "enum_constant": _enum_constant,
         "import_declaration": _import,
-        "package_declaration": lambda node: [Import(text(node))],
+        "package_declaration": plain(Kind.DIRECTIVE),
         "module_declaration": plain(Kind.DIRECTIVE),
     },
-    constant=re.compile(
-        r"\A[^=]*\b(?:int|long|short|byte|char|float|double|boolean|String) +\w+ *[=;,]"
-    ),
-    protocols=one_of(r"""toString equals hashCode compareTo iterator close finalize run call
-        (?:read|write)(?:Object|Resolve|Replace)"""),
-    reflects_type=re.compile(r"\.get(?:Declared)?(?:Method|Field)s?\("),
     bare_members=True,
     distinct_calls=True,
-    nominal=True,
 )

@@ -5,20 +5,20 @@ import re
 import tree_sitter_javascript
 from tree_sitter import Node
 
+from learnd_daemon.symbols import tokens
 from learnd_daemon.symbols.table import (
     Form,
     Import,
     Kind,
     Language,
     Path,
-    Rare,
+    Pieces,
     Shape,
-    branch,
     children,
+    compact,
     descendants,
     inner,
     named,
-    one_of,
     plain,
     split_name,
     text,
@@ -28,7 +28,6 @@ from learnd_daemon.symbols.table import (
 _FUNCTIONS = words("arrow_function function_expression generator_function")
 _WRAPPERS = words("parenthesized_expression as_expression satisfies_expression unary_expression")
 _GLOBALS = words("globalThis window global")
-_LITERAL = r"""(?:-?\d[\w.]*|true|false|"[^"\n]*"|'[^'\n]*')"""
 
 
 def _bare(node: Node | None) -> Node | None:
@@ -61,7 +60,7 @@ def _bound(paths: list[Path], targets: list[Node], value: Node | None) -> Shape:
     if value and value.type == "class":
         return Shape(Kind.TYPE, paths, value.children_by_field_name("body"), targets)
     if value and value.type == "object" and (("exports",) in paths or _holds_functions(value)):
-        return Shape(Kind.TYPE, paths, [value], targets)
+        return Shape(Kind.OBJECT, paths, [value], targets)
     return Shape(Kind.VARIABLE, paths, targets=targets)
 
 
@@ -75,12 +74,15 @@ def _declaration(node: Node) -> Shape | list[Import]:
     patterns = [name for d in declarators for name in d.children_by_field_name("name")]
     value = declarators[0].child_by_field_name("value") if len(declarators) == 1 else None
     names = _names(patterns)
-    if re.fullmatch(r"""require\((["'])[^"']+\1\)[\w.]*""", source := text(value)):
+    if re.fullmatch(r"""require\(\s*(["'])[^"']+\1,?\s*\)[\w.\s]*""", text(value)):
         items = children(patterns[0]) if patterns[0].type == "object_pattern" else patterns
         if len(items) == len(names) and "=" not in text(patterns[0]):
             lead = "{} " if items is not patterns else ""
+            source = compact(value).replace(",", "")
             pairs = zip(items, names, strict=True)
-            return [Import(f"{lead}{text(item)} of {source}", text(name)) for item, name in pairs]
+            return [
+                Import(f"{lead}{compact(item)} of {source}", text(name)) for item, name in pairs
+            ]
     simple = [pattern for pattern in patterns if pattern.type == "identifier"]
     return _bound([(text(name),) for name in names], simple, value if simple else None)
 
@@ -89,6 +91,8 @@ def _expression(node: Node) -> Shape | Node | None:
     value = _bare(inner(node))
     if value and value.type == "internal_module":
         return value
+    if value and value.type == "string":
+        return Shape(Kind.DIRECTIVE)  # Such as "use strict".
     targets = []
     while value and value.type == "assignment_expression":
         targets += value.children_by_field_name("left")
@@ -117,7 +121,7 @@ def _member(field: str) -> Form:
     def form(node: Node) -> Shape:
         name = node.children_by_field_name(field)
         if not (path := _path(name[0])):
-            return Shape(Kind.DIRECTIVE)
+            return Shape(Kind.CALLBACK)
         if node.type.startswith(("method", "abstract_method")):
             return Shape(Kind.FUNCTION, [(".".join(path),)], targets=name)
         return _bound([(".".join(path),)], name, node.child_by_field_name("value"))
@@ -135,16 +139,15 @@ def _export(node: Node) -> Shape | Node | list[Import] | None:
 
 
 def _imports(node: Node) -> list[Import]:
-    clause = children(node, "import_clause")
-    if not clause:
-        name = "".join(text(n) for n in descendants(node, "identifier")[:1])
-        return [Import(text(node), name if children(node, "import_require_clause") else "")]
-    source = text(node)[clause[0].end_byte - node.start_byte :].rstrip(";")
-    lead = text(node)[: clause[0].start_byte - node.start_byte]
+    lead = "type " if any(child.type == "type" for child in node.children) else ""
+    source = " ".join(map(compact, children(node, "string", "import_attribute")))
     found = []
-    for item in descendants(clause[0], "import_specifier", "namespace_import", "identifier"):
-        name = text(descendants(item, "identifier")[-1])
-        found.append(Import(f"{lead}{item.type} {text(item)}{source}", name))
+    for clause in children(node, "import_clause"):
+        for item in descendants(clause, "import_specifier", "namespace_import", "identifier"):
+            name = text(descendants(item, "identifier")[-1])
+            found.append(Import(f"{lead}{item.type} {compact(item)} from {source}", name))
+    for clause in children(node, "import_require_clause"):
+        found.append(Import(compact(clause), text(clause.named_child(0))))
     return found
 
 
@@ -184,7 +187,36 @@ def _blocks(node: Node) -> Shape:
     if loose or not set(guarded) <= set(arms):
         return _hoisting(node)
     arms.sort(key=lambda arm: arm.start_byte)
-    return Shape(Kind.BRANCH, bodies=arms, joined=node.type == "try_statement")
+    return Shape(Kind.BRANCH, bodies=arms)
+
+
+def _string(node: Node) -> Pieces:
+    return [b'"' + tokens.unescaped(tokens.source(node)[1:-1])]
+
+
+def _key(node: Node) -> Pieces:
+    """A key is the same with quotes and without."""
+    key = node.child_by_field_name("key") or node.child_by_field_name("name")
+    bare = tokens.source(key)[1:-1] if key and key.type == "string" else b""
+    return tokens.as_node(node.type, [bare if bare and c == key else c for c in node.children])
+
+
+def _arrow(node: Node) -> Pieces:
+    """`x => x` is `(x) => x`."""
+    inside = list(node.children)
+    for place, child in enumerate(inside):
+        if child.type == "formal_parameters" and re.fullmatch(r"\([\w$]+,?\)", compact(child)):
+            inside[place] = descendants(child, "identifier", "this", "undefined")[0]
+    return tokens.as_node(node.type, inside)
+
+
+def _jsx_expression(node: Node) -> Pieces | None:
+    """`{" "}` and a comment are layout."""
+    return (
+        []
+        if all(text(child)[1:-1] == " " and child.type == "string" for child in children(node))
+        else None
+    )
 
 
 FORMS: dict[str, Form] = {
@@ -201,8 +233,7 @@ FORMS: dict[str, Form] = {
     "pair": _member("key"),
     "shorthand_property_identifier": lambda node: Shape(Kind.VARIABLE, [(text(node),)]),
     "spread_element": plain(Kind.DIRECTIVE),
-    "class_static_block": plain(Kind.DIRECTIVE),
-    "return_statement": plain(Kind.STATEMENT),
+    "class_static_block": plain(Kind.STATEMENT),
     "if_statement": _blocks,
     "try_statement": _blocks,
     **dict.fromkeys(
@@ -210,7 +241,7 @@ FORMS: dict[str, Form] = {
             labeled_statement with_statement"""),
         _hoisting,
     ),
-    "statement_block": branch("statement_block"),
+    "statement_block": lambda node: Shape(Kind.BRANCH, bodies=[node]),
     # TypeScript
     "public_field_definition": _member("name"),
     "method_signature": _member("name"),
@@ -230,19 +261,21 @@ LANGUAGE = Language(
     grammar=tree_sitter_javascript.language,
     forms=FORMS,
     prefixes=words("decorator"),
-    directive_comment=re.compile(r"///\s*<|(?s:.*)@(?:jsx\w*|flow|ts-nocheck|ts-check|refresh)\b"),
-    constant=re.compile(rf"\A[\w$ #]+(?::[\w ]+)?= *{_LITERAL}(?: *[-+*/]+ *{_LITERAL})*;?\Z"),
+    rewrites={
+        "string": _string,
+        "number": tokens.as_number,
+        "regex_flags": lambda node: [bytes(sorted(tokens.source(node)))],
+        "arrow_function": _arrow,
+        "new_expression": tokens.without_empty_arguments,
+        "jsx_text": lambda node: tokens.source(node).split(),
+        "jsx_expression": _jsx_expression,
+        # A leading `|` makes a union of one.
+        "union_type": lambda node: None if children(node)[1:] else children(node),
+        **dict.fromkeys(words("pair property_signature enum_assignment"), _key),
+        **dict.fromkeys(words("array array_pattern"), tokens.with_separators),
+    },
+    file_directive=re.compile(rb"#!|///\s*<|(?://|/\*)[\s*]*@(?:jsx\w*|flow)\b"),
+    directive=re.compile(rb"/\*\s*(?:[#@]__|webpack[A-Z]|@vite-)"),
     constructors=words("constructor"),
-    protocols=one_of("toString valueOf toJSON then"),
-    reflects_type=Rare(
-        re.compile(r"\bthis\[(?![\"'\d])|\bObject\.\w+\(this\b(?!\.)|\.\.\.this\b(?!\.)"),
-        ("this[", "(this", "...this"),
-    ),
-    reflects_file=Rare(
-        re.compile(r"(?<![\w.])eval\(|\b(?:globalThis|window|global|exports)\[(?![\"'])"),
-        ("eval(", "This[", "window[", "global[", "exports["),
-    ),
     globals=_GLOBALS,
-    shared_fields=True,
-    sequential=True,
 )

@@ -5,34 +5,32 @@ import re
 import tree_sitter_python
 from tree_sitter import Node
 
+from learnd_daemon.symbols import tokens
 from learnd_daemon.symbols.table import (
+    ANY_NAME,
     Import,
     Kind,
     Language,
     Path,
-    Rare,
+    Pieces,
     Shape,
     children,
+    compact,
     descendants,
     inner,
     named,
-    one_of,
     plain,
     text,
     words,
 )
 
 _TARGETS = ("identifier", "attribute", "subscript")
-_COMPOUND = words("""block function_definition class_definition decorated_definition if_statement
-    for_statement while_statement try_statement with_statement match_statement elif_clause
-    else_clause except_clause finally_clause case_clause""")
-_LITERAL = r"""(?:-?\d[\w.]*|True|False|[rb]?"[^"\n]*"|[rb]?'[^'\n]*')"""
 
 
 def _assigned_inline(node: Node) -> list[Path]:
     """The names that `:=` binds in a statement, outside its blocks."""
     found: list[Path] = []
-    stack = [node] if ":=" in text(node) else []
+    stack = [node] if b":=" in tokens.source(node) else []
     while stack:
         if (top := stack.pop()).type == "named_expression":
             found.append((text(top.child_by_field_name("name")),))
@@ -52,25 +50,18 @@ def _expression(node: Node) -> Shape | None:
     if not targets or any(target.type != "identifier" for target in targets):
         return Shape(Kind.STATEMENT, _assigned_inline(node))
     paths = [(text(target),) for target in targets]
-    # These are read by the interpreter, not by name.
-    implicit = any(path[0] in ("__slots__", "__metaclass__", "__hash__") for path in paths)
     # `_ = call()` is there for its effect.
     kind = Kind.STATEMENT if paths == [("_",)] else Kind.VARIABLE
-    return Shape(kind, paths + _assigned_inline(node), targets=targets, implicit=implicit)
-
-
-def _function(node: Node) -> Shape:
-    name = node.children_by_field_name("name")
-    return Shape(Kind.FUNCTION, [(text(name[0]),)], targets=name)
+    return Shape(kind, paths + _assigned_inline(node), targets=targets)
 
 
 def _imports(node: Node) -> list[Import]:
-    module = text(node.child_by_field_name("module_name"))
+    module = compact(node.child_by_field_name("module_name"))
     lead = f"from {module} import" if module else "import"
-    found = [Import(f"{lead} *")] if children(node, "wildcard_import") else []
+    found = [Import(f"{lead} *", ANY_NAME)] if children(node, "wildcard_import") else []
     for item in node.children_by_field_name("name"):
         name = text(item.child_by_field_name("alias") or item).partition(".")[0]
-        found.append(Import(f"{lead} {text(item)}", name))
+        found.append(Import(f"{lead} {compact(item)}", name))
     return found
 
 
@@ -107,7 +98,7 @@ def _binder(node: Node) -> Shape:
         found += [name for case in cases for name in _captured(case)]
     names = [n for f in found if f.type != "block" for n in descendants(f, "identifier")]
     paths = [*((text(name),) for name in names), *_assigned_inline(node)]
-    return Shape(Kind.BRANCH, paths, blocks, joined=True)
+    return Shape(Kind.BRANCH, paths, blocks)
 
 
 def _alias(node: Node) -> Shape:
@@ -115,33 +106,47 @@ def _alias(node: Node) -> Shape:
     return Shape(Kind.TYPE, [(text(name),)], targets=[name])
 
 
-def _misindented(root: Node, content: bytes) -> Node | None:
-    """The grammar accepts empty blocks and ragged indentation."""
-    stack = [root]
-    while stack:
-        node = stack.pop()
-        if node.type not in ("module", "block"):
-            stack += [child for child in node.named_children if child.type in _COMPOUND]
-            continue
-        inside = children(node)
-        if not inside and node is not root:
-            return node
-        margins = {b""} if node is root else set()
-        for child in inside:
-            start = child.start_byte
-            margin = content[start - child.start_point.column : start]
-            if margin not in margins and not margin.strip() and child.type != "line_continuation":
-                margins.add(margin.lstrip(b"\f"))
-                if len(margins) > 1:
-                    return child
-        stack += [child for child in inside if child.type in _COMPOUND]
-    return None
+def _string(node: Node) -> Pieces:
+    """Adjacent strings as one, whatever their quotes, and however their prefixes are spelled."""
+    pieces: list[Node | bytes] = []
+    content, kinds = b"", set()
+    for string in [node] if node.type == "string" else children(node, "string"):
+        start, *inside, end = string.children
+        prefix = tokens.source(start).lower()
+        kinds |= set(prefix) & set(b"bt")
+        for part in inside:
+            if part.type == "interpolation":
+                pieces += [b'"' + content, part]
+                content = b""
+                continue
+            spelled = tokens.source(part)
+            if b"f" in prefix:
+                spelled = spelled.replace(b"{{", b"{").replace(b"}}", b"}")
+            content += (
+                spelled.replace(b"\\", b"\\\\") if b"r" in prefix else tokens.unescaped(spelled)
+            )
+        # The grammar counts the backslashes that end a raw string to its closing quote.
+        content += tokens.source(end).rstrip(b"'\"").replace(b"\\", b"\\\\")
+    return [*pieces, b'"' + content + b'"' + bytes(sorted(kinds))]
+
+
+def _tuple(node: Node) -> Pieces:
+    """`a, b` is `(a, b)`, and `(a)` is `a`."""
+    has_comma = any(child.type == "," for child in node.children)
+    items = children(node)
+    return tokens.as_node("tuple", items) if has_comma or len(items) != 1 else items
+
+
+def _subscript(node: Node) -> Pieces | None:
+    """`x[a,]` is not `x[a]`."""
+    is_tuple = node.children[-2].type == "," and len(children(node)) == 2
+    return tokens.as_node("subscript,", node.children) if is_tuple else None
 
 
 LANGUAGE = Language(
     grammar=tree_sitter_python.language,
     forms={
-        "function_definition": _function,
+        "function_definition": named(Kind.FUNCTION),
         "class_definition": named(Kind.TYPE, body="body"),
         "decorated_definition": inner,
         "type_alias_statement": _alias,
@@ -156,29 +161,20 @@ LANGUAGE = Language(
             _binder,
         ),
     },
-    directive_comment=re.compile(r"#!|#.*coding[:=]|# *(?:cython|distutils):"),
-    constant=re.compile(rf"\A\w+ *(?::[^=\n]+)?= *{_LITERAL}(?: *[-+*/]+ *{_LITERAL})*\Z"),
-    constructors=words("__init__ __post_init__ __attrs_post_init__ model_post_init"),
-    implicit=one_of(r"""__(?:new|init_subclass|set_name|[gs]etattr|delattr|getattribute)__
-        _generate_next_value_"""),
-    protocols=one_of(r"__\w+__ _missing_"),
-    reflects_type=Rare(
-        re.compile(
-            r"\b(?:[gs]et|del)attr\(\s*(?:self|cls|type\(self\))[\w.]*\s*,\s*(?![\"']\w+[\"']\s*[,)]|\s)"
-            r"|\b(?:self|cls)\.__dict__|\b(?:vars|dir|getmembers)\((?:self|cls)"
-        ),
-        ("attr(", "__dict__", "vars(", "dir(", "getmembers("),
-    ),
-    reflects_file=Rare(
-        re.compile(
-            r"(?<![\w.])(?:globals\(\)|(?:exec|eval)\()|modules\[__name__\]|__subclasses__\(\)"
-        ),
-        ("globals(", "exec(", "eval(", "modules[", "__subclasses__"),
-    ),
+    rewrites={
+        "string": _string,
+        "concatenated_string": _string,
+        "format_specifier": lambda node: [tokens.source(node).replace(b"'", b'"')],
+        "integer": tokens.lower_case,
+        "float": lambda node: [b"float", *tokens.as_number(node)],
+        "class_definition": tokens.without_empty_arguments,
+        "subscript": _subscript,
+        **dict.fromkeys(words("tuple expression_list tuple_pattern pattern_list"), _tuple),
+    },
+    file_directive=re.compile(rb"#!|#.*\bcoding[:=](?! *utf-?8)|# *(?:cython|distutils):"),
+    constructors=words("__init__ __new__"),
     selves=words("self cls"),
     globals=words("builtins"),
     assignment_declares=True,
-    shared_fields=True,
-    sequential=True,
-    malformed=_misindented,
+    docstrings=True,
 )

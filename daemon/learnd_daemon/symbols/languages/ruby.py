@@ -6,14 +6,12 @@ import tree_sitter_ruby
 from tree_sitter import Node
 
 from learnd_daemon.symbols.table import (
-    Import,
     Kind,
     Language,
+    Pieces,
     Shape,
     children,
     descendants,
-    library,
-    one_of,
     split_name,
     text,
     words,
@@ -21,31 +19,7 @@ from learnd_daemon.symbols.table import (
 
 _ACCESS = words("private protected public module_function private_class_method private_constant")
 _DEFINERS = words("attr_reader attr_writer attr_accessor alias_method define_method scope")
-# A file that is not listed may reopen any class, so every symbol covers it.
-_STANDARD = {
-    "base64": "Base64",
-    "bigdecimal": r"BigDecimal \.to_d",
-    "csv": r"CSV \.to_csv",
-    "date": r"Date\w* \.to_date\w*",
-    "digest": "Digest",
-    "erb": "ERB",
-    "fileutils": "FileUtils",
-    "json": r"JSON \.to_json",
-    "logger": "Logger",
-    "net/http": "Net",
-    "openssl": "OpenSSL",
-    "pathname": "Pathname",
-    "securerandom": "SecureRandom",
-    "set": r"Set \.to_set",
-    "socket": r"\w*Socket \w+Server",
-    "stringio": "StringIO",
-    "tempfile": "Tempfile",
-    "time": r"Time \.(?:iso8601|httpdate|rfc2822|xmlschema)",
-    "timeout": "Timeout",
-    "uri": "URI",
-    "yaml": r"YAML \.to_yaml",
-}
-_LITERAL = r"""(?:-?\d[\w.]*|true|false|/.*/[imxo]*|:\w+|(?:"[^"\n#]*"|'[^'\n]*')\.freeze)"""
+_MIXINS = words("include extend prepend using")
 
 
 def _method(node: Node) -> Shape:
@@ -78,7 +52,7 @@ def _assignment(node: Node) -> Shape | None:
     return Shape(Kind.VARIABLE, paths, targets=names)
 
 
-def _call(node: Node) -> Shape | Node | list[Import] | None:
+def _call(node: Node) -> Shape | Node | None:
     method = text(node.child_by_field_name("method"))
     arguments = children(node.child_by_field_name("arguments"))
     block = node.child_by_field_name("block")
@@ -86,18 +60,18 @@ def _call(node: Node) -> Shape | Node | list[Import] | None:
         return Shape(Kind.BRANCH, bodies=[body])
     if node.child_by_field_name("receiver"):
         return None
-    if method in ("require", "require_relative"):
-        module = text(node).removeprefix("require ").strip("'\"")
-        return [library(_STANDARD, module, module) or Import(text(node))]
+    if method in _MIXINS:
+        return Shape(Kind.DIRECTIVE)
     if len(arguments) == 1 and arguments[0].type in ("method", "singleton_method"):
         return arguments[0]
     symbols = [(text(a)[1:],) for a in arguments if a.type == "simple_symbol"]
     if symbols and (method in _ACCESS or method.startswith("attr_")):
         if len(symbols) == len(arguments):
-            return Shape(Kind.FUNCTION, symbols, targets=arguments)
+            kind = Kind.FUNCTION if method in _ACCESS else Kind.VARIABLE
+            return Shape(kind, symbols, targets=arguments)
     elif symbols and method in _DEFINERS and arguments[0].type == "simple_symbol":
         return Shape(Kind.FUNCTION, symbols[:1], targets=arguments[:1])
-    return Shape(Kind.DIRECTIVE)
+    return Shape(Kind.CALLBACK) if block and not symbols else None
 
 
 def _condition(node: Node) -> Shape | None:
@@ -117,6 +91,12 @@ def _modified(node: Node) -> Shape | Node | None:
     return body if body and body.type in ("method", "singleton_method", "alias") else None
 
 
+def _string(node: Node) -> Pieces | None:
+    """Its quotes make no difference, if nothing in it is escaped or interpolated."""
+    plain = re.fullmatch(rb"""(["'])([^\\#]*)\1""", node.text or b"")
+    return [b'"' + plain[2]] if plain else None
+
+
 LANGUAGE = Language(
     grammar=tree_sitter_ruby.language,
     forms={
@@ -126,28 +106,18 @@ LANGUAGE = Language(
         "assignment": _assignment,
         "operator_assignment": _assignment,
         "call": _call,
-        "identifier": lambda node: Shape(Kind.LABEL if text(node) in _ACCESS else Kind.DIRECTIVE),
+        "identifier": lambda node: Shape(Kind.LABEL if text(node) in _ACCESS else Kind.STATEMENT),
         "alias": _alias,
         **dict.fromkeys(words("if unless case begin"), _condition),
         **dict.fromkeys(words("if_modifier unless_modifier"), _modified),
     },
     suffixes=words("heredoc_body"),
-    directive_comment=re.compile(
-        r"#!|#.*\b(?:frozen.string.literal|(?:en)?coding|shareable.constant.value|typed):"
+    rewrites={"string": _string},
+    file_directive=re.compile(
+        rb"#!|#.*\b(?:frozen.string.literal|(?:en)?coding|shareable.constant.value):"
     ),
-    constant=re.compile(rf"\A[@$]*\w+ *= *{_LITERAL}(?: *[-+*/]+ *{_LITERAL})*\Z"),
     constructors=words("initialize"),
-    implicit=one_of(r"""new method_missing respond_to_missing\? const_missing
-        inherited included extended prepended"""),
-    protocols=one_of(r"\W+ to_\w+ initialize_\w+ each hash eql\? inspect coerce"),
-    reflects_type=re.compile(
-        r"(?:(?<![\w.])|self\.)(?:(?:public_|__)?send(?:__)?|method|const_get"
-        r"|instance_variable_[gs]et)\((?!:\w)|\b(?:instance|class|module)_eval\b"
-    ),
-    reflects_file=re.compile(r"(?<![\w.])eval[ (]"),
     selves=words("self"),
     bare_members=True,
     assignment_declares=True,
-    appends=True,
-    sequential=True,
 )

@@ -1,21 +1,20 @@
-"""Finds everything in a file that bears a name, whether or not it could be stored as a symbol.
+"""Finds every place where a file defines a name, whether or not that could be stored as a symbol.
 
-A bearer gives the name to something: a definition, a variable, an object's key, a member that is
-assigned, an alias, or the title of a callback. A parameter or an import is none. Missing one could
-bind a name to the wrong code, while one too many only widens what is cited, so doubt counts it in.
+That may be a function, a variable, an object's key, a member that is assigned, an alias, or the
+title of a callback, but no parameter or import. Missing one could bind a name to the wrong code,
+while one too many only widens what is cited, so doubt counts it in.
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from learnd_daemon.symbols import probes, syntax
+from learnd_daemon.symbols import syntax
 from learnd_daemon.symbols.catalogue import Catalogue
 from learnd_daemon.symbols.outline import Unit
 from learnd_daemon.symbols.spellings import SELVES
-from learnd_daemon.symbols.table import Kind, Path, split_name, text, words
+from learnd_daemon.symbols.table import Kind, Path, short, split_name, text, words
 
 _NAMING_FIELDS = ("name", "key", "declarator", "pattern", "alias")
 # Their `name` refers to something that is defined elsewhere.
@@ -24,10 +23,9 @@ _REFERENCES = syntax.QUALIFIED | words("""jsx_opening_element jsx_closing_elemen
     member_binding_expression struct_expression annotation marker_annotation type_predicate
     template_type template_function template_method argument preproc_ifdef""")
 # A name in one of these is bound if the whole is.
-_GROUPS = words("""pattern_list tuple_pattern list_pattern list_splat_pattern array_pattern
-    object_pattern rest_pattern as_pattern_target expression_list left_assignment_list
-    literal_element computed_property_name string interpreted_string_literal string_literal
-    template_string raw_string_literal argument attribute_argument parenthesized_declarator""")
+_GROUPS = syntax.PATTERNS | words("""literal_element computed_property_name string string_literal
+    interpreted_string_literal template_string raw_string_literal argument attribute_argument
+    parenthesized_declarator""")
 # The field in which each passes that on.
 _CARRIERS = {
     **{kind: member for kind, (_, member) in syntax.MEMBERS.items() if kind not in syntax.CALLS},
@@ -35,13 +33,13 @@ _CARRIERS = {
     **dict.fromkeys(words("pointer_declarator function_declarator array_declarator"), "declarator"),
     "pair_pattern": "value",
 }
-_CODE_VALUES = (
-    syntax.FUNCTION_VALUES | syntax.CALLBACKS | words("lambda closure_expression do_block block")
+_CODE_VALUES = syntax.FUNCTION_VALUES | words(
+    "lambda lambda_expression closure_expression do_block block"
 )
 _DECORATORS = words("decorator annotation attribute_list")
 
 
-class Bearer(NamedTuple):
+class Definition(NamedTuple):
     """One place where the file gives a name to something."""
 
     chain: Path
@@ -53,59 +51,46 @@ class Bearer(NamedTuple):
     end: int
 
 
-def bearers_of(catalogue: Catalogue, name: str) -> list[Bearer]:
+def definitions_of(catalogue: Catalogue, name: str) -> list[Definition]:
     found = [
-        Bearer(path, path, unit, unit.start, unit.end)
+        Definition(path, path, unit, unit.start, unit.end)
         for path, units in catalogue.units.items()
-        if path[-1] == name and path not in catalogue.inner
+        if path[-1] == name
         for unit in units
     ]
-    declared = {bearer.chain for bearer in found}
+    declared = {definition.chain for definition in found}
     scopes: dict[Node, Path] = {}
-    for node in occurrences(catalogue, name):
+    for node, _ in catalogue.occurrences(name):
         unit = catalogue.unit_at(node.start_byte)
         is_known = unit.imported or any(_is_within(node, target) for target in unit.targets)
-        if is_known or text(node).lstrip("#@:") != name or not (given := _definition(node)):
+        if is_known or text(node).lstrip("#@:") != name or not (given := _defining(node)):
             continue
         # A symbol's fingerprint covers the statements that assign to it.
         if (
             given.type not in syntax.ASSIGNMENTS
             or _assigned(catalogue, unit, given) not in declared
         ):
-            found.append(_bearer(catalogue, unit, name, given, scopes))
+            found.append(_described(catalogue, unit, name, given, scopes))
     return found
 
 
-def inner_bearer(catalogue: Catalogue, path: Path) -> Bearer:
-    start, end = catalogue.inner[path]
-    return Bearer(path, path, catalogue.unit_at(start), start, end)
+def inner_definition(catalogue: Catalogue, path: Path, node: Node) -> Definition:
+    return Definition(path, path, catalogue.unit_at(node.start_byte), *node.byte_range)
 
 
-def mention(catalogue: Catalogue, node: Node) -> Bearer:
-    """A place that only spells a name, for when it must be enclosed as a bearer would be."""
+def as_definition(catalogue: Catalogue, node: Node) -> Definition:
+    """A place that only spells a name, for when it must be enclosed as a definition would be."""
     unit = catalogue.unit_at(node.start_byte)
     symbol = _enclosing_path(unit, "")
     # What a title names is the whole call, or the definition that it decorates.
-    return Bearer((*symbol, text(node)), symbol, unit, *(_definition(node) or node).byte_range)
+    return Definition((*symbol, text(node)), symbol, unit, *(_defining(node) or node).byte_range)
 
 
 def is_title(node: Node) -> bool:
-    return node.type in syntax.STRINGS and _definition(node) is not None
+    return node.type in syntax.STRINGS and _defining(node) is not None
 
 
-def occurrences(catalogue: Catalogue, spelled: str) -> Iterator[Node]:
-    """The smallest node around each place, outside comments, that has those very words."""
-    outline = catalogue.outline
-    literal = re.escape(spelled.encode())
-    # The look behind comes second, as a pattern that starts with a literal is searched far faster.
-    before = rb"(?<![\w$]%b)" % literal if re.match(r"[\w$]", spelled) else b""
-    for found in re.finditer(literal + before + rb"(?![\w$])", outline.content):
-        node = outline.tree.named_descendant_for_byte_range(*found.span())
-        if node and "comment" not in node.type:
-            yield node
-
-
-def _definition(name: Node) -> Node | None:
+def _defining(name: Node) -> Node | None:
     """The code that gives this name to something, or None if the name is only used there."""
     is_string = name.type in syntax.STRINGS
     target, parent = name, name.parent
@@ -192,20 +177,21 @@ def _owner(unit: Unit) -> Path:
     return around[:-1] if unit.owner and unit.kind is Kind.FUNCTION else around
 
 
-def _bearer(
+def _described(
     catalogue: Catalogue, unit: Unit, name: str, definition: Node, scopes: dict[Node, Path]
-) -> Bearer:
+) -> Definition:
     start, end = definition.byte_range
     if (field := _field(unit, definition))[-1:] == (name,):
         # A field belongs to its type, whichever method assigns it.
-        return Bearer((*_owner(unit), *field), _owner(unit), unit, start, end)
+        return Definition((*_owner(unit), *field), _owner(unit), unit, start, end)
     around, own = _enclosing_path(unit, name), _spelled(definition)
     own = own if own[-1:] == (name,) else (name,)
     between = _names_around(unit, definition.parent, scopes)
     # Of several nested namesakes, only one has the stored name.
-    inner_start, inner_end = catalogue.inner.get((*around, name), (0, 0))
-    symbol = (*around, name) if inner_start < end and start < inner_end else around
-    return Bearer((*around, *between, *own), symbol, unit, start, end)
+    inner = catalogue.inner((*around, name))
+    is_stored = inner and inner.start_byte < end and start < inner.end_byte
+    symbol = (*around, name) if is_stored else around
+    return Definition((*around, *between, *own), symbol, unit, start, end)
 
 
 def _names_around(unit: Unit, node: Node | None, known: dict[Node, Path]) -> Path:
@@ -224,7 +210,7 @@ def _names_around(unit: Unit, node: Node | None, known: dict[Node, Path]) -> Pat
 
 def _spelled(node: Node) -> Path:
     """The name that a node defines or assigns, if it is one name."""
-    spelled = "".join(map(probes.short, _targets(node)[:1]))
+    spelled = "".join(map(short, _targets(node)[:1]))
     return split_name(spelled) if re.fullmatch(r"""[\w$.#@'"-]+""", spelled) else ()
 
 

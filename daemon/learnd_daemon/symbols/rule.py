@@ -1,0 +1,142 @@
+"""Which units of its file a symbol's fingerprint covers. The manual states the same four clauses.
+
+1. Its own text, with what encloses it and every binding of its name.
+2. What it uses, transitively.
+3. The statements that set a field or a global that those read.
+4. Its overrides, and the own text of its direct callers.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from learnd_daemon.symbols.catalogue import Catalogue
+from learnd_daemon.symbols.links import Links
+from learnd_daemon.symbols.mentions import BARE, BASE, SELF, Mention
+from learnd_daemon.symbols.outline import TYPES, Unit
+from learnd_daemon.symbols.setters import Setters
+from learnd_daemon.symbols.table import Kind, descendants
+
+
+class Coverage(NamedTuple):
+    """The units that one fingerprint covers."""
+
+    own: set[Unit]
+    """The bindings of the name, with their members."""
+    callers: set[Unit]
+    """Overrides and callers, which are covered though the symbol does not use them."""
+    units: set[Unit]
+    """All of them."""
+
+
+class Rule:
+    """Applies the clauses to one file."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._links = Links(catalogue.outline)
+        self._setters = Setters(self._links, catalogue)
+        self._directives: defaultdict[Unit | None, list[Unit]] = defaultdict(list)
+        for unit in catalogue.outline.units:
+            if unit.kind is Kind.DIRECTIVE:
+                self._directives[unit.scope].append(unit)
+
+    def coverage(self, bindings: list[Unit]) -> Coverage:
+        """For the symbol whose name those units bind."""
+        modules = {None, *(binding.test_module for binding in bindings)}
+
+        def in_sight(units: Iterable[Unit]) -> set[Unit]:
+            return {unit for unit in units if unit.test_module in modules}
+
+        def with_needs(start: set[Unit], functions: bool) -> set[Unit]:
+            found, stack = set(start), list(start)
+            while stack:
+                new = in_sight(self._needs(stack.pop()) - found)
+                new = {unit for unit in new if functions or unit.kind is not Kind.FUNCTION}
+                found |= new
+                stack += new
+            return found
+
+        own = in_sight(self._with_members(bindings))
+        used = with_needs(own, functions=True)
+        setters = self._rebindings(bindings).union(*map(self._setters.of_reads, used))
+        setters = {unit for unit in in_sight(setters) if unit.whole not in used}
+        # Following the functions that a setter calls would lead to most of a class.
+        units = used | with_needs(setters, functions=False)
+        callers = in_sight(self._overrides(bindings) | self._callers(bindings)) - units
+        for caller in callers:
+            above: Unit | None = caller
+            while above and above not in units:
+                units.add(above)
+                above = above.parent
+        return Coverage(own, callers, {unit for unit in units if unit.whole not in units})
+
+    def _with_members(self, bindings: list[Unit]) -> set[Unit]:
+        """A type's members may stand outside it, as Go's methods do."""
+        found, stack = set(), list(bindings)
+        for binding in bindings:
+            if binding.kind in TYPES or not binding.owner:
+                stack += (m for p in binding.paths for m in self._links.members.get(p[-1], ()))
+        while stack:
+            if (unit := stack.pop()) not in found:
+                found.add(unit)
+                stack += unit.children
+        return found
+
+    def _needs(self, unit: Unit) -> set[Unit]:
+        """What a unit uses, and what encloses it."""
+        found = {*self._links.uses(unit), *self._directives.get(unit, ())}
+        if unit.parent:
+            found.add(unit.parent)
+        if unit.owner and unit.kind is not Kind.EXCERPT:
+            types = (b for b in self._links.bindings.get(unit.owner, ()) if b.kind is Kind.TYPE)
+            found.update(binding for binding in types if not _is_struct(binding))
+        return found
+
+    def _rebindings(self, bindings: list[Unit]) -> set[Unit]:
+        """The statements that give the symbol's own name another value."""
+        found: set[Unit] = set()
+        for unit in bindings:
+            for path in unit.paths:
+                name = Mention(path[-1], unit.start, SELF if unit.owner else BARE)
+                found |= self._setters.of(unit, name)
+        return found
+
+    def _overrides(self, bindings: list[Unit]) -> set[Unit]:
+        links = self._links
+        return {
+            other
+            for unit in bindings
+            if unit.owner
+            for other in links.bindings[unit.paths[0][-1]]
+            if other.owner != unit.owner and unit.owner in links.lineage(other.owner)
+        }
+
+    def _callers(self, bindings: list[Unit]) -> set[Unit]:
+        """Those that call or hand on a function, or build a type."""
+        found = set()
+        for binding in bindings:
+            if binding.kind not in (Kind.FUNCTION, Kind.TYPE, Kind.MACRO):
+                continue
+            is_constructor = self._links.is_constructor(binding)
+            for name in {binding.paths[0][-1], binding.owner if is_constructor else ""} - {""}:
+                places = self._catalogue.occurrences(name)
+                for unit in {self._catalogue.unit_at(node.start_byte) for node, _ in places}:
+                    named = (m for m in self._links.distinct(unit) if m.name == name)
+                    if any(self._is_call(unit, mention, binding) for mention in named):
+                        found.add(unit)
+        return found
+
+    def _is_call(self, unit: Unit, mention: Mention, binding: Unit) -> bool:
+        if binding.kind is Kind.TYPE or mention.name == binding.owner:
+            return mention.called
+        if meant := self._links.resolve(unit, mention):
+            return binding in meant
+        # `cart.total()` does not say whose `total` it calls, so it may be any class's.
+        return bool(binding.owner) and mention.called and mention.holder not in (BARE, SELF, BASE)
+
+
+def _is_struct(declaration: Unit) -> bool:
+    """Its methods rest on the fields that they read, which are found as setters are."""
+    node = declaration.node
+    return not declaration.is_opened and bool(node and descendants(node, "field_declaration_list"))
