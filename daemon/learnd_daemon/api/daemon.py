@@ -21,7 +21,7 @@ class Daemon:
         self.home = home
         self.config = config
         self.database = Database(os.path.join(home, DATABASE), SCHEMA)
-        self.parser = SymbolParser(home)
+        self.parser = SymbolParser()
         self.registry = Registry(self.database, self.parser, config)
         self.upkeep = Upkeep(home, self)
         self.meanings = Meanings(config.semantic_model) if config.semantic_model else None
