@@ -11,11 +11,12 @@ import os
 import re
 import shlex
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
 from tests import evaluation
-from tests.bench.timing import in_turns, p50, report, scratch
+from tests.bench.timing import p50, report, scratch
 from tests.support import PROJECT, Adapter, Repo
 
 FINDINGS = evaluation.rows("pytest", "findings")
@@ -23,31 +24,30 @@ FALSE = {row["finding"]: row["harm"] for row in evaluation.rows("pytest", "false
 TRUE_TOPICS = {row["topic"] for row in FINDINGS if row["id"] not in FALSE}
 
 
+def judge(learnd, page):
+    """It does nothing about a true finding whose confirmation is refused, as a model might."""
+    sources = [
+        {key: change[key] for key in ("path", "search", "digest") if change.get(key)}
+        for change in page.get("changes", ())
+        if change.get("digest")
+    ]
+    if ids := [each["id"] for each in page.get("findings", ()) if each["topic"] in TRUE_TOPICS]:
+        learnd.call("review_learning", action="confirm", ids=ids, sources=sources)
+
+
 def act_as_claude():
     """One conversation. Its reported input tokens are the characters of its pages, over four."""
     server = json.loads(sys.argv[sys.argv.index("--mcp-config") + 1])["mcpServers"]["learnd"]
     call = json.loads(re.search(r"with (\{.*\})\.", sys.stdin.read())[1])
-    true, digests, shown = {}, {}, 0
+    shown = 0
     with Adapter([server["command"], *server["args"]], "/", server["env"]) as learnd:
         learnd.request("tools/list")
         while call:
             result = learnd.result("pathrule_review_learning", **call)
             page = result["structuredContent"]
             shown += len(result["content"][0]["text"])
-            true |= {f["id"]: f for f in page.get("findings", ()) if f["topic"] in TRUE_TOPICS}
-            for change in (each for each in page.get("changes", ()) if each.get("digest")):
-                source = {
-                    key: change[key] for key in ("path", "search", "digest") if change.get(key)
-                }
-                digests[change["path"], change.get("search")] = source
+            judge(learnd, page)
             call = page.get("next_cursor") and {"action": "recheck", "cursor": page["next_cursor"]}
-        if true:
-            sources = list(digests.values())
-            reply = learnd.call(
-                "review_learning", action="confirm", ids=list(true), sources=sources
-            )
-            for refused in (each for each in reply["outcomes"] if each.get("code")):
-                print(refused, file=sys.stderr)
     use = {"type": "tool_use", "name": "pathrule_review_learning"}
     print(json.dumps({"type": "assistant", "message": {"content": [use]}}))
     print(json.dumps({"type": "result", "usage": {"input_tokens": shown // 4}}))
@@ -76,13 +76,16 @@ def current(client):
     return {f.statement for f in client.inspect(state="current", page_size=1_000).findings}
 
 
-def hook_ms(home, repo, env):
-    def start(number):
-        event = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(repo.root)}
-        given = json.dumps(event | {"session_id": f"{os.urandom(4).hex()}-{number}"})
+def report_hook(home, repo, client, env):
+    """What upkeep adds to a conversation's start, in turns with the same hook without it."""
+    consent, times = client.upkeep_status().consent, {"on": [], "off": []}
+    event = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(repo.root)}
+    for number, state in enumerate(["on", "off"] * 30):
+        client.set_upkeep(consent if state == "on" else None)
+        given, began = json.dumps(event | {"session_id": str(number)}), time.perf_counter()
         home.run(repo, "hook", "claude", input=given, env=env)
-
-    return p50(in_turns(20, hook=start)["hook"])
+        times[state].append(time.perf_counter() - began)
+    report("the start hook with upkeep on, over off", p50(times["on"]) / p50(times["off"]), "x")
 
 
 def main(clones, days=None, own_agent=False):
@@ -94,7 +97,6 @@ def main(clones, days=None, own_agent=False):
             words = row["topic"], row["statement"]
             client.record(*words, row["sources"], cues=row["cues"], as_is=True)
         env = {} if own_agent else scripted_agent(folder)
-        before = hook_ms(home, repo, env)
         # The month passes in one real day, so the limit must last for all of it.
         home.run(repo, "upkeep", "on", "--yes", "--agent", "claude", "--minutes", "1440", env=env)
         print(f"Replaying in {repo.root}, with LEARND_HOME={home.path}", flush=True)
@@ -116,7 +118,7 @@ def main(clones, days=None, own_agent=False):
         report("findings that are false by the month's end, and current now", len(still))
         for name in ("conversations", "confirmed", "corrected", "retired", "left", "input_tokens"):
             report(f"in {len(shares)} days: {name.replace('_', ' ')}", totals[name])
-        report("the start hook with upkeep on, over off", hook_ms(home, repo, env) / before, "x")
+        report_hook(home, repo, client, env)
 
 
 if __name__ == "__main__":

@@ -294,7 +294,7 @@ def test_it_rechecks_with_the_digest_that_it_is_shown(user, repo, own_home, mode
 
     def confirm():
         shown = text_of(model.requests[-1])
-        digest = re.findall(r"digest\W+((?:sha256:)?[0-9a-f]{12,})", shown)[-1]
+        digest = re.findall(r"digest\W+([0-9a-f]{8}-[0-9a-f]*)", shown)[-1]
         return user.review(action="confirm", ids=[held], sources=[{"path": CART, "digest": digest}])
 
     chosen = {"opencode": "mock/mock", "codex": "gpt-5.4"}.get(user.agent.name, "gemini-2.5-flash")
@@ -321,16 +321,14 @@ class Judge:
         while True:
             prompt = text_of(self.user.model.requests[-1]["messages"])
             call = json.loads(re.search(r"pathrule_review_learning with (\{.*?\})", prompt)[1])
-            true, digests = {}, {}
             while call:
                 yield self.user.review(**call)
                 page = self.last_result()
-                true |= {f["id"]: f for f in page["findings"] if f["id"] in self.true_ids}
-                digests |= {c["path"]: c["digest"] for c in page["changes"] if "digest" in c}
+                if true := {f["id"]: f for f in page["findings"] if f["id"] in self.true_ids}:
+                    digests = {c["path"]: c["digest"] for c in page["changes"] if "digest" in c}
+                    yield from self.confirm(true, digests)
                 cursor = page.get("next_cursor")
                 call = cursor and {"action": "recheck", "cursor": cursor}
-            if true:
-                yield from self.confirm(true, digests)
             yield "Done."
 
     def confirm(self, findings, digests):

@@ -124,13 +124,16 @@ def managed():
 def judge():
     """Goes by each topic: confirms "true", corrects "false", retires "gone", leaves any other."""
     call = json.loads(re.search(r"with (\{.*\})\.", PROMPT)[1])
-    learnd = server()
-    pages = [learnd.call("review_learning", **call)]
-    while cursor := pages[-1].get("next_cursor"):
-        pages.append(learnd.call("review_learning", **call, cursor=cursor))
-    topics = {f["id"]: f["topic"] for page in pages for f in page.get("findings", ())}
-    changes = [change for page in pages for change in page.get("changes", ())]
-    digests = [{"path": c["path"], "digest": c["digest"]} for c in changes if "digest" in c]
+    while call:
+        page = server().call("review_learning", **call)
+        judge_page(server(), page)
+        call = page.get("next_cursor") and {"action": "recheck", "cursor": page["next_cursor"]}
+
+
+def judge_page(learnd, page):
+    topics = {finding["id"]: finding["topic"] for finding in page.get("findings", ())}
+    changes = [change for change in page.get("changes", ()) if "digest" in change]
+    digests = [{"path": change["path"], "digest": change["digest"]} for change in changes]
     if true := [id_ for id_, topic in topics.items() if "true" in topic]:
         learnd.call("review_learning", action="confirm", ids=true, sources=digests)
     if gone := [id_ for id_, topic in topics.items() if "gone" in topic]:

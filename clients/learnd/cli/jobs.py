@@ -11,11 +11,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from learnd import Client, Refusal, to_dict
+from learnd import Client, to_dict
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, cyan, dim
 from learnd.cli.progress import Progress
+from learnd.cli.undo import agrees
 from learnd.jobs import agents, job, recheck, survey
 from learnd.jobs.events import Cost
 from learnd.jobs.runner import End, Options, Runner
@@ -204,7 +205,8 @@ def _carry_out(args: Args, planned: _PlannedJob) -> int:
         f"{count(min(chosen.jobs, len(planned.steps)), 'conversation')} at a time, "
         f"and bill {chosen.agent.credential()}. It can change no file."
     )
-    if not is_approved(terms, "Start?", args.yes):
+    print(terms, file=sys.stderr)
+    if not (args.yes or agrees("Start?")):
         print("Nothing was started.", file=sys.stderr)
         return 1
     runner, began = Runner(planned.client, chosen, planned.tools), datetime.now(UTC)
@@ -219,19 +221,6 @@ def _carry_out(args: Args, planned: _PlannedJob) -> int:
         print(f"Finished {report.steps_done:,} of {count(len(planned.steps), 'conversation')}.")
         print(cost_line(chosen.agent.title, report), flush=True)
     return conclude(report)
-
-
-def is_approved(terms: str, question: str, yes: bool) -> bool:
-    if not (yes or sys.stdin.isatty()):
-        raise Refusal(
-            "invalid_argument",
-            "This spends your agent's tokens, and there is no terminal to ask on. Add --yes.",
-        )
-    print(terms, file=sys.stderr)
-    if yes:
-        return True
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def report_data(report: job.Report, outcomes: Sequence[str], began: datetime) -> dict[str, object]:

@@ -12,6 +12,7 @@ from learnd.cli import jobs, options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, dim
 from learnd.cli.progress import Progress, counted
+from learnd.cli.undo import agrees
 from learnd.jobs import agents, recheck, upkeep
 from learnd.jobs.events import Cost
 from learnd.jobs.runner import End
@@ -49,7 +50,8 @@ def _on(client: Client, args: Args) -> int:
         f"once a day and without asking again.\nIt will run {_terms(consent)}. "
         "That can change no file."
     )
-    if not jobs.is_approved(terms, "Switch upkeep on?", args.yes):
+    print(terms, file=sys.stderr)
+    if not (args.yes or agrees("Switch upkeep on?")):
         print("Nothing was changed.", file=sys.stderr)
         return 1
     done = "Upkeep is on. `learnd upkeep run` starts it now, and `learnd upkeep off` ends it."
@@ -80,10 +82,7 @@ def _status(client: Client, args: Args) -> int:
 def _run(client: Client, args: Args) -> int:
     began, begun = datetime.now(UTC), client.begin_upkeep()
     if not begun.seconds:
-        if args.json:
-            output.print_json({"end": "not_started", "message": begun.why_not})
-        else:
-            print(begun.why_not)
+        output.emit(args, begun, lambda _: [begun.why_not])
         return 0
     report = upkeep.run(client, begun, Progress())
     if args.json:

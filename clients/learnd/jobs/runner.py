@@ -133,8 +133,9 @@ class Runner:
     def _started(self, prompt: str, log: Path) -> contextlib.AbstractContextManager[Popen[bytes]]:
         root, model = self._client.cwd, self.options.model
         served = ["--tools", ",".join(self._tools), "--max-calls", str(CALLS)]
-        server = [Launcher.current().program, "-C", root, "mcp", *served]
-        server_env = {"LEARND_HOME": self._client.home, journal.VARIABLE: str(log)}
+        launcher = Launcher(Launcher.current().program, self._client.home)
+        server = [launcher.program, "-C", root, "mcp", *served]
+        server_env = launcher.env | {journal.VARIABLE: str(log)}
         command = self.agent.command(Terms(root, log.parent, server, server_env, self._tools))
         arguments = [self.agent.program or self.agent.name, *command.arguments]
         if model:

@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 from collections import defaultdict
-from itertools import islice
+from itertools import chain, islice
 
-from learnd_daemon.evidence import git, head
+from learnd_daemon.evidence import head
 from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Refusal
-from learnd_daemon.survey import coverage, history, kinds, listing
+from learnd_daemon.survey import coverage, history, listing
 from learnd_daemon.workspaces.checkout import Checkout
 
 _SHOWN = 3
@@ -24,7 +24,7 @@ class _BusyFolders:
 
     def __init__(self) -> None:
         self.code: dict[str, list[str]] = {}
-        """The code files directly in each folder, the most changed folder first."""
+        """The code that has lately changed directly in each folder, the busiest folder first."""
         self._commit = ""
         self._reading: asyncio.Task[None] | None = None
 
@@ -35,8 +35,13 @@ class _BusyFolders:
             await asyncio.wait([self._reading], timeout=_PATIENCE)
 
     async def _read(self, checkout: Checkout, commit: str) -> None:
+        changes, code = await history.recent(checkout), defaultdict(list)
         with contextlib.suppress(Refusal):  # Git is slow, which `status` has better ways to say.
-            self.code, self._commit = await _busiest(checkout), commit
+            for path in (await listing.code_among(checkout, list(changes.by_path))).sizes:
+                code[paths.folder(path)].append(path)
+            ranked = sorted(code.items(), key=lambda item: -changes.commits(item[1]))[:_KEPT]
+            self.code = {f: own for f, own in ranked if changes.commits(own) >= _BUSY_COMMITS}
+            self._commit = commit
 
 
 async def uncovered(checkout: Checkout) -> list[str]:
@@ -54,22 +59,4 @@ def _is_bare(checkout: Checkout, folder: str, code: list[str]) -> bool:
     """Its own `code` is tried first, since that mostly settles it."""
     prefix = f"{folder}/" if folder else ""
     beneath = (path for path in checkout.ledger.by_path if path.startswith(prefix))
-    return not (coverage.has_findings(checkout, code) or coverage.has_findings(checkout, beneath))
-
-
-async def _busiest(checkout: Checkout) -> dict[str, list[str]]:
-    changes = await history.recent(checkout)
-    changed: dict[str, list[str]] = defaultdict(list)
-    for path in await asyncio.to_thread(list, filter(kinds.is_code, changes.by_path)):
-        changed[paths.folder(path)].append(path)
-    busy = {folder for folder, code in changed.items() if changes.commits(code) >= _BUSY_COMMITS}
-    if not busy:
-        return {}
-    tracked = await git.records(checkout.entry.root, "ls-files", "-z")
-    listed = await listing.code_among(checkout, [p for p in tracked if paths.folder(p) in busy])
-    code: dict[str, list[str]] = defaultdict(list)
-    for path in listed.sizes:
-        code[paths.folder(path)].append(path)
-    commits = {folder: changes.commits(inside) for folder, inside in code.items()}
-    ranked = sorted(commits, key=commits.__getitem__, reverse=True)[:_KEPT]
-    return {folder: code[folder] for folder in ranked if commits[folder] >= _BUSY_COMMITS}
+    return not coverage.has_findings(checkout, chain(code, beneath))

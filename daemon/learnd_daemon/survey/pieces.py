@@ -20,10 +20,7 @@ _SLACK = PART_BYTES // 5
 # A picture or an archive in a source file: one huge line, or many lines of base64.
 _DATA = re.compile(rb"^.{2000,}\n?|(?:^.{0,12}?[A-Za-z0-9+/=]{60}.{0,99}\n){25,}", re.MULTILINE)
 _AFTER_A_BLANK_LINE = re.compile(rb"\n\r?\n([ \t]*)(?=\S)")
-# Shares of a full piece.
-_SMALL = 0.5
-_CRUMB = 0.15
-_HOSTS_TRIED = 8
+_HOSTS_TRIED = 3
 _NAMED = 3
 
 
@@ -61,52 +58,28 @@ def _cut_before(data: bytes, offset: int) -> int:
 
 
 def pack(parts: Iterable[Part]) -> list[Piece]:
-    """A folder that fits a piece is never divided. A larger one gets pieces of its own."""
-    return _pack(sorted(parts, key=lambda part: (part.path.split("/"), part.lines)), 0)
-
-
-def _pack(parts: list[Part], depth: int) -> list[Piece]:
-    """`parts` are in order, and all under one folder that is `depth` below the root."""
-    if _fullness(parts) <= 1:
-        return [parts] if parts else []
-    own = [part for part in parts if part.path.count("/") == depth]
-    below = (part for part in parts if part.path.count("/") > depth)
-    neighbours = list(_in_even_runs(own))
-    divided: list[Piece] = []
-    for _, inside in groupby(below, lambda part: part.path.split("/")[depth]):
-        inner = _pack(list(inside), depth + 1)
-        for piece in inner:
-            may_mix = len(inner) == 1 or _fullness(piece) < _CRUMB
-            (neighbours if may_mix else divided).append(piece)
-    return _with_small_ones_joined(neighbours) + divided
-
-
-def _in_even_runs(parts: Sequence[Part]) -> Iterator[Piece]:
-    """One folder's files. Order is kept, since files with like names belong together."""
-    fullness = _fullness(parts)
-    even = fullness / math.ceil(fullness) if parts else 1
-    run: Piece = []
-    for file in (list(group) for _, group in groupby(parts, lambda part: part.path)):
-        for together in [file] if _fullness(file) <= 1 else [[part] for part in file]:
-            if run and (_fullness(run) >= even or _fullness(run + together) > 1):
-                yield run
-                run = []
-            run += together
-    if run:
-        yield run
-
-
-def _with_small_ones_joined(pieces: Sequence[Piece]) -> list[Piece]:
-    """Every conversation has a fixed cost, so a piece that is under half full seeks company."""
-    joined = [piece for piece in pieces if _fullness(piece) >= _SMALL]
-    for small in (piece for piece in pieces if _fullness(piece) < _SMALL):
+    """A folder or file that fits a piece is never divided."""
+    packed: list[Piece] = []
+    for together in _undivided(sorted(parts, key=lambda part: (part.path.split("/"), part.lines))):
         # The latest is the nearest by name, and looking no further back keeps this linear.
-        latest = reversed(joined[-_HOSTS_TRIED:])
-        if host := next((piece for piece in latest if _fullness(piece + small) <= 1), None):
-            host += small
+        latest = reversed(packed[-_HOSTS_TRIED:])
+        if host := next((piece for piece in latest if _fullness(piece + together) <= 1), None):
+            host += together
         else:
-            joined.append(small)
-    return joined
+            packed.append(together)
+    return packed
+
+
+def _undivided(parts: list[Part], depth: int = 0) -> Iterator[list[Part]]:
+    """`parts` are in order, and share the first `depth` names of their paths."""
+    for name, group in groupby(parts, lambda part: part.path.split("/")[depth:][:1]):
+        inside = list(group)
+        if _fullness(inside) <= 1:
+            yield inside
+        elif name:
+            yield from _undivided(inside, depth + 1)
+        else:
+            yield from ([part] for part in inside)
 
 
 def _fullness(parts: Sequence[Part]) -> float:

@@ -12,6 +12,7 @@ from learnd_daemon import json_files
 from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.evidence import head
 from learnd_daemon.index.states import UNJUDGED
+from learnd_daemon.model import reasons
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD, State
@@ -96,6 +97,7 @@ class Upkeep:
         """`held` is `due.held_here`, for a caller that has it."""
         if held is None:
             held = await due.held_here(self._machine, checkout)
+        held = [each for each in held if not reasons.is_outside_sparse(checkout.judge, each)]
         book = self.logbook(checkout)
         total = len(held) + len(checkout.index.slots_in([State.CURRENT]))
         wanted = sum(checkout.workspace.usage.of(finding).missed for finding in held)
