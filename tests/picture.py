@@ -1,6 +1,7 @@
-"""Draws docs/ui.png and docs/ui-held.png from the real page: python -m tests.picture FLASK_CLONE.
+"""Draws docs/ui.png and docs/ui-held.png from the real page: python -m tests.picture PYTEST_CLONE.
 
-It records the evaluation's findings on Flask, and then makes two of them false.
+It records the evaluation's findings on pytest, asks its prompts as an agent, and then moves the
+checkout a week on.
 """
 
 import os
@@ -11,23 +12,23 @@ from tests.bench.timing import scratch
 from tests.support import PROJECT, Repo
 from tests.ui.browser import Ui, chromium
 
-EDITS = [
-    ("src/flask/helpers.py", "code: int = 303", "code: int = 302"),
-    ("src/flask/sessions.py", "except BadSignature:", "except SignatureExpired:"),
-]
+SHOWN = "Order of phases"
 
 
 def prepare(folder, home, clone):
-    repo = Repo(clone).clone(folder / "flask")
-    repo.git("checkout", "-q", evaluation.meta("flask")["commit"])
+    repo, meta = Repo(clone).clone(folder / "pytest"), evaluation.meta("pytest")
+    repo.git("checkout", "-q", meta["commit"])
     client = home.client(repo)
-    for row in [evaluation.rows("flask", "pairs")[2], *evaluation.rows("flask", "findings")]:
+    for row in evaluation.rows("pytest", "findings"):
         words = {"cues": row.get("cues", ()), "category": row.get("category", "")}
         client.record(row["topic"], row["statement"], row["sources"], as_is=True, **words)
-    for query in evaluation.rows("flask", "queries"):
-        client.context(query["intent"], paths=query["paths"])
-    for path, old, new in EDITS:
-        repo.write({path: (repo.root / path).read_text().replace(old, new)})
+    prompts = [row["prompt"] for row in evaluation.rows("pytest", "prompts")]
+    for commit, asked in [(meta["commit"], prompts[::2]), (meta["week"], prompts[1::2])]:
+        repo.git("checkout", "-q", commit)
+        for start in range(0, len(asked), 5):
+            with home.adapter(repo) as agent:
+                for prompt in asked[start : start + 5]:
+                    agent.call("get_context", user_intent=prompt)
     return repo
 
 
@@ -41,9 +42,9 @@ def main(clone):
                 page.locator(part).first.wait_for()
             page.screenshot(path=PROJECT / "docs/ui.png")
             page.get_by_role("link", name="Work through them").click()
-            page.locator(".list .match", has_text="invalid session cookie").click()
-            page.locator(".detail h1", has_text="invalid session cookie").wait_for()
-            page.locator("details .code").wait_for()
+            page.locator(".list .match", has_text=SHOWN).click()
+            page.locator(".detail:not([inert]) h1", has_text=SHOWN).wait_for()
+            page.locator("[data-writes]:enabled").first.wait_for()
             page.mouse.move(0, 0)
             page.screenshot(path=PROJECT / "docs/ui-held.png")
 

@@ -40,7 +40,7 @@ def window(browser):
 
 @pytest.fixture
 def visit(window, ui, repo, client):
-    """Opens a screen of the test's checkout, and waits until it follows the states."""
+    """Opens a screen of the test's checkout, and waits until it is live."""
 
     def opened(path="/", **query):
         page = window.new_page()

@@ -125,6 +125,13 @@ def test_filters_combine_and_count_what_each_other_choice_gives(client, repo):
         client.search(state="fresh")
 
 
+def test_held_findings_whose_deciding_lines_changed_come_first(client, repo):
+    rate = client.record("rate", "It is a fifth.", [f"{CART}:1-1"], as_is=True).id
+    rounding = client.record("rounding", "It rounds down.", [f"{CART}:5-5"], as_is=True).id
+    shop.edit(repo, CART, "20", "25")
+    assert (found(client), found(client, state="held")) == ([rounding, rate], [rate, rounding])
+
+
 def test_a_retracted_finding_is_not_found_by_its_words(client):
     tax = shop.tax(client)
     client.retract(tax)

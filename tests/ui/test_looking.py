@@ -7,9 +7,8 @@ import pytest
 from tests.support import Repo, wait_for
 from tests.ui import shop
 from tests.ui.browser import Ui, stand_in_browser
+from tests.ui.screen import expect, press_when_read
 from tests.ui.shop import CART, LOGIN, REFUND
-
-expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def topics(page):
@@ -105,6 +104,40 @@ def test_folded_lines_open(visit, client, repo):
     expect(page.locator(".code code")).to_have_text([f"v{n} = 0" for n in range(1, 401)])
 
 
+def test_deciding_lines_are_marked_where_they_are_today(visit, client, repo):
+    tax = client.record("tax", "It rounds down.", [f"{CART}::total:5-5"], as_is=True).id
+    page = visit(f"/findings/{tax}")
+    expect(page.locator(".labels > *")).to_have_text([CART, "total 5–5"])
+    expect(page.locator(".deciding")).to_contain_text(["// 100"])
+    shop.edit(repo, CART, "// 100", "/ 100")
+    expect(page.locator(".flag")).to_have_text("Deciding lines changed")
+    expect(page.locator("details .deciding")).to_contain_text(["TAX) / 100"])
+
+
+def test_the_log_shows_what_a_conversation_was_given_and_missed(visit, home, client, repo):
+    shop.tax(client)
+    shop.fee(client)
+    shop.edit(repo, REFUND, "- order.fee", "")
+    with home.adapter(repo) as agent:
+        agent.call("get_context", user_intent="is sales tax rounded down")
+        agent.call("get_context", user_intent="does a refund keep the refund fee")
+    page = visit("/log")
+    expect(page.get_by_role("region", name="Given in full")).to_contain_text("sales tax")
+    page.get_by_role("region", name="Missed while held").get_by_text("refund fee").click()
+    expect(page.locator(".list .uses")).to_have_text(["missed 1×", "given 1×"])
+    expect(page.locator(".byline .uses")).to_have_text("missed 1 time")
+
+
+def test_the_overview_says_when_much_is_held_and_what_to_run(visit, client, repo):
+    for number in range(20):
+        shop.by("ops", client, repo, f"rule{number}", f"Rule{number} applies{number}.", LOGIN)
+    shop.edit(repo, LOGIN, "3", "5")
+    page = visit()
+    expect(page.locator(".callout")).to_contain_text("20 of 20 findings are held")
+    expect(page.locator(".callout .command")).to_have_text("learnd upkeep on")
+    expect(page.get_by_role("heading", name="Upkeep is off")).to_be_visible()
+
+
 def test_an_edit_shows_without_a_reload(visit, client, repo):
     tax = shop.tax(client)
     overview, page = visit(), visit(f"/findings/{tax}")
@@ -135,7 +168,7 @@ def test_markup_stays_text(visit, window, ui, client, repo):
     expect(overview.locator(".entries")).to_contain_text(markup)
     for part in (".list .topic", ".detail h1", ".byline", ".cues", ".path", ".added", ".history"):
         expect(page.locator(part)).to_contain_text(markup)
-    page.keyboard.press("x")
+    press_when_read(page, "r")
     expect(page.get_by_role("dialog")).to_contain_text("<script>")
     assert [each.locator("main img, main script").count() for each in window.pages] == [0, 0, 0]
     assert happened == []

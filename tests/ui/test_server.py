@@ -9,8 +9,6 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 import psutil
 import pytest
-from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from learnd.ui.answers import CALLS
 from tests.support import Repo, state
@@ -58,18 +56,6 @@ def test_a_stranger_reads_and_changes_nothing(ui, client, repo, headers, status)
     assert state(client, tax) == "retracted"
 
 
-def test_the_stream_needs_the_token_and_the_pages_origin(ui):
-    def first_message(token, origin):
-        address = f"ws://127.0.0.1:{ui.port}/api/states"
-        with connect(address, subprotocols=["learnd", token], origin=origin, proxy=None) as stream:
-            return json.loads(stream.recv(30))
-
-    assert first_message(ui.token, ui.origin) == {"changes": []}
-    for token, origin in [("wrong", ui.origin), (ui.token, "http://other.example")]:
-        with pytest.raises(InvalidStatus, match="403"):
-            first_message(token, origin)
-
-
 def test_the_pages_files_tell_nothing_and_carry_a_strict_policy(ui):
     for path in ("/", "/findings/abc", "/static/js/main.js"):
         response = ask(ui, path, Authorization="")
@@ -86,11 +72,13 @@ def test_the_pages_files_tell_nothing_and_carry_a_strict_policy(ui):
 def test_a_write_cannot_vouch_for_code_without_its_digest(ui, client, repo):
     fee = shop.fee(client)
     shop.edit(repo, shop.REFUND, "- order.fee", "")
-    correction = {"topic": "fee", "statement": "No fee.", "sources": [{"path": shop.REFUND}]}
+    correction = {"id": fee, "if_version": "", "statement": "No fee."}
     for name, body in [
         ("confirm", {"id": fee, "sources": []}),
         ("confirm", {"id": fee, "sources": [], "as_is": True}),
-        ("correct", {"replaces_id": fee, **correction}),
+        ("save", correction),
+        ("save", correction | {"sources": []}),
+        ("save", correction | {"sources": [{"path": shop.REFUND}]}),
     ]:
         assert ask(ui, api(name, repo), body).status == 400
     assert state(client, fee) == "stale"

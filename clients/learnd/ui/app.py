@@ -1,6 +1,5 @@
-"""The routes: the page's files, its calls, and the stream of states."""
+"""The routes: the page's files, and its calls."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from functools import partial
@@ -9,14 +8,13 @@ import msgspec
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route, WebSocketRoute
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.routing import Route
 
-from learnd import AsyncClient, Refusal, to_dict
+from learnd import AsyncClient, Refusal
 from learnd.ui import files
 from learnd.ui.answers import CALLS, Checkouts
 
-_SCREENS = {"/": "overview", "/findings": "findings", "/findings/{id}": "findings", "/task": "task"}
+_SCREENS = ("/", "/findings", "/findings/{id}", "/task", "/log")
 _LARGEST_REQUEST = 1 << 20
 
 
@@ -30,11 +28,10 @@ def application(root: str, home: str) -> Starlette:
             yield
 
     static = files.load()
-    pages = {path: files.page(static, screen) for path, screen in _SCREENS.items()}
+    pages = dict.fromkeys(_SCREENS, static["index.html"])
     served = pages | {f"/static/{path}": file for path, file in static.items()}
     routes = [
         *(Route(path, partial(_file, file)) for path, file in served.items()),
-        WebSocketRoute("/api/states", _states),
         Route("/api/{name}", _call, methods=["POST"]),
     ]
     return Starlette(routes=routes, lifespan=lifespan)
@@ -71,29 +68,11 @@ def _json(status: int, value: object) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
 
 
-async def _client(connection: Request | WebSocket) -> AsyncClient:
+async def _client(request: Request) -> AsyncClient:
     """The client for the checkout that the address names."""
-    client: AsyncClient = connection.app.state.client
-    root = connection.query_params.get("checkout") or client.cwd
+    client: AsyncClient = request.app.state.client
+    root = request.query_params.get("checkout") or client.cwd
     # A call about any other folder would register it, which no link or old tab may do.
     if root not in (each.root for each in (await client.list_checkouts()).checkouts):
         raise Refusal("not_a_checkout", "learnd does not know this checkout. Choose another.")
     return client.at(root)
-
-
-async def _states(socket: WebSocket) -> None:
-    """Passes on the daemon's stream until either end goes away. The page then connects again."""
-
-    async def forward() -> None:
-        with contextlib.suppress(WebSocketDisconnect):
-            with contextlib.suppress(Refusal):
-                async with contextlib.aclosing((await _client(socket)).watch()) as stream:
-                    async for changes in stream:
-                        await socket.send_json(to_dict(changes))
-            await socket.close()
-
-    await socket.accept("learnd")
-    async with asyncio.TaskGroup() as tasks:
-        forwarding = tasks.create_task(forward())
-        await socket.receive()  # The page sends nothing, so this is its leaving.
-        forwarding.cancel()

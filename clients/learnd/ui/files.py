@@ -1,7 +1,5 @@
 """The page's own files, read once: an upgrade cannot then mix two versions in one page."""
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +7,6 @@ _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 # In the order in which they cascade. They are sent as one, to draw the first screen sooner.
 _STYLES = ("base", "parts", "overview", "findings", "code", "task")
-_IMPORT = re.compile(rb'^import [^;]*"\./(\w+\.js)";', re.M)
 
 
 class File(NamedTuple):
@@ -27,17 +24,7 @@ def load() -> dict[str, File]:
         if path.suffix in _MEDIA_TYPES
     }
     styles = b"\n".join((_STATIC / f"css/{name}.css").read_bytes() for name in _STYLES)
-    return files | {"css/all.css": File(styles, "text/css")}
-
-
-def page(files: Mapping[str, File], screen: str) -> File:
-    """index.html, naming every module that `screen` starts with.
-
-    The browser would otherwise find them one level of imports at a time.
-    """
-    modules = [b"first.js", b"main.js", f"{screen}.js".encode()]
-    for name in modules:
-        imported = _IMPORT.findall(files[f"js/{name.decode()}"].content)
-        modules += [each for each in imported if each not in modules]
-    links = b"".join(b'<link rel="modulepreload" href="/static/js/%b">' % name for name in modules)
-    return File(files["index.html"].content.replace(b"<!-- modules -->", links), "text/html")
+    # The browser would otherwise find the modules one level of imports at a time.
+    links = (f'<link rel="modulepreload" href="/static/{p}">' for p in files if p.endswith(".js"))
+    page = files["index.html"].content.replace(b"<!-- modules -->", "".join(links).encode())
+    return files | {"css/all.css": File(styles, "text/css"), "index.html": File(page, "text/html")}

@@ -10,7 +10,6 @@ import hmac
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
 
 LOOPBACK = "127.0.0.1"
 _POLICY = (
@@ -53,20 +52,14 @@ class Guard:
         host = headers.get("host", "")
         own_origin = f"http://{host}"
         if host not in self._hosts or headers.get("origin", own_origin) != own_origin:
-            return _refuse(scope, 403, "foreign")
-        is_file = scope.get("method") in ("GET", "HEAD") and not scope["path"].startswith("/api/")
-        if not (is_file or self._has_token(scope, headers)):
-            return _refuse(scope, 401, "no_token")
+            return _refuse(403, "foreign")
+        is_file = scope["method"] in ("GET", "HEAD") and not scope["path"].startswith("/api/")
+        given = headers.get("authorization", "").removeprefix("Bearer ")
+        if not (is_file or hmac.compare_digest(given.encode(), self._token)):
+            return _refuse(401, "no_token")
         return None
 
-    def _has_token(self, scope: Scope, headers: Headers) -> bool:
-        # The one header of a WebSocket that a page can set is its list of subprotocols.
-        offered = scope.get("subprotocols") or [headers.get("authorization", "")]
-        return hmac.compare_digest(offered[-1].removeprefix("Bearer ").encode(), self._token)
 
-
-def _refuse(scope: Scope, status: int, code: str) -> ASGIApp:
-    if scope["type"] == "websocket":
-        return WebSocketClose()
+def _refuse(status: int, code: str) -> ASGIApp:
     message = "Open the whole address that `learnd ui` printed."
     return JSONResponse({"code": code, "message": message}, status)

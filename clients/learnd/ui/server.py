@@ -29,7 +29,7 @@ def serve(client: Client, port: int, *, open_browser: bool) -> None:
         address = f"http://{LOOPBACK}:{port}/?checkout={quote(root)}#token={token}"
         config = uvicorn.Config(
             Guard(application(root, client.home), port, token),
-            ws="websockets-sansio",
+            ws="none",
             log_level="error",
             proxy_headers=False,
             server_header=False,

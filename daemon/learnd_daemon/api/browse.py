@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from learnd_daemon.api import calls
+from learnd_daemon.api import calls, review
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.browse import cited, coverage, picture, search
+from learnd_daemon.browse import coverage, picture, search
 from learnd_daemon.browse.picture import ELSEWHERE, HELD_HERE, STANDINGS, Picture
 from learnd_daemon.evidence import disk
 from learnd_daemon.model import events
@@ -17,6 +17,7 @@ from learnd_daemon.model.text import clean, quoted
 from learnd_daemon.rpc import Service
 from learnd_daemon.workspaces.checkout import Call
 from learnd_proto.v1 import browse_pb2 as pb
+from learnd_proto.v1 import recheck_pb2
 
 _PAGE, _LARGEST_PAGE = 50, 1_000
 _TEXT_CHARS = 500
@@ -63,14 +64,26 @@ async def search_(daemon: Daemon, request: pb.SearchRequest) -> pb.SearchReply:
 
 
 async def cited_code(daemon: Daemon, request: pb.CitedCodeRequest) -> pb.CitedCodeReply:
-    checkout = (await calls.locate(daemon, request)).checkout
-    finding = checkout.ledger.find(request.id)
-    await checkout.state(finding)
-    sources = checkout.judge.evidence(finding).sources if finding.live else ()
-    return pb.CitedCodeReply(
-        files=msgspec.to_builtins(await cited.read_files(checkout, sources)),
-        searches=msgspec.to_builtins(await cited.run_searches(checkout, sources)),
-    )
+    asked = recheck_pb2.ReviewRequest(cwd=request.cwd, id=request.id, with_text=True)
+    reviewed, reply = await review.review(daemon, asked), pb.CitedCodeReply()
+    changed = {source.exhibit for source in reviewed.sources if source.fate != "unchanged"}
+    for number, each in enumerate(reviewed.exhibits):
+        if each.search:
+            rows = (row for hunk in each.hunks for row in hunk.rows if row.kind != "removed")
+            lines = [pb.FoundLine(path=row.path, number=row.new, text=row.text) for row in rows]
+            reply.searches.add(
+                path=each.path,
+                search=each.search,
+                lines=lines,
+                digest=each.digest,
+                problem=each.problem,
+            )
+        else:
+            file = reply.files.add(path=each.path, text=each.text, changed=number in changed)
+            file.problem = "" if each.text else " ".join([each.problem, *each.notes]).strip()
+            # A digest would vouch for a change that nobody saw.
+            file.digest = "" if file.problem and file.changed else each.digest
+    return reply
 
 
 async def _folder(call: Call, typed: str) -> str:
@@ -81,6 +94,7 @@ async def _folder(call: Call, typed: str) -> str:
 
 
 def _match(taken: Picture, finding: Finding, stems: Sequence[str]) -> pb.Match:
+    use = taken.checkout.workspace.usage.of(finding)
     return pb.Match(
         id=finding.id,
         topic=finding.claim.topic,
@@ -89,6 +103,8 @@ def _match(taken: Picture, finding: Finding, stems: Sequence[str]) -> pb.Match:
         excerpt=search.excerpt(finding, stems),
         paths=finding.paths,
         author=events.shown(finding.author),
+        given=use.given,
+        missed=use.missed,
     )
 
 

@@ -1,1 +1,1 @@
-"""What a person sees of a workspace: its map, its lists and the cited code."""
+"""What a person sees of a workspace: its map and its lists."""

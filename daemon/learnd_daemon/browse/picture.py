@@ -32,10 +32,12 @@ class Picture(NamedTuple):
         if finding in self.places:
             return reasons.elsewhere(self.places[finding])
         judge, state = self.checkout.judge, self.checkout.index.state(finding)
-        reason = reasons.short(judge, finding, state)
-        for partner in judge.partners(finding) if state is State.CONFLICT else ():
-            reason = reason.replace(partner.id[:8], f"“{partner.claim.topic}”")
-        return reason
+        return reasons.short(judge, finding, state, name=lambda other: f"“{other.claim.topic}”")
+
+    def urgency(self, finding: Finding) -> tuple[bool, int]:
+        """Of a held finding: whether its deciding lines changed, and how often agents missed it."""
+        is_suspect = bool(reasons.deciding_changed(self.checkout.judge, finding))
+        return is_suspect, self.checkout.workspace.usage.of(finding).missed
 
     def cited_in(self, folder: str) -> list[str]:
         """The cited paths at or under `folder`, which may be a file, or "" for the root."""
@@ -45,13 +47,10 @@ class Picture(NamedTuple):
     def findings_in(self, folder: str) -> list[Finding]:
         """Those that cite something there, newest first."""
         ledger = self.checkout.ledger
-        if folder:
-            findings = ledger.citing(self.cited_in(folder))
-        else:
-            findings = [
-                finding for finding in ledger.findings if finding.record or finding.retracted
-            ]
-        return sorted(findings, key=attrgetter("slot"), reverse=True)
+        findings = ledger.citing(self.cited_in(folder)) if folder else ledger.findings
+        return sorted(
+            (each for each in findings if each.listed), key=attrgetter("slot"), reverse=True
+        )
 
 
 async def take(machine: elsewhere.Machine, checkout: Checkout) -> Picture:

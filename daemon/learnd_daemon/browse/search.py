@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.browse.picture import Picture
+from learnd_daemon.browse.picture import HELD_HERE, Picture
 from learnd_daemon.freshness.pace import Pace
 from learnd_daemon.model import events, paths, words
 from learnd_daemon.model.findings import Finding
@@ -49,7 +49,7 @@ def stems_of(text: str) -> list[str]:
 
 
 async def search(picture: Picture, stems: Sequence[str], filters: Filters) -> Results:
-    """Those with most of the words in their topic come first, and then the newest."""
+    """Most words in the topic come first, then the newest, or of held ones the most urgent."""
     results, pace = Results([], Counter(), Counter()), Pace()
     for number, finding in enumerate(picture.findings_in(filters.folder)):
         if not number % 64:
@@ -65,6 +65,8 @@ async def search(picture: Picture, stems: Sequence[str], filters: Filters) -> Re
             results.by_author[author] += 1
         if right_state and right_author:
             results.matches.append(finding)
+    if set(filters.states) <= set(HELD_HERE):
+        results.matches.sort(key=picture.urgency, reverse=True)
     if stems:
         results.matches.sort(key=lambda finding: -_count(stems, _fold(finding.claim.topic)))
     return results

@@ -138,8 +138,8 @@ class SearchRequest(_message.Message):
     characters are used.
     """
     state: _builtins.str
-    """One of `Match.state`'s words; held; all; or active, the default, which is all but the replaced
-    and the retracted.
+    """One of `Match.state`'s words; held; all; or active, the default, which is all but the replaced,
+    retired and retracted.
     """
     folder: _builtins.str
     """Keeps to findings that cite this file, or something in this folder."""
@@ -224,7 +224,9 @@ class SearchReply(_message.Message):
     """How many there are on all pages."""
     @_builtins.property
     def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
-        """Those with the words in their topic first, and then the newest."""
+        """Those with the words in their topic first; then the newest. In a list of held ones, those whose
+        deciding lines changed and then the most missed come before the newest.
+        """
 
     @_builtins.property
     def states(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
@@ -271,6 +273,8 @@ class Match(_message.Message):
     EXCERPT_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
     AUTHOR_FIELD_NUMBER: _builtins.int
+    GIVEN_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     topic: _builtins.str
     state: _builtins.str
@@ -280,6 +284,9 @@ class Match(_message.Message):
     excerpt: _builtins.str
     """The start of the statement, or the part of it or the cue that has a word."""
     author: _builtins.str
+    given: _builtins.int
+    """How often agents were given it, and how often a task matched it while it was held."""
+    missed: _builtins.int
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -292,10 +299,12 @@ class Match(_message.Message):
         excerpt: _builtins.str = ...,
         paths: _abc.Iterable[_builtins.str] | None = ...,
         author: _builtins.str = ...,
+        given: _builtins.int = ...,
+        missed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "excerpt", b"excerpt", "id", b"id", "paths", b"paths", "reason", b"reason", "state", b"state", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "excerpt", b"excerpt", "given", b"given", "id", b"id", "missed", b"missed", "paths", b"paths", "reason", b"reason", "state", b"state", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -362,7 +371,7 @@ class CitedFile(_message.Message):
     digest: _builtins.str
     """Proof of reading, for the very bytes that `text` is from."""
     problem: _builtins.str
-    """Why there is no text, to follow the path in a sentence."""
+    """Why there is no text, as a sentence."""
     changed: _builtins.bool
     """Whether a source in it no longer matches."""
     def __init__(

@@ -69,7 +69,7 @@ class BrowseServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CitedCode(self, request, context):
-        """The files that one finding cites, as they are on disk now.
+        """The files that one finding cites, as they are on disk now. `Review` gives their changes too.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -39,7 +39,7 @@ class BrowseStub:
     Search: _grpc.UnaryUnaryMultiCallable[_browse_pb2.SearchRequest, _browse_pb2.SearchReply]
     """Findings in any state that contain some words."""
     CitedCode: _grpc.UnaryUnaryMultiCallable[_browse_pb2.CitedCodeRequest, _browse_pb2.CitedCodeReply]
-    """The files that one finding cites, as they are on disk now."""
+    """The files that one finding cites, as they are on disk now. `Review` gives their changes too."""
 
 @_typing.type_check_only
 class BrowseAsyncStub(BrowseStub):
@@ -49,7 +49,7 @@ class BrowseAsyncStub(BrowseStub):
     Search: _aio.UnaryUnaryMultiCallable[_browse_pb2.SearchRequest, _browse_pb2.SearchReply]  # type: ignore[assignment]
     """Findings in any state that contain some words."""
     CitedCode: _aio.UnaryUnaryMultiCallable[_browse_pb2.CitedCodeRequest, _browse_pb2.CitedCodeReply]  # type: ignore[assignment]
-    """The files that one finding cites, as they are on disk now."""
+    """The files that one finding cites, as they are on disk now. `Review` gives their changes too."""
 
 class BrowseServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -74,6 +74,6 @@ class BrowseServicer(metaclass=_abc_1.ABCMeta):
         request: _browse_pb2.CitedCodeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_browse_pb2.CitedCodeReply, _abc.Awaitable[_browse_pb2.CitedCodeReply]]:
-        """The files that one finding cites, as they are on disk now."""
+        """The files that one finding cites, as they are on disk now. `Review` gives their changes too."""
 
 def add_BrowseServicer_to_server(servicer: BrowseServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

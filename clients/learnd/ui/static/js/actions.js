@@ -1,8 +1,11 @@
-// The writes. Each says what came of it, and gives the daemon's reply, or throws its refusal.
+// The writes. Each says what came of it, and gives the daemon's reply, or throws its refusal. One
+// that asks first gives nothing if the answer is no.
 
-import { fill, h } from "./dom.js";
+import { findingAddress, go } from "./address.js";
+import { h } from "./dom.js";
+import { keepDraft } from "./editor.js";
 import { prose } from "./format.js";
-import { ask, button, callout, toast } from "./parts.js";
+import { ask, badge, button, toast } from "./parts.js";
 import { call } from "./server.js";
 
 const OUTCOMES = {
@@ -10,56 +13,100 @@ const OUTCOMES = {
   stale: "It is stale here.",
   conflict: "It is held in a conflict.",
 };
+const SAVED = { corrected: "Corrected", unchanged: "Nothing was changed in" };
+const VERDICTS = { agree: "agrees with", distinct: "is distinct from", contradict: "contradicts" };
 
-export async function confirm(finding) {
-  return announce("Confirmed.", await call("confirm", { id: finding.id, sources: finding.proof }));
+export async function confirm({ finding, actions }) {
+  const reply = await call("confirm", { id: finding.id, sources: actions.confirm.sources });
+  return announce("Confirmed", finding, reply);
 }
 
-export async function correct(finding, draft) {
-  const reply = await call("correct", { replaces_id: finding.id, ...draft });
-  return announce(reply.kind === "corrected" ? "Corrected." : "Saved.", reply);
+// With `sources`, it vouches for that code. Without, only the words in `edits` change.
+export async function save({ finding }, edits) {
+  const reply = await call("save", { id: finding.id, if_version: finding.version, ...edits });
+  keepDraft(finding.id);
+  return announce(SAVED[reply.kind] ?? "Saved", finding, reply);
 }
 
-export async function resolve(finding, rival, verdict) {
+export async function resolve({ finding }, rival, verdict) {
   const reply = await call("resolve", { id: finding.id, other_id: rival.id, verdict });
-  if (verdict !== "contradict") return announce("Settled.", reply);
-  toast("Both stay held. Now correct or retract the one that is wrong.", "conflict");
-  return reply;
+  return announce("Noted that", finding, reply, ` ${VERDICTS[verdict]} “${rival.topic}”`);
 }
 
-// Asks first, and gives nothing if the answer is no.
-export async function retract(finding) {
-  let reply;
-  await ask("Retract this finding?", (close) => {
-    const problem = h("");
-    async function erase() {
-      try {
-        reply = announce("Retracted.", await call("retract", { id: finding.id }));
-        close();
-      } catch (refusal) {
-        fill(problem, callout("problem", prose(refusal.message)));
-      }
-    }
-    return [
-      h("blockquote", h("b", finding.topic), h("p", prose(finding.statement))),
-      h(
-        "p",
-        "Its text is erased for everyone, for good, and cannot be recorded again. If it is only out of date, correct it instead.",
-      ),
-      problem,
-      h(
-        ".buttons",
-        button("Keep it", () => close(), { autofocus: true }),
-        button("Retract for good", erase, { kind: "danger" }),
-      ),
-    ];
+export async function retire({ finding }) {
+  const reason = h("input", {
+    required: true,
+    pattern: ".*\\S.*",
+    maxlength: 300,
+    autofocus: true,
   });
-  return reply;
+  const isMeant = await ask(
+    "Retire this finding?",
+    quotation(finding),
+    h("p", "It is taken out of use, and nothing is erased. Anyone can bring it back."),
+    h("label.field", h("span", "Reason"), reason),
+    answers("Retire", "primary"),
+  );
+  if (!isMeant) return;
+  return announce(
+    "Retired",
+    finding,
+    await call("retire", { id: finding.id, reason: reason.value }),
+  );
 }
 
-function announce(what, reply) {
-  // The notes on a conflict tell an agent what to call next. Here the pair is simply shown.
-  const notes = reply.state === "conflict" ? [] : reply.notes;
-  toast([what, OUTCOMES[reply.state], ...notes].filter(Boolean).join(" "), reply.state);
+export async function retract({ finding }) {
+  const { erased, restored, kept } = await call("plan_retraction", { id: finding.id });
+  const row = ({ topic, author, state }) =>
+    h("li", badge(state), h("span", topic, " ", h("small", `by ${author}`)));
+  const list = (title, findings) =>
+    findings.length > 0 && h("section", h("h3", title), h("ul.effects", findings.map(row)));
+  const isMeant = await ask(
+    "Retract this finding?",
+    quotation(finding),
+    h(
+      "p",
+      "Its text is erased for everyone, for good. Retiring it can be undone, and this cannot.",
+    ),
+    list("Erased with it", erased.slice(1)),
+    list("Brought back", restored),
+    list("Others’ findings that say the same stay", kept),
+    answers("Retract for good", "danger"),
+  );
+  if (!isMeant) return;
+  const reply = await call("retract", { id: finding.id });
+  erased.forEach(({ id }) => keepDraft(id));
+  return announce("Retracted", finding, { ...reply, event_ids: [] });
+}
+
+// Takes back the events of one write, or without them the finding's latest action.
+export async function undo({ id, topic }, event_ids) {
+  const { undone, notes } = await call("undo", event_ids ? { event_ids } : { ids: [id] });
+  const what = undone.length ? "Undone" : "There was nothing to undo";
+  toast([`${what}: “${topic}”.`, ...notes].join(" "), "replaced");
+  return { id };
+}
+
+function answers(yes, kind) {
+  const no = button("Keep it", ({ target }) => target.closest("dialog").close(), {
+    autofocus: true,
+  });
+  return h(".buttons", no, h(`button.button.${kind}`, { value: "yes" }, yes));
+}
+
+function quotation({ topic, statement }) {
+  return h("blockquote", h("b", topic), h("p", prose(statement)));
+}
+
+function announce(what, finding, reply, rest = "") {
+  async function takeBack() {
+    await undo(finding, reply.event_ids).catch(({ message }) => toast(message, "problem"));
+    go(findingAddress(finding.id));
+    dispatchEvent(new Event("written"));
+  }
+  const text = `${what} “${finding.topic}”${rest}. ${OUTCOMES[reply.state] ?? ""}`;
+  const offer =
+    reply.event_ids.length > 0 && button("Undo", takeBack, { kind: "small", key: "Ctrl Z" });
+  toast(text, reply.state, offer);
   return reply;
 }

@@ -2,7 +2,7 @@
 
 import { findingAddress } from "./address.js";
 import { h } from "./dom.js";
-import { capital, count, number, prose } from "./format.js";
+import { count, number, prose } from "./format.js";
 import { copyButton, empty } from "./parts.js";
 
 const OUTCOMES = {
@@ -16,7 +16,7 @@ const OUTCOMES = {
   gone: "Gone",
 };
 
-export function answer({ findings, more, held, text, explanation }, isTextOpen) {
+export function answer({ findings, more, held, text, explanation, source_labels }, isTextOpen) {
   const { candidates, characters } = explanation;
   const scored = (id) => candidates.find((each) => each.id === id);
   const given = new Set([...findings, ...more].map((each) => each.id));
@@ -34,7 +34,7 @@ export function answer({ findings, more, held, text, explanation }, isTextOpen) 
     given.size === 0 && h(".card", empty("search", "An agent would be given no finding", advice)),
     group(
       "Given in full",
-      findings.map((each) => inFull(each, scored(each.id), explanation)),
+      findings.map((each) => inFull(each, source_labels[each.id], scored(each.id), explanation)),
     ),
     group(
       "Named by topic",
@@ -65,7 +65,7 @@ export function verdict(candidate, explanation, isAsked) {
     isAsked
       ? [
           h(".result", outcome(candidate), score(candidate, explanation)),
-          h("p", sentence(candidate)),
+          h("p", prose(candidate.reason)),
           words(candidate),
         ]
       : h("p", "Now describe a task."),
@@ -88,9 +88,8 @@ function group(title, rows, hint) {
   );
 }
 
-function inFull({ id, topic, statement, sources = [] }, candidate, explanation) {
-  const cited = ({ path, symbol, search }) =>
-    h("code", path, symbol && ` ${symbol}`, search && ` “${search}”`);
+function inFull({ id, topic, statement }, sources, candidate, explanation) {
+  const cited = (label) => h("code", label);
   return h(
     "a.candidate",
     { href: findingAddress(id) },
@@ -109,18 +108,12 @@ function row(candidate, explanation, label) {
     { href: findingAddress(id) },
     h("span.topic", topic || id, label),
     score(candidate, explanation),
-    reason && h("p.reason", sentence(candidate)),
+    reason && h("p.reason", prose(reason)),
   );
 }
 
 function outcome({ outcome: name }) {
   return h("span.outcome", { "data-outcome": name }, OUTCOMES[name] ?? name);
-}
-
-// Without the outcome, where it starts with that: the label beside it has said so.
-function sentence({ outcome: name, reason }) {
-  const rest = reason.replace(`${OUTCOMES[name]}: `, "");
-  return prose(/^(it|there|this|a|may|contradicts) /.test(rest) ? capital(rest) : rest);
 }
 
 function words({ words: matched = [] }) {

@@ -1,30 +1,46 @@
 // The pane for the open finding: its card, a rival's beside it in a conflict, and what can be done.
 //
-// Code that someone may be about to vouch for is never swapped under them. When a stale finding's
-// code changes again they are told, and choose when to see it.
+// Nobody should vouch for what they have not seen. So nothing is written until the finding has been
+// on screen for a moment without typing, and a stale finding's code is never swapped under its reader.
 
-import { confirm, resolve, retract } from "./actions.js";
+import { save } from "./actions.js";
 import { findingAddress } from "./address.js";
-import { Card, history } from "./card.js";
-import { whatCanBeDone } from "./choices.js";
-import { fill, h } from "./dom.js";
+import { card, history } from "./card.js";
+import { repairs, whatCanBeDone } from "./choices.js";
+import { afterPaint, fill, h, refill } from "./dom.js";
+import { draftOf, editor, keepDraft } from "./editor.js";
 import { evidence } from "./exhibits.js";
 import { prose, shortId } from "./format.js";
 import { icon } from "./icons.js";
-import { button, callout, failure } from "./parts.js";
+import { button, callout, failure, toast } from "./parts.js";
 import { call, loader } from "./server.js";
+
+const READING_MS = 1000;
+const RELATIONS = {
+  may_disagree: "Both match the code, and they may disagree.",
+  contradicts: "Both match the code, and they contradict each other.",
+  corrects: "The second corrected the first, on this same code.",
+  corrected: "The first corrected the second, on this same code.",
+};
+// The daemon's own words for these tell an agent what to call next.
+const REFUSALS = {
+  source_changed: "The code changed after it was shown. This is how it is now.",
+  changed_meanwhile: "Someone changed this finding after it was shown. This is how it is now.",
+};
 
 export class Detail {
   #onDone;
   #onSkip;
   #id = "";
   #rivalId = "";
-  #cards = [];
-  #drawn = "";
-  // What can be done now: {label, key, run}. Empty while a finding is loading or an action runs.
+  // The open finding's, and perhaps a rival's. Empty while they load.
+  #reviews = [];
   #choices = [];
+  #form = null;
+  #isWriting = false;
+  #isRead = false;
+  #readingTimer;
   #body = h(".scroller", { tabindex: -1 });
-  #evidence = h("section.evidence");
   #notice = h(".notice");
   #bar = h(".bar-content");
   element = h(
@@ -35,14 +51,8 @@ export class Detail {
   );
 
   #load = loader(
-    async (id) => {
-      if (!id) return [];
-      const finding = await call("finding", { id });
-      const rivals = finding.partner_ids;
-      const rivalId = rivals.includes(this.#rivalId) ? this.#rivalId : rivals[0];
-      return rivalId ? [finding, await call("finding", { id: rivalId })] : [finding];
-    },
-    (findings) => this.#receive(findings),
+    (id) => this.#fetch(id),
+    (reviews) => this.#receive(reviews),
     (refusal) => this.#fail(refusal),
   );
 
@@ -53,7 +63,13 @@ export class Detail {
   }
 
   get keys() {
-    return Object.fromEntries(this.#choices.map(({ key, run }) => [key, run]));
+    const form = this.#form;
+    if (form) return { "Ctrl-Enter": () => form.requestSubmit(), Escape: () => this.#closeForm() };
+    // An empty form holds the real one's place, so that what is typed next is not taken for keys.
+    if (this.element.inert) return { e: () => fill(this.#bar, h("form")) };
+    const usable = this.#choices.filter(({ write }) => !write || this.#isRead);
+    const bound = usable.map((choice) => [choice.key, () => this.#choose(choice)]);
+    return { ...Object.fromEntries(bound), stray: () => this.#startReading() };
   }
 
   show(id) {
@@ -65,158 +81,183 @@ export class Detail {
 
   // Makes the next `show` load its finding afresh. The old one stays in view, inert, until then.
   forget() {
-    [this.#id, this.#drawn, this.#cards, this.#choices] = [null, "", [], []];
+    [this.#id, this.#reviews, this.#form] = [null, [], null];
     this.element.inert = true;
   }
 
-  refresh(ids) {
-    if (this.#bar.inert) return; // An action is under way, and will show what comes of it.
-    const shown = this.#cards.map((card) => card.finding.id);
-    if (this.#id && (!ids || !shown.length || shown.some((id) => ids.includes(id))))
-      return this.#load(this.#id);
+  refresh() {
+    if (this.#id && !this.#form) return this.#load(this.#id);
   }
 
-  get #isEditing() {
-    return this.#cards.some((card) => card.isEditing);
+  async #fetch(id) {
+    if (!id) return [];
+    const review = await call("review", { id });
+    const rivals = review.rivals.map(({ finding }) => finding.id);
+    const rivalId = rivals.includes(this.#rivalId) ? this.#rivalId : rivals[0];
+    return rivalId ? [review, await call("review", { id: rivalId })] : [review];
   }
 
-  #receive(findings) {
-    if (this.#id === null || JSON.stringify(findings) === this.#drawn || this.#isEditing) return;
-    const [before, now] = [this.#cards[0]?.finding, findings[0]];
-    const digests = (finding) => String(finding.exhibits.map((exhibit) => exhibit.digest));
-    if (before?.state === "stale" && now.state === "stale" && digests(before) !== digests(now)) {
-      const showIt = button("Show the change", () => this.#reload());
-      fill(
-        this.#notice,
-        callout("stale", h("span", "The code has changed again since this was drawn."), showIt),
-      );
-    } else {
-      this.#draw(findings);
-    }
+  #receive(reviews) {
+    const [[before], [now]] = [this.#reviews, reviews];
+    const isSame = before && JSON.stringify(reviews) === JSON.stringify(this.#reviews);
+    if (this.#id === null || this.#form || (this.#isWriting && before) || isSame) return;
+    const digests = ({ exhibits }) => String(exhibits.map(({ digest }) => digest));
+    const staysStale = before?.finding.state === "stale" && now.finding.state === "stale";
+    if (!staysStale || digests(before) === digests(now)) return this.#draw(reviews);
+    const showIt = button("Show the change", () => this.#reload());
+    const said = h("span", "The code has changed again since this was drawn.");
+    refill(this.#notice, callout("stale", said, showIt));
   }
 
   #reload() {
-    [this.#drawn, this.#cards] = ["", []];
+    this.#reviews = [];
     return this.#load(this.#id);
   }
 
   #fail(refusal) {
-    if (this.#isEditing) return;
-    this.#draw([]);
-    fill(
-      this.#body,
-      h(
-        ".sheet",
-        backLink(),
-        failure(refusal, () => this.#reload()),
-      ),
-    );
+    if (this.#form) return;
+    if (this.element.inert || this.#reviews.length) this.#draw([]);
+    refill(this.#body, h(".sheet", backLink(), failure(refusal)));
   }
 
-  #draw(findings) {
-    const [finding] = findings;
-    const scrolled =
-      finding && finding.id === this.#cards[0]?.finding.id ? this.#body.scrollTop : 0;
-    const options = {
-      inPair: findings.length > 1,
-      onDone: this.#onDone,
-      onEditing: () => this.#resume(),
-      onReread: () => this.#showEvidence(),
-    };
-    this.#drawn = JSON.stringify(findings);
-    this.#cards = findings.map((each) => new Card(each, { ...options, isFirst: each === finding }));
-    if (finding) document.title = `${finding.topic || "Retracted finding"} · learnd`;
-    const columns = (children) => h(options.inPair ? ".pair" : "", children);
-    const cards = columns(this.#cards.map((card) => card.element));
-    const conflict = options.inPair && this.#conflict(...findings);
-    fill(
-      this.#body,
-      finding &&
-        h(".sheet", backLink(), conflict, cards, this.#evidence, columns(findings.map(history))),
-    );
-    this.#showEvidence();
-    fill(this.#notice);
-    this.#offer();
+  #draw(reviews) {
+    const [review, other] = reviews;
+    const isSameFinding = review?.finding.id === this.#reviews[0]?.finding.id;
+    const [scrolled, wantsForm] = [this.#body.scrollTop, this.#bar.querySelector("form")];
+    [this.#reviews, this.#form, this.#choices] = [reviews, null, []];
     this.element.inert = false;
-    this.#body.scrollTop = scrolled;
+    [this.#body, this.#notice, this.#bar].forEach((part) => fill(part));
+    if (!review) return;
+    const { id, topic, state, successor_id } = review.finding;
+    if (draftOf(id) && (state === "replaced" || state === "retracted")) {
+      if (successor_id) keepDraft(successor_id, draftOf(id));
+      keepDraft(id);
+    }
+    const rival = review.rivals.find(({ finding }) => finding.id === other?.finding.id);
+    const columns = (draw) => h(other ? ".pair" : "", reviews.map(draw));
+    const sheet = [
+      backLink(),
+      rival && this.#conflict(review, rival),
+      columns((each) => this.#card(each)),
+      h("section.evidence", evidence(reviews)),
+      columns(({ finding }) => history(finding)),
+    ];
+    document.title = `${topic || "Retracted finding"} · learnd`;
+    fill(this.#body, h(".sheet", sheet)).scrollTop = isSameFinding ? scrolled : 0;
+    const does = { correct: (each) => this.#openForm(each), skip: this.#onSkip };
+    const { question, choices } = whatCanBeDone(review, rival, does);
+    const buttons = choices.map((choice) => choice.label && this.#button(choice));
+    this.#choices = choices;
+    fill(this.#bar, choices.length > 0 && [h("p", prose(question)), h(".buttons", buttons)]);
+    this.#startReading();
     // So that Space and the arrows scroll a long diff.
     if (document.activeElement.matches("body, .match")) this.#body.focus();
+    if (wantsForm) this.keys.e?.();
   }
 
-  #showEvidence() {
-    fill(this.#evidence, evidence(this.#cards.map((card) => card.finding)));
+  // In a pair, each card has its own buttons, and the keys act on the first.
+  #card(review) {
+    const { id } = review.finding;
+    const own = this.#reviews.length > 1 ? repairs(review, () => this.#openForm(review)) : [];
+    const shownKey = (key) => review === this.#reviews[0] && key;
+    const discard = () => {
+      keepDraft(id);
+      this.#draw(this.#reviews);
+    };
+    const draftButtons = [
+      review.actions.correct.possible && button("Take it up", () => this.#openForm(review)),
+      button("Discard it", discard, { kind: "quiet" }),
+    ];
+    return card(
+      review.finding,
+      draftOf(id) && h(".buttons.draft", h("b", "You have an unsaved draft."), draftButtons),
+      own.length > 0 &&
+        h(
+          ".buttons",
+          own.map((each) => this.#button({ ...each, key: shownKey(each.key) })),
+        ),
+    );
   }
 
-  // After a form or a dialog, during which changes were not shown.
-  #resume() {
-    this.#offer();
-    if (!this.#isEditing) this.refresh(null);
-  }
-
-  #conflict(finding, rival) {
-    const choose = (id) => {
+  #conflict({ rivals }, shown) {
+    const choose = (rival) => {
+      const { id, topic } = rival.finding;
       const run = () => {
         this.#rivalId = id;
         this.#reload();
       };
-      return button(shortId(id), run, { kind: "small", "aria-pressed": String(id === rival.id) });
+      const pressed = String(rival === shown);
+      return button(shortId(id), run, { kind: "small", title: topic, "aria-pressed": pressed });
     };
-    const rivals = finding.partner_ids;
     return callout(
       "conflict",
-      h(
-        "p",
-        h("b", "Agents are given neither. "),
-        "Both match the code, and the first ",
-        finding.reason.replace(shortId(rival.id), "the second"),
-        ".",
-      ),
+      h("p", h("b", "Agents are given neither. "), RELATIONS[shown.relation]),
       rivals.length > 1 && h(".buttons", "Compare with", rivals.map(choose)),
     );
   }
 
-  #offer() {
-    const { question, choices } = this.#whatCanBeDone();
-    this.#choices = choices;
-    const buttons = choices.map(({ label, run, ...rest }) => label && button(label, run, rest));
-    fill(this.#bar, buttons.some(Boolean) && [h("p", question), h(".buttons", buttons)]);
-  }
-
-  #whatCanBeDone() {
-    if (!this.#cards.length || this.#isEditing) return { choices: [] };
-    const [finding, rival] = this.#cards.map((card) => card.finding);
-    return whatCanBeDone(finding, rival, {
-      confirm: () => this.#act(() => confirm(finding)),
-      correct: () => this.#cards[0].edit(),
-      retract: () => this.#act(() => retract(finding)),
-      resolve: (verdict) => this.#act(() => resolve(finding, rival, verdict)),
-      skip: this.#onSkip,
+  #button(choice) {
+    const { label, key, kind, title, write } = choice;
+    return button(label, () => this.#choose(choice), {
+      key,
+      kind,
+      title,
+      "data-writes": Boolean(write),
     });
   }
 
-  // `action` gives the reply to its write, or nothing if it was called off.
-  async #act(action) {
-    const id = this.#id;
-    this.#choices = [];
-    this.#bar.inert = true;
-    try {
-      const reply = await action();
-      if (reply && id === this.#id) return await this.#onDone(reply);
-    } catch (refusal) {
-      if (id === this.#id) await this.#refused(refusal);
-    } finally {
-      this.#bar.inert = false;
-    }
-    if (id === this.#id) this.#resume();
+  #choose({ run, write }) {
+    return write ? this.#write(write) : run();
   }
 
-  async #refused({ code, message }) {
-    const hasChanged = code === "source_changed";
-    if (hasChanged) await this.#reload();
-    const text = hasChanged
-      ? "Not confirmed: the code changed after it was shown. This is how it is now."
-      : message;
-    fill(this.#notice, callout("problem", prose(text)));
+  // A second tap, a key that is kept down and stray typing all start the wait again.
+  #startReading() {
+    const setRead = (isRead) => {
+      clearTimeout(this.#readingTimer);
+      this.#isRead = isRead;
+      for (const each of this.element.querySelectorAll("[data-writes]")) each.disabled = !isRead;
+    };
+    setRead(false);
+    afterPaint(() => {
+      setRead(false);
+      this.#readingTimer = setTimeout(() => setRead(true), READING_MS);
+    });
+  }
+
+  #openForm(review) {
+    if (this.#form) this.#draw(this.#reviews);
+    this.#form = editor(review, {
+      onSave: (edits) => this.#write(() => save(review, edits)),
+      onClose: () => this.#closeForm(),
+    });
+    fill(this.#body.querySelectorAll(".words")[this.#reviews.indexOf(review)], this.#form);
+    [this.#notice, this.#bar].forEach((part) => fill(part));
+    this.#form.elements.statement.focus();
+  }
+
+  #closeForm() {
+    this.#draw(this.#reviews);
+    this.refresh();
+  }
+
+  // `action` gives the reply to its write, or nothing if it was called off.
+  async #write(action) {
+    if (this.#isWriting) return;
+    const id = this.#id;
+    this.#isWriting = true;
+    try {
+      const reply = await action();
+      if (reply && id === this.#id) await this.#onDone(reply);
+    } catch (refusal) {
+      const now = await this.#fetch(id).catch(() => this.#reviews);
+      if (id !== this.#id) return toast(`Nothing was saved. ${refusal.message}`, "problem");
+      const hasChanged = JSON.stringify(now) !== JSON.stringify(this.#reviews);
+      if (hasChanged) this.#draw(now);
+      const why = (hasChanged && REFUSALS[refusal.code]) || refusal.message;
+      fill(this.#notice, callout("problem", h("b", "Nothing was saved. "), prose(why)));
+    } finally {
+      this.#isWriting = false;
+    }
   }
 }
 

@@ -1,128 +1,138 @@
-// The form that corrects a finding. It cites the code that is shown under it, by that code's digests.
+// The form that corrects a finding. Its draft holds only what was edited, and is kept in this tab
+// until it is saved or discarded. So it can be taken up again over what others changed meanwhile.
 
-import { correct } from "./actions.js";
-import { fill, h } from "./dom.js";
-import { prose } from "./format.js";
-import { button, callout } from "./parts.js";
+import { h } from "./dom.js";
+import { button } from "./parts.js";
 
 const CATEGORIES = ["architecture", "convention", "decision"];
 
-// `shown` gives the finding as it is on screen. `onChanged` must show its code afresh.
-export function editor(shown, { onSaved, onCancel, onChanged }) {
-  const { topic, statement, cues, category, scope, sources, citable, state, proof } = shown();
-  const hasMoved = sources.some((source) => source.moved_to);
-  const isLost = state === "stale" && !proof;
-  const problem = h("");
-  const save = h("button.button.primary", "Save", h("kbd", { "aria-hidden": "true" }, "Ctrl ↵"));
+export const draftOf = (id) => JSON.parse(sessionStorage.getItem(id));
+
+// Without `draft`, it forgets the finding's.
+export function keepDraft(id, draft) {
+  if (Object.keys(draft ?? {}).length) sessionStorage.setItem(id, JSON.stringify(draft));
+  else sessionStorage.removeItem(id);
+}
+
+// `onSave` gets the edits, as `save` in actions.js takes them.
+export function editor(review, { onSave, onClose }) {
+  const { id, topic, statement, cues, category, scope, state } = review.finding;
+  const rows = sourceRows(review);
+  const hasLost = rows.some(({ isLost }) => isLost);
+  const option = (each) => h("option", { selected: each === category }, each);
+  const hint = "Tasks or symptoms that call for it, one a line";
   const form = h(
     "form.editor",
-    { "aria-label": "Correction", onsubmit: submit, onkeydown },
+    { "aria-label": "Correction", onsubmit, oninput: () => keepDraft(id, draft()) },
     field("Topic", h("input", { name: "topic", value: topic, required: true })),
     field("Statement", h("textarea", { name: "statement", rows: 5, required: true }, statement)),
-    field(
-      "Cues",
-      h("textarea", { name: "cues", rows: 3 }, cues.join("\n")),
-      "Tasks or symptoms that call for it, one a line",
-    ),
+    field("Cues", h("textarea", { name: "cues", rows: 3 }, cues.join("\n")), hint),
     h(
       "details",
-      { open: hasMoved || isLost },
+      { open: hasLost },
       h("summary", "Sources, scope and category"),
       h(
         "fieldset",
         h("legend", "Sources", h("small", "Change a symbol to cite another in that file")),
-        citable.map(sourceRow),
+        rows.map(sourceRow),
       ),
       h(
         ".row",
-        field(
-          "Scope",
-          h("input", {
-            name: "scope",
-            value: !hasMoved && scope,
-            placeholder: "its sources' folder",
-          }),
-        ),
-        field(
-          "Category",
-          h(
-            "select",
-            { name: "category" },
-            CATEGORIES.map((each) => h("option", { selected: each === category }, each)),
-          ),
-        ),
+        field("Scope", h("input", { name: "scope", value: scope, required: true })),
+        field("Category", h("select", { name: "category" }, CATEGORIES.map(option))),
       ),
     ),
-    problem,
-    h(".buttons", save, button("Cancel", onCancel, { kind: "quiet", key: "Esc" })),
+    h(
+      ".buttons",
+      h("button.button.primary", "Save", h("kbd", { "aria-hidden": "true" }, "Ctrl ↵")),
+      button("Close", onClose, { kind: "quiet", key: "Esc" }),
+      state === "stale" && h("small", "New words or sources vouch for the code below."),
+    ),
   );
+  const controls = [...form.elements].filter((control) => control.name);
+  const unedited = controls.map(valueOf);
 
-  function onkeydown(event) {
-    if (event.key === "Escape") onCancel();
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  function draft() {
+    const edited = controls.filter((control, index) => valueOf(control) !== unedited[index]);
+    const values = Object.fromEntries(edited.map((control) => [control.name, valueOf(control)]));
+    if (!("cues" in values)) return values;
+    const typed = values.cues.split(/\s*\n\s*/).filter(Boolean);
+    return { ...values, cues: typed, cuesBefore: cues };
   }
 
-  async function submit(event) {
-    event.preventDefault();
-    if (save.disabled) return;
-    save.disabled = true;
-    try {
-      await onSaved(await correct(shown(), draft(new FormData(form), shown())));
-    } catch ({ code, message }) {
-      const hasChanged = code === "source_changed";
-      const text = hasChanged
-        ? "Not saved: the code changed after it was shown. Read it again below, then save."
-        : message;
-      if (hasChanged) await onChanged();
-      fill(problem, callout("problem", prose(text)));
-    } finally {
-      save.disabled = false;
+  function takeUp({ cues: typed = [], cuesBefore = [], ...values }) {
+    const theirs = cues.filter((cue) => !cuesBefore.includes(cue));
+    const mine = typed.filter((cue) => cues.includes(cue) || !cuesBefore.includes(cue));
+    values.cues = [...new Set([...mine, ...theirs])].join("\n");
+    for (const control of controls.filter(({ name }) => name in values)) {
+      control[control.type === "checkbox" ? "checked" : "value"] = values[control.name];
     }
   }
 
+  function onsubmit(event) {
+    event.preventDefault();
+    // The browser takes spaces for an answer to a required field.
+    for (const control of controls.filter((each) => each.required))
+      control.value = valueOf(control);
+    if (!form.reportValidity()) return;
+    const { topic, statement, category, cues, cuesBefore, ...onSources } = draft();
+    const edits = Object.entries({ topic, statement, category, cues }).filter(([, value]) => value);
+    // New words for a stale finding are about the code shown. A new cue says nothing of that code.
+    const isRestated = state === "stale" && (topic || statement || (hasLost && !edits.length));
+    if (isRestated || Object.keys(onSources).length) {
+      const sources = rows.map((row) => chosenSource(row, form.elements)).filter(Boolean);
+      edits.push(["sources", sources], ["scope", onSources.scope]);
+    }
+    onSave(Object.fromEntries(edits));
+  }
+
+  takeUp(draftOf(id) ?? {});
   return form;
+}
+
+function valueOf(control) {
+  return control.type === "checkbox" ? control.checked : control.value.trim();
 }
 
 function field(label, control, hint) {
   return h("label.field", h("span", label, hint && h("small", hint)), control);
 }
 
-function sourceRow({ path, symbol, search, digest }, index) {
-  const keep = h("input", {
-    type: "checkbox",
-    name: "keep",
-    value: index,
-    checked: Boolean(digest),
+// The sources where they are today, and then those that are lost, whose files may be cited anew.
+function sourceRows({ finding, sources, exhibits, actions }) {
+  const lost = sources.flatMap(({ fate, exhibit = 0 }, index) => {
+    const { path, digest, problem } = exhibits[exhibit];
+    const source = { path, digest, symbol: finding.sources[index].symbol };
+    return fate === "gone" || (problem && !digest) ? [{ source, isLost: true }] : [];
   });
-  const narrowed = search
-    ? h("code", `search: ${search}`)
-    : h("input", {
-        name: `symbol-${index}`,
-        value: symbol,
-        placeholder: "the whole file",
-        "aria-label": `Symbol in ${path}`,
-        spellcheck: "false",
-      });
-  return h(".source", h("label", keep, h("code", path)), narrowed);
+  return [...actions.correct.sources.map((source) => ({ source })), ...lost].map((row, index) => ({
+    ...row,
+    name: `${index} ${row.source.path}`,
+  }));
 }
 
-function draft(values, { citable }) {
-  const source = (index) => {
-    const symbol = values.get(`symbol-${index}`)?.trim() ?? "";
-    // Lines point at what was cited before.
-    return symbol === citable[index].symbol
-      ? citable[index]
-      : { ...citable[index], symbol, lines: [] };
-  };
-  return {
-    topic: values.get("topic"),
-    statement: values.get("statement"),
-    category: values.get("category"),
-    cues: values
-      .get("cues")
-      .split("\n")
-      .filter((cue) => cue.trim()),
-    sources: values.getAll("keep").map(source),
-    scope: values.get("scope"),
-  };
+function sourceRow({ source: { path, symbol, search, digest }, name, isLost }) {
+  const keep = h("input", {
+    type: "checkbox",
+    name: `keep ${name}`,
+    checked: !isLost,
+    disabled: isLost && !digest,
+  });
+  const narrowed = h("input", {
+    name: `symbol ${name}`,
+    value: symbol,
+    placeholder: search ? `lines with “${search}”` : "the whole file",
+    disabled: Boolean(search) || keep.disabled,
+    "aria-label": `Symbol in ${path}`,
+    spellcheck: "false",
+    oninput: () => (keep.checked = true),
+  });
+  return h(".source", h("label", keep, h("code", path), isLost && h("small", "gone")), narrowed);
+}
+
+function chosenSource({ source, name }, controls) {
+  if (!controls[`keep ${name}`].checked) return null;
+  const symbol = valueOf(controls[`symbol ${name}`]);
+  // Its deciding lines are in the symbol that it cited before.
+  return symbol === (source.symbol ?? "") ? source : { ...source, symbol, lines: [] };
 }

@@ -1,4 +1,4 @@
-// A finding's evidence: each cited file or search, with what changed in it and the cited lines.
+// A review's exhibits: each cited file or search, with what changed in it and its deciding lines.
 
 import { address } from "./address.js";
 import { h } from "./dom.js";
@@ -9,36 +9,52 @@ import { icon } from "./icons.js";
 const FIRST_LINES = 60;
 const UNFOLDED_LINES = 200;
 // What this checkout has at those paths is not the code that the finding is about.
-const NOT_HERE = { changed: false, problem: "", changes: [], lines: [] };
+const NOT_HERE = { flag: "", problem: "", notes: [], hunks: [], lines: [] };
 const SIDES = ["the first", "the second"];
 const SIGNS = { added: "+", removed: "−" };
+// By a source's fate, with what most likely makes a finding false first.
+const FLAGS = {
+  deciding: "Deciding lines changed",
+  gone: "Gone",
+  unreadable: "Cannot be read",
+  changed: "Changed",
+  moved: "Moved",
+  unchanged: "",
+};
 
 // What has changed comes first. Code that both findings of a pair cite is shown once.
-export function evidence(findings) {
+export function evidence(reviews) {
   const byCitation = new Map();
-  findings.forEach((finding, side) => {
-    for (const each of finding.exhibits) {
-      const sources = each.sources.map((index) => finding.sources[index]);
-      const citation = JSON.stringify([each.digest, sources]);
+  const flags = Object.values(FLAGS);
+  reviews.forEach(({ finding, exhibits, sources: all }, side) => {
+    exhibits.forEach((each, index) => {
+      const sources = all.filter(({ exhibit = 0 }) => exhibit === index);
+      const own = sources.map(
+        ({ fate, deciding_changed }) =>
+          FLAGS[deciding_changed && fate !== "gone" ? "deciding" : fate],
+      );
+      const citation = JSON.stringify([each.digest, sources.map(({ label }) => label)]);
       const citedBy = byCitation.has(citation) ? "both" : SIDES[side];
       byCitation.set(citation, {
         ...each,
         sources,
-        citedBy: findings.length > 1 && citedBy,
+        flag: flags.find((flag) => own.includes(flag)),
+        citedBy: reviews.length > 1 && citedBy,
         ...(finding.elsewhere && NOT_HERE),
       });
-    }
+    });
   });
-  const ordered = [...byCitation.values()].sort((one, other) => other.changed - one.changed);
+  const ordered = [...byCitation.values()];
+  ordered.sort((one, other) => flags.indexOf(one.flag) - flags.indexOf(other.flag));
   // Among several changes the cited code starts closed, so that none of them is pushed out of sight.
-  const isOnlyChange = !ordered[1]?.changed;
+  const isOnlyChange = !ordered[1]?.flag;
   return [
     ordered.map((each) => exhibit(each, isOnlyChange)),
-    reviews(findings.flatMap((finding) => finding.reviews)),
+    comments(reviews.flatMap(({ finding }) => finding.reviews)),
   ];
 }
 
-function reviews(urls) {
+function comments(urls) {
   const link = (url) =>
     h(
       "li",
@@ -51,34 +67,38 @@ function reviews(urls) {
   );
 }
 
-function exhibit({ path, sources, citedBy, changed, problem, changes, lines }, isOnlyChange) {
-  const movedTo = sources.find((source) => source.moved_to)?.moved_to;
-  const remarks = new Set([!movedTo && problem, ...sources.map((source) => source.note)]);
-  const cited = lines.length > 0 && (() => file(lines, sources));
+function exhibit(shown, isOnlyChange) {
+  const { path, search, sources, flag, citedBy, problem, notes, hunks, lines } = shown;
+  const present = sources.filter(({ today }) => today);
+  const cited = lines.length > 0 && present.length > 0 && (() => file(lines, present));
+  const href = address("/findings", { folder: path });
+  const narrowing = ({ label, today, fate }) => {
+    const where = [today?.symbol, today?.lines?.join("–"), search && `lines with “${search}”`];
+    const before = (fate === "moved" || !today) && h("s", label);
+    return h("span", before, where.filter(Boolean).join(" "));
+  };
+  const hunk = ({ title, kind, rows }, index) => [
+    (title || (index > 0 && !search)) && h(".gap", title),
+    rows.map((row) => changeRow(row, kind, present)),
+  ];
   return h(
-    `section.exhibit.${changed ? "changed" : ""}`,
+    "section.exhibit",
     h(
       "header",
-      icon(sources[0].search ? "search" : "file"),
+      icon(search ? "search" : "file"),
       h(
-        "a.path",
-        { href: address("/findings", { folder: path }), title: "All findings on it" },
-        path,
+        ".labels",
+        h("a.path", { href, title: "All findings on it" }, path),
+        sources.map(narrowing),
       ),
-      movedTo && h("span.path", `→ ${movedTo}`),
-      sources.map(narrowing),
-      changed && h("span.flag.stale", movedTo ? "Moved" : "Changed"),
+      flag && h("span.flag.stale", flag),
       citedBy && h("span.flag", `Cited by ${citedBy}`),
     ),
-    [...remarks].map((remark) => remark && h("p.remark", prose(remark))),
-    changes.map((rows) => code(rows.map((row) => changeRow(row, sources[0].search)))),
-    cited && (changed ? onDemand("The cited code as it is now", cited, isOnlyChange) : cited()),
+    [problem, ...notes].map((remark) => remark && h("p.remark", prose(remark))),
+    hunks.length > 0 && h(".code", hunks.map(hunk)),
+    cited &&
+      (hunks.length ? onDemand("The cited code as it is now", cited, isOnlyChange) : cited()),
   );
-}
-
-function narrowing({ symbol, renamed_to, search }) {
-  if (search) return h("span.symbol", `lines with “${search}”`);
-  return symbol && h("span.symbol", renamed_to ? `${symbol} → ${renamed_to}` : symbol);
 }
 
 function onDemand(label, build, open) {
@@ -87,21 +107,36 @@ function onDemand(label, build, open) {
   return details;
 }
 
-// The cited lines of a file, with the rest folded away.
+function isWithin(spans, number) {
+  return spans.some(([first, last]) => first <= number && number <= last);
+}
+
+function decidingSpans(sources) {
+  return sources.map(({ today }) => today.lines).filter(Boolean);
+}
+
+// A file's deciding lines, each under its symbol's first line, with the rest folded away.
 function file(lines, sources) {
-  const spans = sources.map((source) => source.lines ?? [1, lines.length]);
-  const isWithin = (number, most) =>
-    spans.some(([first, last]) => first <= number && number <= Math.min(last, first + most));
+  const cited = sources.map(({ symbol_lines }) => symbol_lines ?? [1, lines.length]);
+  const deciding = decidingSpans(sources);
+  const shown = sources.flatMap(({ today, symbol_lines: [start] = [] }, index) => {
+    const [first, last] = today.lines ?? cited[index];
+    return [
+      [first, Math.min(last, first + FIRST_LINES - 1)],
+      [start, start],
+    ];
+  });
+  const kind = (number) => (isWithin(cited, number) ? "" : "uncited");
   const row = (number) =>
-    line(isWithin(number, Infinity) ? "" : "uncited", [number], lines[number - 1]);
+    line(kind(number), [number], lines[number - 1], isWithin(deciding, number));
   const rows = [];
   for (let number = 1; number <= lines.length; number++) {
     const first = number;
-    const isShown = (each) => isWithin(each, FIRST_LINES - 1);
-    while (!isShown(first) && number < lines.length && !isShown(number + 1)) number++;
-    rows.push(isShown(first) ? row(first) : fold(first, number, row, first === 1));
+    while (!isWithin(shown, first) && number < lines.length && !isWithin(shown, number + 1))
+      number++;
+    rows.push(isWithin(shown, first) ? row(first) : fold(first, number, row, first === 1));
   }
-  return code(rows);
+  return h(".code", rows);
 }
 
 // Stands for lines `first` to `last`. The one at the top opens upwards, away from the cited code.
@@ -124,16 +159,14 @@ function fold(first, last, row, opensUpwards) {
   return element;
 }
 
-function changeRow({ kind, runs, old, new: now }, isSearch) {
-  if (kind === "gap")
-    return h(
-      ".gap",
-      runs.map(([text]) => text),
-    );
-  return line(kind, isSearch ? [] : [old, now], runs);
+function changeRow({ kind, runs, old, new: now, path }, hunkKind, sources) {
+  if (path)
+    return line(kind, [], [[`${path}:${kind === "removed" ? old : now}: `, "comment"], ...runs]);
+  const numbers = [kind !== "added" && hunkKind === "diff" && old, kind !== "removed" && now];
+  return line(kind, numbers, runs, isWithin(decidingSpans(sources), now));
 }
 
-function line(kind, numbers, runs) {
+function line(kind, numbers, runs, isDeciding) {
   const text = runs.map(([part, style]) =>
     style ? h(`span.${style.replace(" ", ".")}`, part) : part,
   );
@@ -143,13 +176,9 @@ function line(kind, numbers, runs) {
   // Numbers and signs are drawn by the style sheet, so that copied code is without them.
   const gutter = numbers.map((number) => h("span.number", { "data-text": number || "" }));
   return h(
-    `.line.${kind}`,
+    `.line.${kind}.${isDeciding ? "deciding" : ""}`,
     gutter,
     h("span.sign", { "data-text": SIGNS[kind] ?? "" }),
     h("code", { style: { "--hang": `${hang}ch` } }, text),
   );
-}
-
-function code(rows) {
-  return h(".code", rows);
 }

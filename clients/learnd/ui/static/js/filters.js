@@ -1,10 +1,10 @@
 // The search box and filters above the list. They only read and write the address.
 
 import { address, go, here } from "./address.js";
-import { h, refill } from "./dom.js";
+import { h } from "./dom.js";
 import { number } from "./format.js";
 import { icon } from "./icons.js";
-import { menu } from "./parts.js";
+import { menu, setOptions } from "./parts.js";
 
 const STATES = {
   "": "Active",
@@ -14,6 +14,7 @@ const STATES = {
   conflict: "In conflict",
   elsewhere: "On another branch",
   replaced: "Replaced",
+  retired: "Retired",
   retracted: "Retracted",
   all: "Any state",
 };
@@ -66,11 +67,7 @@ export class Filters {
   #offer(name, choices) {
     const [element, chosen] = [this.#selects[name], filters()[name]];
     if (!choices.some(([value]) => value === chosen)) choices.push([chosen, chosen]);
-    refill(
-      element,
-      choices.map(([value, label]) => h("option", { value }, label)),
-    );
-    element.value = element.title = chosen;
+    setOptions(element, choices, chosen);
     element.classList.toggle("set", Boolean(chosen));
   }
 }

@@ -5,7 +5,7 @@ import { Detail } from "./detail.js";
 import { h, refill } from "./dom.js";
 import { Filters, filters } from "./filters.js";
 import { count } from "./format.js";
-import { empty, failure, HOW_TO_START, matchRow, surveyCommand, whyNoneHeld } from "./parts.js";
+import { command, empty, failure, HOW_TO_START, matchRow, survey, whyNoneHeld } from "./parts.js";
 import { call, loader } from "./server.js";
 
 const PAGE = 40;
@@ -13,7 +13,7 @@ const LARGEST_PAGE = 1000;
 // As in findings.css. A narrower window shows either the list or one finding.
 const sideBySide = matchMedia("(min-width: 900px)");
 
-export default class Findings {
+export class Findings {
   #filters = new Filters();
   #detail = new Detail({
     onDone: (reply) => this.#afterAction(reply),
@@ -25,6 +25,7 @@ export default class Findings {
   #nothing = h(".nothing");
   #found = { matches: [], total: 0 };
   #searched = "";
+  #wanted = PAGE;
   // The ids above and below the open finding, nearest first, from when it was last in the list.
   #around = { above: [], below: [] };
   element = h(
@@ -43,7 +44,7 @@ export default class Findings {
   #load = loader(
     firstMatches,
     (found) => this.#draw(found),
-    (refusal) => this.#showNothing(failure(refusal, () => this.refresh(null))),
+    (refusal) => this.#showNothing(failure(refusal)),
   );
 
   constructor() {
@@ -61,7 +62,8 @@ export default class Findings {
     const opening = (here().id || !sideBySide.matches) && this.#detail.show(here().id);
     if (searched !== this.#searched) {
       [this.#searched, this.#around] = [searched, { above: [], below: [] }];
-      await this.#search(PAGE);
+      this.#wanted = PAGE;
+      await this.#search();
       this.#list.scrollTop = 0;
     } else if (here().id && ![...this.#rows.children].some(isOpen)) {
       await this.#search();
@@ -71,8 +73,8 @@ export default class Findings {
     await opening;
   }
 
-  async refresh(ids) {
-    await Promise.all([this.#detail.refresh(ids), this.#search()]);
+  async refresh() {
+    await Promise.all([this.#detail.refresh(), this.#search()]);
     this.#openFirst();
   }
 
@@ -82,12 +84,13 @@ export default class Findings {
     this.#filters.input.focus();
   }
 
-  #search(wanted = Math.max(PAGE, this.#found.matches.length)) {
-    return this.#load(filters(), wanted);
+  #search() {
+    return this.#load(filters(), this.#wanted);
   }
 
   #draw(found) {
     this.#found = found;
+    this.#wanted = Math.max(this.#wanted, found.matches.length);
     this.#filters.offer(found);
     this.#showNothing(found.total ? null : nothingFound(found.states));
     refill(this.#total, found.total > 0 && count(found.total, "finding"));
@@ -143,7 +146,8 @@ export default class Findings {
     const { scrollTop, scrollHeight, clientHeight } = this.#list;
     const { matches, total } = this.#found;
     if (matches.length < total && scrollHeight - scrollTop < 3 * clientHeight) {
-      this.#search(2 * matches.length);
+      this.#wanted = 2 * matches.length;
+      this.#search();
     }
   }
 
@@ -167,6 +171,7 @@ export default class Findings {
     const next = stays ? id : (this.#nearest("below") ?? matches[0]?.id);
     this.#detail.forget();
     this.#open(next);
+    dispatchEvent(new Event("written"));
   }
 }
 
@@ -177,18 +182,11 @@ function isOpen(row) {
 
 // At least `wanted` matches, if there are so many, and as far as the open one.
 async function firstMatches(search, wanted) {
-  const page = (offset) =>
-    call("search", {
-      ...search,
-      offset,
-      through_id: here().id,
-      page_size: Math.min(wanted, LARGEST_PAGE),
-    });
-  const offsets = Array.from(
-    { length: Math.ceil(wanted / LARGEST_PAGE) },
-    (_, index) => index * LARGEST_PAGE,
-  );
-  const pages = await Promise.all(offsets.map(page));
+  const request = { ...search, through_id: here().id, page_size: Math.min(wanted, LARGEST_PAGE) };
+  const pages = [];
+  for (let offset = 0; offset < wanted; offset += LARGEST_PAGE) {
+    pages.push(await call("search", { ...request, offset }));
+  }
   return { ...pages[0], matches: pages.flatMap((each) => each.matches) };
 }
 
@@ -201,7 +199,7 @@ function nothingFound(states) {
       "file",
       headline,
       HOW_TO_START,
-      surveyCommand(folder),
+      command(survey(folder)),
       folder && link("See all findings"),
     );
   }

@@ -4,7 +4,7 @@ import { address, go, here } from "./address.js";
 import { fill, h, refill } from "./dom.js";
 import { baseName, number } from "./format.js";
 import { showKeys } from "./keys.js";
-import { iconButton, menu } from "./parts.js";
+import { iconButton, menu, setOptions } from "./parts.js";
 import { call, loader } from "./server.js";
 import { switchTheme } from "./theme.js";
 
@@ -14,6 +14,7 @@ export const TABS = [
   { label: "Findings", path: "/findings" },
   { label: "Held", path: "/findings", query: { state: "held" } },
   { label: "Try a task", path: "/task" },
+  { label: "Log", path: "/log" },
 ];
 
 export class Header {
@@ -40,6 +41,7 @@ export class Header {
     () => Promise.allSettled([call("checkouts"), call("search", { page_size: 1 })]),
     ([checkouts, found]) => {
       if (checkouts.value) this.#showCheckouts(checkouts.value);
+      this.#showLive(Boolean(found.value));
       const held = found.value?.states.held;
       refill(this.#heldCount, held ? number(held) : "");
     },
@@ -48,7 +50,7 @@ export class Header {
   show() {
     const { screen, query } = here();
     const onFindings = HELD.includes(query.state) ? 2 : 1;
-    const active = { overview: 0, findings: onFindings, task: 3 }[screen];
+    const active = { overview: 0, findings: onFindings, task: 3, log: 4 }[screen];
     this.#brand.href = address("/");
     this.#tabs.forEach((tab, index) => {
       tab.href = address(TABS[index].path, TABS[index].query);
@@ -56,21 +58,23 @@ export class Header {
     });
   }
 
-  set live(isLive) {
+  #showLive(isLive) {
     if (this.#live.dataset.live === String(isLive)) return;
     this.#live.dataset.live = isLive;
     this.#live.title = isLive
-      ? "Edits show here as they happen."
-      : "What is shown may be out of date. Is learnd ui still running?";
+      ? "Edits show here by themselves."
+      : "What is shown may be out of date.";
     fill(this.#live, isLive ? "Live" : "Not connected");
   }
 
   #showCheckouts({ checkouts }) {
     const shown = here().query.checkout ?? "";
     const roots = [...new Set([...checkouts.map((each) => each.root), shown])].sort();
-    const option = (each) => h("option", { value: each }, distinctName(each, roots));
-    refill(this.#checkouts, roots.map(option));
-    this.#checkouts.value = this.#checkouts.title = shown;
+    setOptions(
+      this.#checkouts,
+      roots.map((root) => [root, distinctName(root, roots)]),
+      shown,
+    );
   }
 
   // The screen stays, so that one finding or task can be compared between two branches.

@@ -6,6 +6,7 @@ const PATHS = {
   stale: `${RING}M6.5 5.75v4.5M9.5 5.75v4.5`,
   conflict: "M8 1.5L14.5 8L8 14.5L1.5 8zM8 5.25v3.25M8 10.75v.01",
   replaced: `${RING}M5.25 8h5.5M8.5 5.75L10.75 8L8.5 10.25`,
+  retired: "M2 3h12v3H2zM3 6v7h10V6M6.5 8.75h3",
   retracted: `${RING}M3.7 12.3l8.6-8.6`,
   problem: `${RING}M8 4.75v3.75M8 11v.01`,
   search: "M7 2.25a4.75 4.75 0 1 0 0 9.5a4.75 4.75 0 0 0 0-9.5M10.5 10.5l3.25 3.25",

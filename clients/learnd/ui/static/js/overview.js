@@ -1,26 +1,26 @@
 // The first screen: how a folder stands, its map, and what needs attention.
 
 import { address, here } from "./address.js";
-import { afterPaint, fill, h, refill } from "./dom.js";
-import { baseName, bytes, count, number, percent, prose } from "./format.js";
+import { fill, h, refill } from "./dom.js";
+import { ago, baseName, bytes, count, number, percent, prose } from "./format.js";
 import { icon } from "./icons.js";
 import { areaAddress, areaName, shares, TreeMap } from "./map.js";
 import {
   callout,
+  command,
   copyButton,
   empty,
   failure,
   HOW_TO_START,
   matchRow,
   survey,
-  surveyCommand,
   whyNoneHeld,
 } from "./parts.js";
 import { call, loader } from "./server.js";
 
 const FIRST_ROWS = 25;
 
-export default class Overview {
+export class Overview {
   #map = new TreeMap();
   #folder = null;
   #drawn = "";
@@ -32,14 +32,11 @@ export default class Overview {
     (folder) => call("overview", { folder }),
     (reply) => {
       this.#draw(reply);
-      afterPaint(() => this.#loadStatus(reply.area));
+      this.#loadStatus(reply.area);
     },
     (refusal) => {
       this.#drawn = "";
-      refill(
-        this.element,
-        failure(refusal, () => this.show()),
-      );
+      refill(this.element, failure(refusal));
     },
   );
 
@@ -65,7 +62,8 @@ export default class Overview {
     // Drawing the same again would only take away the focus, or a click under way.
     const drawn = JSON.stringify([reply, here().query.rows]);
     if (drawn === this.#drawn) return;
-    const { root, area, held } = reply;
+    const { root, area, held, upkeep } = reply;
+    const { message, command: remedy } = upkeep.summary;
     const [name, isSameFolder] = [baseName(root) || "/", area.path === this.#folder];
     const scrolled = isSameFolder ? this.element.scrollTop : 0;
     [this.#drawn, this.#folder] = [drawn, area.path];
@@ -75,11 +73,12 @@ export default class Overview {
       h(
         ".page",
         h(".heading", breadcrumbs(name, area.path), figures(area, held.states)),
+        message && callout("stale", h("span", prose(message)), command(remedy)),
         this.#warnings,
         h(
           ".columns",
           h(".main", area.size ? [this.#map.element, legend(area)] : noCode()),
-          h("aside", attention(area, held), this.#advice),
+          h("aside", attention(area, held), upkeepPanel(upkeep), this.#advice),
           entries(area),
         ),
       ),
@@ -186,7 +185,7 @@ function entry(part, parent, { isInner } = {}) {
 
 function attention(area, { matches, total, states }) {
   if (!states.active) {
-    return panel("No findings here yet", h("p", HOW_TO_START), surveyCommand(area.path));
+    return panel("No findings here yet", h("p", HOW_TO_START), command(survey(area.path)));
   }
   if (!total) return panel("Nothing is held", h("p", whyNoneHeld(states)));
   const href = address("/findings", { state: "held", folder: area.path });
@@ -198,6 +197,22 @@ function attention(area, { matches, total, states }) {
       matches.map((match) => matchRow(match)),
     ),
     h("a.button.primary", { href }, "Work through them"),
+  );
+}
+
+function upkeepPanel({ summary: { state, total }, runs: [last] }) {
+  if (!total) return null;
+  const outcomes = Object.entries(last?.outcomes ?? {}).map(
+    ([what, some]) => `${number(some)} ${what}`,
+  );
+  const cost = last?.usd && `$${last.usd.toFixed(2)}`;
+  const result = [...outcomes, cost, last?.message].filter(Boolean).join(", ");
+  const advice = "`learnd upkeep on` has your agent recheck held findings by itself, once a day.";
+  return panel(
+    `Upkeep is ${state}`,
+    state === "off" && h("p", prose(advice)),
+    last && h("p", "The last run began ", ago(last.at), result && `: ${result}`),
+    state === "on" && !last && h("p", "It has not run yet."),
   );
 }
 
@@ -219,7 +234,8 @@ function usage({ deliveries, sync }) {
   if (!deliveries?.count && !sync) return null;
   const given = `${count(deliveries.findings, "finding")} went to agents on this machine, ${count(deliveries.count, "time")} in all.`;
   const shared = sync && `Shared through ${sync.hub} as ${sync.member}: ${sync.state}.`;
-  return panel("In use", deliveries.count > 0 && h("p", given), shared && h("p", shared));
+  const log = h("a", { href: address("/log") }, "See the log");
+  return panel("In use", deliveries.count > 0 && h("p", given, " ", log), shared && h("p", shared));
 }
 
 function panel(title, ...children) {

@@ -1,13 +1,14 @@
 // Small pieces that several screens use.
 
 import { findingAddress } from "./address.js";
-import { fill, h } from "./dom.js";
-import { baseName, capital, count, marked, prose, shellPath } from "./format.js";
+import { fill, h, refill } from "./dom.js";
+import { baseName, capital, count, marked, number, prose, shellPath } from "./format.js";
 import { icon } from "./icons.js";
 
 export const HOW_TO_START =
   "Agents record findings as they work. To start now, have yours read the code:";
 const TOAST_MS = 4000;
+const OFFER_MS = 20_000;
 const HEADLINES = {
   no_token: "This tab needs the token",
   stopped: "learnd ui has stopped",
@@ -23,10 +24,8 @@ export function badge(state) {
 
 // `key` is only shown: the screen binds it.
 export function button(label, onclick, { kind = "", key = "", ...attributes } = {}) {
-  // The second click of a double click could land on the next finding, unread.
-  const once = (event) => event.detail > 1 || onclick(event);
   const hint = key && h("kbd", { "aria-hidden": "true" }, key);
-  return h(`button.button.${kind}`, { type: "button", onclick: once, ...attributes }, label, hint);
+  return h(`button.button.${kind}`, { type: "button", onclick, ...attributes }, label, hint);
 }
 
 export function iconButton(name, label, onclick) {
@@ -38,7 +37,7 @@ export function iconButton(name, label, onclick) {
 }
 
 // A select. One that was used with the pointer gives up the focus, so that single keys work again.
-export function menu(label, onChoose, options) {
+export function menu(label, onChoose) {
   let byPointer = false;
   const attributes = {
     "aria-label": label,
@@ -49,7 +48,17 @@ export function menu(label, onChoose, options) {
       onChoose(target.value);
     },
   };
-  return h("select", attributes, options);
+  return h("select", attributes);
+}
+
+// `options` are pairs of a value and a label. An open menu is disturbed only if they have changed.
+export function setOptions(select, options, chosen) {
+  refill(
+    select,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
+  if (select.value !== chosen) select.value = chosen;
+  select.title = chosen;
 }
 
 export function copyButton(label, text) {
@@ -63,8 +72,8 @@ export function survey(path) {
   return path ? `learnd survey ${shellPath(path)}` : "learnd survey";
 }
 
-export function surveyCommand(path) {
-  return h(".command", h("code", survey(path)), copyButton("Copy the command", survey(path)));
+export function command(text) {
+  return h(".command", h("code", text), copyButton("Copy the command", text));
 }
 
 // Fills a place where there is nothing to show. It should say what to do next.
@@ -85,9 +94,9 @@ export function whyNoneHeld({ current, elsewhere }) {
     .join(" ");
 }
 
-export function failure(refusal, onRetry) {
+export function failure(refusal) {
   const headline = HEADLINES[refusal.code] ?? "That did not work";
-  const view = empty("problem", headline, refusal.message, onRetry && button("Try again", onRetry));
+  const view = empty("problem", headline, refusal.message);
   view.setAttribute("role", "alert");
   return view;
 }
@@ -98,21 +107,18 @@ export function callout(tone, ...children) {
   return h(`.callout.${tone}`, { role }, icon(tone), h("", children));
 }
 
-export function toast(text, tone = "current") {
+// One with a button stays long enough for a second thought.
+export function toast(text, tone = "current", offer = null) {
   const place = document.getElementById("toast");
-  fill(place, h(`.toast.${tone}`, icon(tone), h("span", prose(text))));
+  fill(place, h(`.toast.${tone}`, icon(tone), h("span", prose(text)), offer));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(place), TOAST_MS + 30 * text.length);
+  toastTimer = setTimeout(() => fill(place), offer ? OFFER_MS : TOAST_MS + 30 * text.length);
 }
 
-// Shows a modal dialog. Resolves, once it is closed, to the value that it was closed with.
-export function ask(label, build) {
-  const dialog = h("dialog", { "aria-label": label, closedby: "any" });
-  fill(
-    dialog,
-    h("h2", label),
-    build((value = "") => dialog.close(value)),
-  );
+// Shows a modal dialog. Resolves, once it is closed, to the value of the button that submitted it.
+export function ask(label, ...children) {
+  const form = h("form", { method: "dialog" }, h("h2", label), children);
+  const dialog = h("dialog", { "aria-label": label, closedby: "any" }, form);
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -125,7 +131,7 @@ export function ask(label, build) {
 
 // A finding in a list, from a search's match.
 export function matchRow(match, stems) {
-  const { id, state, topic, reason, excerpt, paths = [], author } = match;
+  const { id, state, topic, reason, excerpt, paths = [], author, given, missed } = match;
   const files = paths.map(baseName).join(", ");
   return h(
     `a.match.${state}`,
@@ -136,5 +142,9 @@ export function matchRow(match, stems) {
     reason
       ? h("span.why", { title: reason }, reason)
       : h("span.where", marked(`${files} · ${author}`, stems)),
+    h(
+      "span.uses",
+      reason ? missed && `missed ${number(missed)}×` : given && `given ${number(given)}×`,
+    ),
   );
 }

@@ -2,8 +2,6 @@
 
 import { address, here } from "./address.js";
 
-const RETRY_MS = 1500;
-const early = new Map();
 // Every tab of this page can read the token there, and no other port can.
 const storedToken = () => localStorage.getItem("token") ?? "";
 
@@ -13,11 +11,6 @@ class Refusal extends Error {
     super(message);
     this.code = code;
   }
-}
-
-export function stopped() {
-  const message = "Run `learnd ui` again, and open the address that it prints.";
-  return new Refusal({ code: "stopped", message });
 }
 
 // Takes the token out of the address, so that no copy or screenshot has it, and puts the checkout
@@ -33,30 +26,16 @@ export async function enter() {
   setAddress();
   if (given) {
     // An earlier run's address must not replace the token that works.
-    const { code } = await send("checkouts", {}, given).catch((refusal) => refusal);
+    const { code } = await call("checkouts", {}, given).catch((refusal) => refusal);
     if (code !== "no_token" && code !== "stopped") localStorage.setItem("token", given);
   }
   if (!here().query.checkout) {
-    const { root } = await send("checkouts", {}).catch((refusal) => refusal);
+    const { root } = await call("checkouts").catch((refusal) => refusal);
     setAddress({ checkout: root });
   }
 }
 
-export function call(name, body = {}) {
-  const key = JSON.stringify([name, body]);
-  const reply = early.get(key) ?? send(name, body);
-  early.delete(key);
-  return reply;
-}
-
-// Sends a call now, whose reply the next `call` like it takes.
-export function callEarly(name, body) {
-  const reply = send(name, body);
-  reply.catch(() => {}); // Whoever takes it hears of the refusal.
-  early.set(JSON.stringify([name, body]), reply);
-}
-
-async function send(name, body, token = storedToken()) {
+export async function call(name, body = {}, token = storedToken()) {
   let response, reply;
   try {
     response = await fetch(address(`/api/${name}`), {
@@ -66,7 +45,8 @@ async function send(name, body, token = storedToken()) {
     });
     reply = await response.json();
   } catch {
-    if (!response) throw stopped();
+    const message = "Run `learnd ui` again, and open the address that it prints.";
+    if (!response) throw new Refusal({ code: "stopped", message });
     throw new Refusal({ code: "failed", message: "The terminal that runs `learnd ui` says why." });
   }
   if (!response.ok) throw new Refusal(reply);
@@ -92,30 +72,5 @@ export function loader(load, show, fail) {
   return (...args) => {
     wanted = args;
     return (running ??= work().finally(() => (running = null)));
-  };
-}
-
-// Follows the checkout's states. `onChanges` gets their ids, or null where any may have changed.
-// Returns a function that stops it.
-export function follow({ onChanges, onLive }) {
-  let socket, timer;
-  function connect() {
-    const to = `ws://${location.host}${address("/api/states")}`;
-    socket = new WebSocket(to, ["learnd", storedToken() || "none"]);
-    socket.onmessage = (event) => {
-      const { changes } = JSON.parse(event.data);
-      onLive(true);
-      onChanges(changes.length ? changes.map((change) => change.id) : null);
-    };
-    socket.onclose = () => {
-      onLive(false);
-      timer = setTimeout(connect, RETRY_MS);
-    };
-  }
-  connect();
-  return () => {
-    clearTimeout(timer);
-    socket.onclose = null;
-    socket.close();
   };
 }

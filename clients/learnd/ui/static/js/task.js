@@ -2,14 +2,14 @@
 
 import { address, go, here } from "./address.js";
 import { answer, verdict } from "./answer.js";
-import { fill, h } from "./dom.js";
+import { fill, h, refill } from "./dom.js";
 import { icon } from "./icons.js";
 import { empty, failure, iconButton } from "./parts.js";
 import { call, loader } from "./server.js";
 
 const SUGGESTIONS = 6;
 
-export default class Task {
+export class Task {
   #inputs = {
     intent: input("intent", {
       placeholder: "Describe a task or a symptom, as you would to an agent",
@@ -72,8 +72,8 @@ export default class Task {
     (reply, request) => this.#draw(reply, request),
     (refusal) => {
       this.#drawn = "";
-      fill(this.#answer, h(".card", failure(refusal)));
-      fill(
+      refill(this.#answer, h(".card", failure(refusal)));
+      refill(
         this.#chosen,
         here().query.why &&
           h(
