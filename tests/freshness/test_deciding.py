@@ -86,6 +86,8 @@ def test_they_are_delivered_where_they_are_today(client, repo):
     assert lines_of(client) == LINES
     repo.write({CART: "def other():\n    pass\n" + CODE})
     assert lines_of(client) == (15, 16)
+    repo.write({CART: REFORMATTED})
+    assert lines_of(client) == (13, 17)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +111,20 @@ def test_a_reason_leads_with_a_function_before_an_import(client, repo):
     record(client, repo, "shipping")
     repo.write({CART: CODE.replace("from decimal", "from money").replace("(5)", "(6)")})
     assert listed(client)[1].startswith("deciding lines unchanged: rate, ")
+
+
+def test_a_reason_names_a_caller_as_one(client, repo):
+    record(client, repo, "shipping")
+    repo.write({CART: CODE + "\n\ndef checkout(order):\n    return shipping(order)\n"})
+    cause = "checkout, calling or overriding shipping, changed in cart.py"
+    assert listed(client)[1] == f"deciding lines unchanged: {cause}"
+
+
+@pytest.mark.parametrize("typed", ["Order.shipping", "shiping"])
+def test_they_mend_a_wrong_name(client, repo, typed):
+    record(client, repo, typed)
+    (finding,) = client.context("shipping").findings
+    assert (finding.sources[0].symbol, tuple(finding.sources[0].lines)) == ("shipping", LINES)
 
 
 def test_a_reason_leads_with_the_source_whose_lines_changed(client, repo):

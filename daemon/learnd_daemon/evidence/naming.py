@@ -43,11 +43,10 @@ def _chosen(name: str, lines: Lines | None, choice: Choice) -> str:
     elsewhere = lines is not None and (max(lines) < first or last < min(lines))
     if symbol.name == name and not elsewhere:
         return ""
-    return (
-        f"{quoted(name)} was recorded as {quoted(symbol.name)}"
-        + (f", lines {first}-{last}" if elsewhere else "")
-        + (", which encloses it." if choice.encloses else ".")
-    )
+    note = f"{quoted(name)} was recorded as {quoted(symbol.name)}"
+    if elsewhere:
+        note += f", lines {first}-{last}"
+    return f"{note}, which encloses it." if choice.encloses else f"{note}."
 
 
 def _whole(path: str, why: str) -> str:
@@ -59,7 +58,7 @@ def _why_whole(name: str, found: Unresolved) -> str:
         return found.detail
     if not found.nearest:
         return f"{quoted(name)} {found.detail}"
-    return f"{quoted(name)} {found.detail}, such as {_listed(found)}. `lines` can pick one"
+    return f"{quoted(name)} {found.detail}. Nearest: {_listed(found)}. `lines` can pick one"
 
 
 def _missing(path: str, name: str, found: Unresolved, stored: bool) -> Refusal:

@@ -150,10 +150,14 @@ def _cause(source: Source, reading: Reading) -> _Cause:
     parts = changed_parts(source, symbol)
     if (parts and parts[0] is symbol.parts[0]) or reading.deciding_changed(source):
         return _Cause(f"{name} changed in {path}", changed)
-    parts.sort(key=lambda part: part.is_import)
-    used = list(dict.fromkeys(clean(part.name) for part in parts)) or ["something"]
-    full = f"{_some(used)}, which {name} rests on, changed in {path}"
-    return _Cause(full, f"{used[0]} changed in {path}", bool(parts) and parts[0].is_import)
+    if not parts:
+        return _Cause(f"something, which {name} rests on, changed in {path}", changed)
+    first = min(parts, key=lambda part: (part.is_import, part.is_caller))
+    alike = sorted((p for p in parts if p.is_caller == first.is_caller), key=lambda p: p.is_import)
+    named = list(dict.fromkeys(clean(part.name) for part in alike))
+    how = f"calling or overriding {name}" if first.is_caller else f"which {name} rests on"
+    full = f"{_some(named)}, {how}, changed in {path}"
+    return _Cause(full, f"{named[0]} changed in {path}", first.is_import)
 
 
 def _some(items: list[str]) -> str:
