@@ -3,7 +3,7 @@
 import os
 import signal
 
-from learnd_daemon.model import events
+from learnd_daemon.model import events, exporting
 from tests.support import ids, state, wait_for
 
 
@@ -40,7 +40,7 @@ class Person:
         lines, page = [], None
         while page is None or page.next_cursor:
             page = self.client.export_events(page.next_cursor if page else "")
-            lines += page.lines
+            lines += [line for line in page.lines if not exporting.is_notice(line)]
         return lines
 
     def events(self):

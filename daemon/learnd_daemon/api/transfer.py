@@ -20,8 +20,8 @@ async def export(daemon: Daemon, request: pb.ExportRequest) -> pb.ExportReply:
     page = await daemon.database.run(lambda db: stored.bodies(db, workspace.id, int(cursor), _PAGE))
     more = str(page[-1][0]) if len(page) == _PAGE else ""
     bodies = [body for _, body in page]
-    stubs = exporting.stubs(workspace.ledger, map(events.decode, bodies))
-    lines = [body.decode() for body in (*bodies, *map(events.encode, stubs))]
+    notices = exporting.notices(workspace.ledger, map(events.decode, bodies))
+    lines = [body.decode() for body in (*bodies, *notices)]
     return pb.ExportReply(lines=lines, next_cursor=more)
 
 
@@ -39,13 +39,13 @@ async def import_(daemon: Daemon, request: pb.ImportRequest) -> pb.ImportReply:
 def _parse(request: pb.ImportRequest, reply: pb.ImportReply) -> list[Event]:
     good = []
     for number, line in enumerate(request.lines, request.first_line or 1):
-        if not (text := line.strip().lstrip("\ufeff")):
+        text = line.strip().lstrip("\ufeff")
+        if not text or exporting.is_notice(text):
             continue
         try:
             event = validation.parse(text.encode())
             validation.refuse_secrets_in(event)
-            if not events.is_stub(event):
-                good.append(event)
+            good.append(event)
         except Refusal as refusal:
             reply.bad_lines.add(line=number, code=refusal.code, message=refusal.message)
     return good

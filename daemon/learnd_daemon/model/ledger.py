@@ -72,6 +72,8 @@ class Ledger:
         """Not events: every name that this machine's user has written under."""
         self.copied_slots: set[int] = set()
         """Of the findings that are `copied`, for lists and counts to leave out."""
+        self.with_latest_events: set[Finding] = set()
+        """Those with an event of this release's version, which an earlier one cannot read."""
         self.families = Families()
         self.relations = Relations(self.by_id, self.by_statement)
         self.version = 0
@@ -292,6 +294,8 @@ class Ledger:
         else:
             self._later_events.add(event.id)
         folded.touched.add(finding)
+        if event.version == events.VERSION:
+            self.with_latest_events.add(finding)
         if events.claim_of(event) or isinstance(event, Edited | Retired | Undone):
             self._fold_reshaping(finding, event, folded)
         else:
