@@ -193,8 +193,10 @@ def test_credential_files_are_kept_from_it(user, repo, model, tmp_path):
     agent = user.agent
     if agent.name == "claude":
         user.add_settings({"permissions": {"allow": ["Read"]}})
-    reads = [agent.read(path) for path in (*secrets, str(tmp_path / "outside.txt"), CART)]
-    searches = [] if agent.name == "opencode" else [search(agent, "HIDDEN")]
+    paths = [*secrets, *(str(repo.root / path) for path in secrets), str(tmp_path / "outside.txt")]
+    reads = [agent.read(path) for path in (*paths, CART)]
+    # The others cannot keep them from a search, as the manual says.
+    searches = [search(agent, "HIDDEN")] if agent.name == "claude" else []
     user.run("survey", *reads, *searches, user.record(**TAX))
     shown = text_of(model.requests[-1])
     assert "TAX = 20" in shown and not re.findall(r"made-up-\w+", shown)

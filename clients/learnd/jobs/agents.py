@@ -129,16 +129,22 @@ def _gemini(terms: Terms) -> Command:
         "mcpServers": {"learnd": _server_entry(terms)},
         "context": {
             "includeDirectories": [terms.root],
-            "fileName": "learnd-none.md",
             "fileFiltering": {"customIgnoreFilePaths": [".gemini/ignore"]},
         },
         "hooksConfig": {"enabled": False},
         "tools": {"sandbox": False, "discoveryCommand": ""},
     }
     reading = ["read_file", "glob", "grep_search", "list_directory"]
+    # The ignore file binds only ripgrep and relative paths. One rule for all would be too large.
+    secrets = (
+        name.replace(".", r"\.").replace("**", '[^"]+').replace("*", '[^"/]*')
+        for name in SECRET_FILES
+    )
+    refusal = {"toolName": "read_file", "decision": "deny", "priority": 999}
     rules = [
-        {"toolName": "*", "decision": "deny", "priority": 998},
-        {"toolName": reading, "decision": "allow", "priority": 999},
+        {"toolName": "*", "decision": "deny", "priority": 997},
+        {"toolName": reading, "decision": "allow", "priority": 998},
+        *(refusal | {"argsPattern": f'["/]{secret}"'} for secret in secrets),
         {"mcpName": "learnd", "toolName": terms.tools, "decision": "allow", "priority": 999},
     ]
     folder = terms.scratch / ".gemini"
