@@ -40,8 +40,6 @@ class AsyncClient(AllCalls, Awaiting):
                 async for changes in stream:
                     failures = 0
                     yield changes
-                if self.passive:
-                    return
             except grpc.RpcError as error:
                 if refusal := refusal_of(error):
                     raise refusal from None

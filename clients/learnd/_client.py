@@ -50,8 +50,6 @@ class Client(AllCalls, Blocking):
                 for changes in stream:
                     failures = 0
                     yield changes
-                if self.passive:
-                    return
             except grpc.RpcError as error:
                 if refusal := refusal_of(error):
                     raise refusal from None

@@ -31,7 +31,7 @@ class Base:
     ) -> None:
         """Acts on the checkout around `cwd`. The first call starts the daemon if none runs.
 
-        A `passive` client never starts it, and its `watch` ends when the checkout is closed.
+        A `passive` client never starts it.
         """
         self.passive = passive
         self.cwd = os.path.abspath(cwd)
