@@ -10,6 +10,7 @@ import time
 import pytest
 
 from learnd import Refusal
+from learnd_daemon.model import authoring, events
 from tests.support import LEARND, Repo, ids, state
 
 CART = '"""The cart."""\n\n\ndef shipping():\n    return 5\n\n\ndef tax():\n    return 0.2\n'
@@ -252,6 +253,17 @@ def test_a_contradiction_outlasts_an_edit_that_makes_one_side_stale(ana, shop):
     assert not ids(ana.context("shipping"))
     ana.retire([wide], "It misread the code.")
     assert state(ana, narrow) == "current"
+
+
+def test_a_contradiction_outlasts_evidence_that_can_no_longer_be_checked(ana, shop):
+    kept = record(ana, SHIPPING, "cart.py::shipping")
+    shop.write({"loose.py": "def levy():\n    return 0\n"})
+    earlier = events.Source("loose.py", "file1:0", symbol="levy", symbol_fingerprint="earlier:0")
+    actor, claim = authoring.Actor("ben", 1), authoring.claim("levy", "Free.", "decision", "/")
+    rival = authoring.record(actor, claim, (earlier,))
+    verdict = events.Related(**actor.on(rival.finding), other=kept, verdict="contradicts")
+    ana.import_events(events.encode(each).decode() for each in (rival, events.sealed(verdict)))
+    assert states(ana, kept, rival.finding) == ["conflict", "stale"]
 
 
 def test_a_corrected_finding_is_not_held_again_when_its_successor_is(ana, shop):

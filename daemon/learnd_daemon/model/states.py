@@ -56,6 +56,8 @@ class _Family:
     matching: dict[str, list[Finding]] = field(default_factory=dict)
     """By group, the members that are current but for their rivals."""
     stale: set[Finding] = field(default_factory=set)
+    uncheckable: set[Finding] = field(default_factory=set)
+    """Of those, the ones that may match, but whose evidence was made under other rules."""
     refuters: dict[str, list[Finding]] = field(default_factory=dict)
     """By group, filled when asked for."""
     checked_at: int | None = None
@@ -233,7 +235,8 @@ class Judge:
         contradicted = relations.contradicted(relations.group(finding))
         groups = {other for evidence, other in contradicted if self._may_match(evidence)}
         opponents = (member for group in groups for member in relations.members(group))
-        stale = graphs.reach(opponents, relations.successors) & self._family(finding).stale
+        family = self._family(finding)
+        stale = graphs.reach(opponents, relations.successors) & family.stale | family.uncheckable
         rivals = (other for other in stale if self.ledger.are_rivals(finding, other))
         return sorted(rivals, key=lambda rival: rival.id)
 
@@ -264,6 +267,9 @@ class Judge:
                 judged.matching.setdefault(ledger.relations.group(member), []).append(member)
             elif state is State.STALE:
                 judged.stale.add(member)
+                evidence = self._surviving(member, None)
+                if any(self.changed(event) and self._may_match(event) for event in evidence):
+                    judged.uncheckable.add(member)
         return judged
 
     def _successors(self, family: list[Finding]) -> dict[Finding, Finding]:
