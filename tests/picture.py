@@ -12,7 +12,7 @@ from tests.bench.timing import scratch
 from tests.support import PROJECT, Repo
 from tests.ui.browser import Ui, chromium
 
-SHOWN = "Order of phases"
+SHOWN = "Order of the end-of-run terminal output"
 
 
 def prepare(folder, home, clone):
@@ -38,7 +38,7 @@ def main(clone):
         page = browser.new_page(viewport={"width": 1280, "height": 760}, device_scale_factor=1.25)
         with Ui(home, prepare(folder, home, clone)) as ui:
             page.goto(ui.address)
-            for part in ("[data-live=true]", ".advice .panel", "nav .count"):
+            for part in ("[data-live=true]", ".callout", "nav .count"):
                 page.locator(part).first.wait_for()
             page.screenshot(path=PROJECT / "docs/ui.png")
             page.get_by_role("link", name="Work through them").click()

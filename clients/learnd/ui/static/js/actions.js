@@ -104,7 +104,9 @@ function announce(what, finding, reply, rest = "") {
     go(findingAddress(finding.id));
     dispatchEvent(new Event("written"));
   }
-  const text = `${what} “${finding.topic}”${rest}. ${OUTCOMES[reply.state] ?? ""}`;
+  // The notes on a conflict tell an agent what to call next. Here the pair is simply shown.
+  const notes = reply.state === "conflict" ? [] : reply.notes;
+  const text = [`${what} “${finding.topic}”${rest}.`, OUTCOMES[reply.state], ...notes].join(" ");
   const offer =
     reply.event_ids.length > 0 && button("Undo", takeBack, { kind: "small", key: "Ctrl Z" });
   toast(text, reply.state, offer);

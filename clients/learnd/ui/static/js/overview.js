@@ -44,7 +44,7 @@ export class Overview {
     () => call("status"),
     (status, area) => {
       refill(this.#warnings, warnings(status));
-      refill(this.#advice, gaps(area, status), usage(status));
+      refill(this.#advice, gaps(area, status), team(status));
     },
     (refusal) => fill(this.#warnings, callout("problem", prose(refusal.message))),
   );
@@ -230,12 +230,10 @@ function gaps(area, { uncovered }) {
   return panel("Worth a survey", h("p", prose(advice)), busiest.map(gap));
 }
 
-function usage({ deliveries, sync }) {
-  if (!deliveries?.count && !sync) return null;
-  const given = `${count(deliveries.findings, "finding")} went to agents on this machine, ${count(deliveries.count, "time")} in all.`;
-  const shared = sync && `Shared through ${sync.hub} as ${sync.member}: ${sync.state}.`;
-  const log = h("a", { href: address("/log") }, "See the log");
-  return panel("In use", deliveries.count > 0 && h("p", given, " ", log), shared && h("p", shared));
+function team({ sync }) {
+  return (
+    sync && panel("Team", h("p", `Shared through ${sync.hub} as ${sync.member}: ${sync.state}.`))
+  );
 }
 
 function panel(title, ...children) {
