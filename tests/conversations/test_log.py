@@ -49,3 +49,18 @@ def test_without_hooks_a_conversation_is_one_run_of_the_server(adapter, client, 
         adapter.call("get_context", user_intent=intent)
     [only] = client.log().conversations
     assert topics(only.given) == ["Tax rounding", "Account lockout"]
+
+
+def test_a_start_tells_the_person_once_that_many_findings_are_held(agent, client, repo):
+    vouchers(client, repo, 20)
+    repo.write({"src/pay/refund.py": "", LOGIN: ""})
+    repo.commit()
+    assert client.status().upkeep.many_held
+
+    def message(**fields):
+        event = {"session_id": agent.id, "cwd": str(repo.root), **fields}
+        return (agent.run("claude", event) or {}).get("systemMessage", "")
+
+    assert message(hook_event_name="SubagentStart", agent_id="one") == ""
+    assert "learnd upkeep on" in message(hook_event_name="SessionStart")
+    assert message(hook_event_name="UserPromptSubmit", prompt="Hello") == ""

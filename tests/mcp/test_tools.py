@@ -135,7 +135,8 @@ def test_a_whole_life(adapter, repo):
     rival = {"topic": "tax", "statement": "Nothing is added."}
     refusal = adapter.result("pathrule_record_learning", **rival, sources=[CART])
     assert (refusal["isError"], refusal["structuredContent"]["code"]) == (True, "source_changed")
-    second = adapter.call("record_learning", **rival, sources=[{"path": CART, "quote": "TAX = 20"}])
+    quoted = {"path": CART, "quote": "20 # percent"}
+    second = adapter.call("record_learning", **rival, sources=[quoted])
     assert second["state"] == "conflict"
     tool, _, call = second["related"][0]["next_step"].partition(" ")
     settled = adapter.result(tool, **json.loads(call) | {"verdict": "distinct"})

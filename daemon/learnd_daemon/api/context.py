@@ -27,19 +27,17 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         if explains:
             explanation = await explain(daemon, checkout, query, chosen, request.explain_ids)
     if request.with_code:
-        await excerpts.add(checkout, chosen)
+        for excerpt in await excerpts.add(checkout, chosen):
+            joined.showed(*excerpt)
         chosen.only_name(joined.given)
-    text = ""
+    conversation = daemon.hooks.memory.get(joined.name)
+    text = chosen.text(conversation.said) if request.with_text else ""
     # Only an answer that is worded for a prompt goes to an agent.
-    if request.with_text and not explains:
-        conversation = daemon.hooks.memory.get(joined.name)
-        text = chosen.text(conversation.said)
+    if text and not explains:
         conversation.receive(checkout.entry.root, chosen)
         name, missed = joined.name or request.caller.adapter, conversation.first_misses(chosen.held)
         counting.count(checkout, name, chosen.findings, chosen.more, missed)
         daemon.hooks.memory.changed(joined.name, conversation)
-    elif request.with_text:
-        text = chosen.text()
     findings, more, held, shown = msgspec.to_builtins(
         (chosen.findings, chosen.more, chosen.held, chosen.excerpts)
     )

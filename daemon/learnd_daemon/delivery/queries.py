@@ -72,7 +72,8 @@ async def best_of(
         lambda gate: choosing.choose(checkout, gate, ranked, budget, given, tiers)
     )
     if stale := [entry.id for entry in chosen.held if entry.reason == State.STALE.word]:
-        chosen.drop_held(await _of_other_branches(machine, checkout, stale))
+        foreign = await _of_other_branches(machine, checkout, stale)
+        chosen.held = [entry for entry in chosen.held if entry.id not in foreign]
     if not checkout.ledger.findings and (hint := await machine.registry.join_hint(checkout)):
         chosen.add_note(hint)
     return chosen

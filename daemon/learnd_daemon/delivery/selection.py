@@ -47,9 +47,6 @@ class Selection:
         self.more += [Topic(e.id, e.topic, given=True) for e in self.findings if e.id in ids]
         self.findings = [entry for entry in self.findings if entry.id not in ids]
 
-    def drop_held(self, ids: Container[str]) -> None:
-        self.held = [entry for entry in self.held if entry.id not in ids]
-
     def notice(self) -> str:
         """For the JSON form, which has no other place for the frame's sentences."""
         return " ".join([NOTICE, *([frame.UNCHANGED] if self.findings else ()), *self.notes])

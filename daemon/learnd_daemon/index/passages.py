@@ -28,6 +28,8 @@ Passage = Mapping[str, float]
 
 def of(message: str, by_sentence: bool) -> list[Passage]:
     """First the whole message, and then each part of it that may be the question."""
+    if not by_sentence and message.isascii() and "\n" not in message:
+        return [_terms(message)]
     own = _own_lines(message)
     sentences = [part for line in own for part in _SENTENCE_END.split(line)]
     sentences = _ends(sentences, _SENTENCES_AT_AN_END) if by_sentence and sentences[1:] else []
