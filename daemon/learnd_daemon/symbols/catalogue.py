@@ -9,8 +9,9 @@ from tree_sitter import Node
 
 from learnd_daemon.model.symbols import Lines
 from learnd_daemon.symbols import syntax
+from learnd_daemon.symbols.nodes import Path, children, short, words
 from learnd_daemon.symbols.outline import Outline, Unit
-from learnd_daemon.symbols.table import Kind, Path, children, short, words
+from learnd_daemon.symbols.table import Kind
 
 _DEFINITIONS = words("""function_definition function_declaration function_item class_definition
     local_function_statement method_definition class_declaration enumerator enum_variant

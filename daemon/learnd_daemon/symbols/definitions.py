@@ -12,9 +12,10 @@ from tree_sitter import Node
 
 from learnd_daemon.symbols import syntax
 from learnd_daemon.symbols.catalogue import Catalogue
+from learnd_daemon.symbols.nodes import Path, is_within, short, split_name, text, words
 from learnd_daemon.symbols.outline import Unit
 from learnd_daemon.symbols.spellings import SELVES
-from learnd_daemon.symbols.table import Kind, Path, short, split_name, text, words
+from learnd_daemon.symbols.table import Kind
 
 _NAMING_FIELDS = ("name", "key", "declarator", "pattern", "alias")
 # Their `name` refers to something that is defined elsewhere.
@@ -59,18 +60,25 @@ def definitions_of(catalogue: Catalogue, name: str) -> list[Definition]:
         for unit in units
     ]
     declared = {definition.chain for definition in found}
-    scopes: dict[Node, Path] = {}
     for node, _ in catalogue.occurrences(name):
         unit = catalogue.unit_at(node.start_byte)
-        is_known = unit.imported or any(_is_within(node, target) for target in unit.targets)
+        is_known = unit.imported or is_within(node.start_byte, unit.targets)
         if is_known or text(node).lstrip("#@:") != name or not (given := _defining(node)):
             continue
+        around = _enclosing_path(unit, name)
+        if is_field := _is_field(unit, node, given):
+            # A field belongs to its type, whichever method assigns it.
+            around = around[:-1] if unit.owner and unit.kind is Kind.FUNCTION else around
         # A symbol's fingerprint covers the statements that assign to it.
-        if (
-            given.type not in syntax.ASSIGNMENTS
-            or _assigned(catalogue, unit, given) not in declared
-        ):
-            found.append(_described(catalogue, unit, name, given, scopes))
+        sets_global = node in _targets(given) and not catalogue.outline.language.assignment_declares
+        assigned = (*around, name) if is_field else (name,) if sets_global else ()
+        if given.type in syntax.ASSIGNMENTS and assigned in declared:
+            continue
+        # Of several inner namesakes, only one has the stored name.
+        inner = catalogue.inner((*around, name))
+        symbol = (*around, name) if inner and is_within(node.start_byte, [inner]) else around
+        chain = (*around, *_names_between(unit, node), name)
+        found.append(Definition(chain, symbol, unit, *given.byte_range))
     return found
 
 
@@ -96,7 +104,7 @@ def _defining(name: Node) -> Node | None:
     target, parent = name, name.parent
     while parent and _passes_on(parent, target, is_string):
         target, parent = parent, parent.parent
-    if parent is None or _is_parameter(parent):
+    if parent is None or (_is_listed(parent) and not syntax.is_property(parent)):
         return None
     if is_string and parent.type.endswith(tuple(syntax.ARGUMENT_LISTS)):
         return _titled(parent)
@@ -130,16 +138,6 @@ def _targets(node: Node) -> list[Node]:
     return [target for field in fields for target in node.children_by_field_name(field)]
 
 
-def _is_parameter(node: Node) -> bool:
-    """In TypeScript a modifier makes a constructor's parameter a field."""
-    is_field = any(child.type in syntax.PROPERTY_MODIFIERS for child in node.children)
-    return _is_listed(node) and not is_field
-
-
-def _is_listed(node: Node) -> bool:
-    return node.parent is not None and node.parent.type in syntax.PARAMETER_LISTS
-
-
 def _titled(arguments: Node) -> Node | None:
     """The call or decorated definition that a string among these arguments names, if any."""
     call = arguments.parent
@@ -152,66 +150,28 @@ def _titled(arguments: Node) -> Node | None:
     return call if handed & _CODE_VALUES or "object" in handed else None
 
 
-def _assigned(catalogue: Catalogue, unit: Unit, assignment: Node) -> Path:
-    """The full name of the field or the file's variable that an assignment writes, if any."""
-    if field := _field(unit, assignment):
-        return (*_owner(unit), *field)
-    own = _spelled(assignment)
-    return () if own[1:] or catalogue.outline.language.assignment_declares else own
+def _is_listed(node: Node) -> bool:
+    return node.parent is not None and node.parent.type in syntax.PARAMETER_LISTS
 
 
-def _field(unit: Unit, definition: Node) -> Path:
-    """The name that a definition gives to a member of the code's own object, if it does."""
-    own = _spelled(definition)
-    if own[1:] and own[0] in SELVES | {unit.receiver}:
-        return own[1:]
-    is_field = _is_listed(definition) or any(
-        target.type in syntax.OWN_NAMES for target in _targets(definition)
-    )
-    return own if is_field else ()
+def _is_field(unit: Unit, name: Node, definition: Node) -> bool:
+    """Whether a definition gives that name to a member of the code's own object."""
+    holder = name.prev_named_sibling if name.parent and syntax.member_of(name.parent) else None
+    is_own = holder is not None and text(holder) in {*SELVES, unit.receiver}
+    return is_own or name.type in syntax.OWN_NAMES or _is_listed(definition)
 
 
-def _owner(unit: Unit) -> Path:
-    """A method's type, or a function that builds its own object."""
-    around = _enclosing_path(unit, "")
-    return around[:-1] if unit.owner and unit.kind is Kind.FUNCTION else around
-
-
-def _described(
-    catalogue: Catalogue, unit: Unit, name: str, definition: Node, scopes: dict[Node, Path]
-) -> Definition:
-    start, end = definition.byte_range
-    if (field := _field(unit, definition))[-1:] == (name,):
-        # A field belongs to its type, whichever method assigns it.
-        return Definition((*_owner(unit), *field), _owner(unit), unit, start, end)
-    around, own = _enclosing_path(unit, name), _spelled(definition)
-    own = own if own[-1:] == (name,) else (name,)
-    between = _names_around(unit, definition.parent, scopes)
-    # Of several nested namesakes, only one has the stored name.
-    inner = catalogue.inner((*around, name))
-    is_stored = inner and inner.start_byte < end and start < inner.end_byte
-    symbol = (*around, name) if is_stored else around
-    return Definition((*around, *between, *own), symbol, unit, start, end)
-
-
-def _names_around(unit: Unit, node: Node | None, known: dict[Node, Path]) -> Path:
-    """The names that a unit gives on the way down to a node. `known` saves walking twice."""
-    way = []
-    while node and node not in known and node.start_byte >= unit.start:
-        if not set(_targets(node)).isdisjoint(unit.targets):
-            break
-        way.append(node)
+def _names_between(unit: Unit, name: Node) -> Path:
+    """The names that a unit gives on the way down to one of them, as `a` in `a = {b: 1}`."""
+    names: Path = ()
+    node = name.parent
+    while node and node != unit.node:
+        for target in _targets(node)[:1]:
+            if target not in unit.targets and re.fullmatch(r"""[\w$.'"-]+""", short(target)):
+                path = split_name(short(target))
+                names = (path[:-1] if is_within(name.start_byte, [target]) else path) + names
         node = node.parent
-    names = known.get(node, ()) if node else ()
-    for step in reversed(way):
-        names = known[step] = names + _spelled(step)
     return names
-
-
-def _spelled(node: Node) -> Path:
-    """The name that a node defines or assigns, if it is one name."""
-    spelled = "".join(map(short, _targets(node)[:1]))
-    return split_name(spelled) if re.fullmatch(r"""[\w$.#@'"-]+""", spelled) else ()
 
 
 def _enclosing_path(unit: Unit | None, preferred: str) -> Path:
@@ -220,7 +180,3 @@ def _enclosing_path(unit: Unit | None, preferred: str) -> Path:
     if unit is None:
         return ()
     return next((path for path in unit.paths if path[-1] == preferred), unit.paths[0])
-
-
-def _is_within(node: Node, outer: Node) -> bool:
-    return outer.start_byte <= node.start_byte < outer.end_byte

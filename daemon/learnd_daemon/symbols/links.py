@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from learnd_daemon.symbols.mentions import BARE, BASE, SELF, Mention, Reader
+from learnd_daemon.symbols.nodes import descendants, text
 from learnd_daemon.symbols.outline import TYPES, Outline, Unit
-from learnd_daemon.symbols.table import Kind, descendants, text
+from learnd_daemon.symbols.table import Kind
 
 
 class Links:

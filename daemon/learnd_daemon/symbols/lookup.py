@@ -19,10 +19,11 @@ from learnd_daemon.symbols.definitions import (
     inner_definition,
     is_title,
 )
+from learnd_daemon.symbols.nodes import Path, short, text
 from learnd_daemon.symbols.outline import Unit
 from learnd_daemon.symbols.resolve import File
 from learnd_daemon.symbols.spellings import words_of
-from learnd_daemon.symbols.table import Kind, Path, short, text
+from learnd_daemon.symbols.table import Kind
 
 NEAREST = 5
 MEANINGS = 3

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from learnd_daemon.symbols import syntax
+from learnd_daemon.symbols.nodes import children, short, split_name, text, without_arguments, words
 from learnd_daemon.symbols.outline import Unit
-from learnd_daemon.symbols.table import Language, children, short, split_name, text, words
+from learnd_daemon.symbols.table import Kind, Language
 
 # What a name is a member of, where that has no name of its own.
 BARE, SELF, BASE, UNKNOWN = "", "<self>", "<base>", "<unknown>"
@@ -32,9 +33,9 @@ _MEMBER_PATTERNS = words("pair_pattern field_pattern shorthand_property_identifi
 _SCOPES = words("function_definition lambda class_definition method singleton_method do_block")
 # A declaration's scope is what lies around these.
 _DECLARING = re.compile(r".*(?:declarat(?:ion|or)|_clause|_spec_list|declaration_statement)\Z")
-_OWN_TYPE = words("Self __class__ class constructor this")
-_IN_TEXT = re.compile(r"(?:([\w$]+|\))\s*(?:\.|::|->)\s*)?(?<![\w$])([^\W\d][\w$]*)(?=\s*(\()?)")
-_QUOTED = re.compile(r"""'\\?"'|"(?:\\.|[^"\\])*+\"""", re.S)
+_OWN_TYPE = words("Self this __class__ class constructor")
+_CHAIN = re.compile(r"(?:\.\s*)?\b[^\W\d]\w*(?:\s*(?:\.|::|->)\s*[^\W\d]\w*)*(?=\s*(\()?)")
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|'\\?"'|"(?:\\.|[^"\\])*+\"""", re.S)
 # A name in a format, or a whole string that is a path, as in `#[serde(default = "zero")]`.
 _QUOTED_NAME = re.compile(r'(?<={)\w+|(?<=\A")[\w:]+(?="\Z)')
 
@@ -85,7 +86,7 @@ class Reader:
     def read(self) -> list[Mention]:
         unit, skip = self._unit, self._skip
         # An import may rename something that this same file defines.
-        if not unit.imported or re.search(rb"::|=", unit.extra):
+        if unit.extra and (not unit.imported or re.search(rb"::|=", unit.extra)):
             self._unparsed(unit.extra.decode(errors="replace").replace("\0", " "), unit.start)
         stack = list(reversed(unit.nodes))
         while stack:
@@ -103,9 +104,10 @@ class Reader:
     def _visit(self, node: Node, kind: str) -> bool:
         """Notes what a node itself says. Returns whether its children are still to be read."""
         if kind in syntax.QUALIFIED or kind in syntax.UNPARSED:
-            self._unparsed(text(node), node.start_byte, node.end_byte in self._callees, kind)
+            called, is_path = node.end_byte in self._callees, kind in syntax.QUALIFIED
+            self._unparsed(text(node), node.start_byte, called, is_path)
             return False
-        if kind in syntax.MEMBERS and (member := node.child_by_field_name(syntax.MEMBERS[kind][1])):
+        if member := syntax.member_of(node):
             self._member(node, kind, member)
         elif kind in syntax.CALLS or kind in _CONSTRUCTIONS:
             self._call(node, kind)
@@ -122,8 +124,8 @@ class Reader:
             self._skip.add(node.named_children[0].id)
         elif kind == "global_statement":
             self._globals.update(map(text, node.named_children))
-        elif kind == "type" and re.search("['\"]", short(node)):  # A forward reference.
-            self._unparsed(re.sub("['\"]", " ", short(node)), node.start_byte)
+        elif kind == "type" and re.search("['\"]", text(node)):  # A forward reference.
+            self._unparsed(re.sub("['\"]", " ", text(node)), node.start_byte)
         elif kind == "hash_key_symbol" and node.next_named_sibling is None:  # Ruby's `f(rate:)`
             self._note(text(node), node)
         elif kind == "super" and self._unit.paths:  # Ruby's calls the method of the same name.
@@ -153,25 +155,23 @@ class Reader:
         if kind in syntax.CALLS:
             self._callees.add(member.end_byte)
         if holder:
+            holder_name = "Self" if short(holder) == "type(self)" else self._holder_name(holder)
             (self._callees if name == "new" else self._holders).add(holder.end_byte)
-            self._note(name, member, self._holder(self._holder_name(holder)))
+            self._note(name, member, self._holder(holder_name))
         else:
             self._note(name, member, BARE if kind in syntax.CALLS else UNKNOWN)
 
     def _holder_name(self, node: Node | None) -> str:
-        """The last name of `a.cart`, `Cart.prototype`, `type(self)` or `new Cart(x)`."""
+        """The last name of `a.cart`, `Cart.prototype` or `new Cart(x)`."""
         while node and node.child_count:
-            kind = node.type
-            member = kind in syntax.MEMBERS and node.child_by_field_name(syntax.MEMBERS[kind][1])
+            kind, member = node.type, syntax.member_of(node)
             if member and short(member) not in ("prototype", "new"):
                 return short(member).lstrip("#")
             if kind in syntax.QUALIFIED or kind in ("self", "super"):
                 return "".join(split_name(short(node))[-1:])
             if not (member or kind in _SAME_HOLDER) or not (inside := children(node)):
                 return ""
-            node = (
-                inside[1].named_child(0) if short(inside[0]) == "type" and inside[1:] else inside[0]
-            )
+            node = inside[0]
         return short(node).lstrip("@")
 
     def _holder(self, name: str) -> str:
@@ -188,32 +188,23 @@ class Reader:
         if callee.type.startswith(("generic_", "template_")):
             callee = callee.named_children[0]
         self._callees.add(callee.end_byte)
-        if short(callee) in ("getattr", "hasattr", "setattr"):
-            arguments = node.named_children[-1].named_children
-            if arguments[1:] and arguments[1].type == "string":
-                name = short(arguments[1].named_child(1))
-                self._note(name, arguments[1], self._holder(self._holder_name(arguments[0])))
 
-    def _unparsed(self, code: str, start: int, called: bool = False, kind: str = "") -> None:
+    def _unparsed(self, code: str, start: int, called: bool = False, is_path: bool = False) -> None:
         """Reads a path, or code that has no tree to go by."""
-        code = _QUOTED.sub(lambda found: " ".join(_QUOTED_NAME.findall(found[0])), code)
-        for found in _IN_TEXT.finditer(code):
-            if found[1] and found[1] != ")":
-                name = self._unit.owner if found[1] == "Self" else found[1]
-                self._found.append(Mention(name, start, qualifies=True))
-            self._in_text(found[2], found[1], start, called or bool(found[3]), kind)
-        # In `a::b::c`, the pairs above leave out that c is a member of b.
-        for holder, name in re.findall(r"(?=(?:\.|::|->)\s*(\w+)\s*(?:\.|::|->)\s*(\w+))", code):
-            self._in_text(name, holder, start, called, kind)
-
-    def _in_text(self, name: str, holder: str | None, start: int, called: bool, kind: str) -> None:
-        is_path = kind in syntax.QUALIFIED
-        held_by = BARE if not holder or (is_path and holder == "super") else self._holder(holder)
-        self._found.append(Mention(name, start, held_by, called))
-        if holder and not called:  # A path may name a method without calling it.
-            self._found.append(Mention(name, start, held_by, called=is_path))
-        if is_path and holder == "self":  # Rust's own module.
-            self._found.append(Mention(name, start, BARE, called))
+        code = without_arguments(code) + " " + code if is_path and "<" in code else code
+        code = _NOT_CODE.sub(lambda found: " ".join(_QUOTED_NAME.findall(found[0])) + " ", code)
+        for chain in _CHAIN.finditer(code):
+            names = syntax.WORD.findall(chain[0])
+            holder = UNKNOWN if chain[0][0] == "." else BARE
+            for position, name in enumerate(names, 1):
+                is_last = position == len(names)
+                spelled = self._unit.owner if name == "Self" else name
+                self._found.append(Mention(spelled, start, holder, qualifies=not is_last))
+                # A path may name a method without calling it.
+                if is_last and (called or chain[1] or (is_path and names[1:])):
+                    self._found.append(Mention(spelled, start, holder, called=True))
+                is_module = is_path and name in ("self", "super") and "::" in code
+                holder = BARE if is_module else self._holder(name)
 
     def _parameters(self, node: Node) -> None:
         function = node.parent
@@ -236,7 +227,9 @@ class Reader:
             if not scope or scope.type == "class_definition":
                 return
             start = node.start_byte
-        elif kind in syntax.ASSIGNMENTS or _reuses_names(node):
+        elif (
+            self._unit.kind is Kind.STATEMENT or kind in syntax.ASSIGNMENTS or _reuses_names(node)
+        ):  # JavaScript's `var` there makes a global.
             return
         else:
             scope = node

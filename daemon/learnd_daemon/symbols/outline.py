@@ -5,20 +5,19 @@ outline costs little beyond the parse.
 """
 
 import bisect
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
 from learnd_daemon.symbols.damage import unsound
+from learnd_daemon.symbols.nodes import Path, descendants
 from learnd_daemon.symbols.preprocess import CONDITION, Source
-from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Path, Shape, descendants
+from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape
 from learnd_daemon.symbols.tokens import spell_text
 
 MAX_DEPTH = 64
 TYPES = (Kind.TYPE, Kind.OBJECT, Kind.EXTENSION)
-_DOC_COMMENT = re.compile(rb"/\*\*|///|//go:|//export ")
 
 
 class TooDeepError(Exception):
@@ -156,43 +155,35 @@ class Outline:
             unit.place = b"%d %b" % (branch, label)
 
     def _statements(self, nodes: list[Node]) -> list[_Statement]:
-        """Gives each comment and attribute to the statement that it belongs to."""
-        language = self.language
+        """Gives each attribute, and each comment above a statement, to that statement."""
         statements: list[_Statement] = []
-        pending: list[Node] = []
-        last_end = -1
+        before: list[Node] = []
         for node in nodes:
-            kind = node.type
-            if not node.is_named or kind in ("empty_statement", "hash_bang_line"):
+            if not node.is_named or node.type in ("empty_statement", "hash_bang_line"):
                 continue
-            comment = "comment" in kind
-            trails = comment and not pending and not self._breaks(last_end, node.start_byte)
-            if statements and (trails or kind in language.suffixes):
+            if before and self._stands_apart(before, node):
+                before = []
+            if statements and node.type in self.language.suffixes:
                 statements[-1].after.append(node)
-            elif comment or kind in language.prefixes:
-                pending.append(node)
-            else:
-                statements.append(_Statement(node, self._attached(pending, node)))
-                pending = []
-            last_end = node.end_byte
-        statements += [_Statement(node, []) for node in pending if "comment" not in node.type]
+            elif node.type in self.language.prefixes:
+                before.append(node)
+            elif "comment" not in node.type:
+                statements.append(_Statement(node, before))
+                before = []
+            elif not statements or self._breaks(statements[-1].node, node):
+                before.append(node)
         return statements
 
-    def _attached(self, pending: list[Node], node: Node) -> list[Node]:
-        attached = []
-        adjacent, start = True, node.start_byte
-        for earlier in reversed(pending):
-            adjacent = adjacent and self._breaks(earlier.end_byte, start) < 2
-            start = earlier.start_byte
-            if "comment" not in earlier.type or _DOC_COMMENT.match(self.content, start):
-                adjacent = True
-            if adjacent:
-                attached.append(earlier)
-        return attached[::-1]
+    def _stands_apart(self, before: list[Node], node: Node) -> bool:
+        """Whether they are mere comments, with an empty line after them."""
+        return self._breaks(before[-1], node) > 1 and all(
+            "comment" in each.type and not self.language.directive.match(each.text or b"")
+            for each in before
+        )
 
-    def _breaks(self, end: int, start: int) -> int:
+    def _breaks(self, first: Node, second: Node) -> int:
         """Line ends between two nodes. Some grammars count a line's end as part of it."""
-        return self.content.count(b"\n", max(end - 1, 0), start)
+        return self.content.count(b"\n", first.end_byte - 1, second.start_byte)
 
     def _statement(self, parent: Unit, statement: _Statement, shape: Shape, depth: int) -> None:
         node = statement.node

@@ -15,12 +15,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from msgspec import msgpack, structs
+from msgspec import msgpack
 
-from learnd_daemon.model.symbols import Choice, Lines, Part, Symbol, Unresolved
+from learnd_daemon.model.symbols import Choice, Lines, Symbol, Unresolved
 from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of
-from learnd_daemon.symbols.pool import Pool, Version
-from learnd_daemon.symbols.wire import Find, ListNames, Question, Resolve
+from learnd_daemon.symbols.pool import Pool
+from learnd_daemon.symbols.wire import Find, ListNames, Question, Request, Resolve
 
 MAX_BYTES = 2 << 20
 MAX_NAME = 1000
@@ -31,6 +31,15 @@ CACHED_PARTS = 200_000
 Answer = Symbol | Unresolved
 _RESOLVED = msgpack.Decoder(list[Answer])
 _FOUND: msgpack.Decoder[Choice | Unresolved] = msgpack.Decoder(Choice | Unresolved)
+
+
+class _Version(NamedTuple):
+    """A file with one content."""
+
+    key: bytes
+    """The same for files of the same language and content."""
+    path: str
+    content: bytes
 
 
 class _Failure(NamedTuple):
@@ -46,7 +55,7 @@ class _Owner:
     turns: WeakValueDictionary[bytes, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     """By file, so that many questions about one take one worker and one analysis."""
 
-    def turn(self, version: Version) -> asyncio.Lock:
+    def turn(self, version: _Version) -> asyncio.Lock:
         return self.turns.setdefault(version.key, asyncio.Lock())
 
 
@@ -86,7 +95,7 @@ class SymbolParser:
                     reply = await self._ask_in_turn(asking, version, question)
                     if isinstance(reply, Unresolved):
                         return dict.fromkeys(names, reply)
-                    answers = self._remember(key, _sharing_parts(_RESOLVED.decode(reply)))
+                    answers = self._remember(key, _RESOLVED.decode(reply))
         return dict(zip(names, answers, strict=True))
 
     async def find(
@@ -102,9 +111,6 @@ class SymbolParser:
         """Every full name with its lines. Empty if the file cannot be analysed."""
         reply = await self._ask(path, content, ListNames(), owner)
         return {} if isinstance(reply, Unresolved) else msgpack.decode(reply, type=dict[str, Lines])
-
-    def prepare(self, path: str, content: bytes, owner: str = "") -> None:
-        self.warm()
 
     def warm(self) -> None:
         """Has a worker started, if none is ready. Returns at once."""
@@ -123,14 +129,14 @@ class SymbolParser:
             return await self._ask_in_turn(asking, version, question)
 
     async def _ask_in_turn(
-        self, asking: _Owner, version: Version, question: Question
+        self, asking: _Owner, version: _Version, question: Question
     ) -> bytes | Unresolved:
         now, asked = time.monotonic(), (version.key, type(question))
         self._failures = {key: one for key, one in self._failures.items() if now < one.retry_at}
         if asked in self._failures:
             return self._failures[asked].answer
         async with asking.slots, self._slots:
-            reply = await self._pool.ask(version, question)
+            reply = await self._pool.ask(Request(question, version.path, version.content))
         if isinstance(reply, Unresolved):
             self._failures[asked] = _Failure(reply, time.monotonic() + self._retry_seconds)
         return reply
@@ -148,28 +154,17 @@ class SymbolParser:
         return answers
 
 
-def _version(path: str, content: bytes) -> Version | Unresolved:
+def _version(path: str, content: bytes) -> _Version | Unresolved:
     if (language := language_of(path)) is None:
         return NO_GRAMMAR
     if len(content) > MAX_BYTES:
         return Unresolved("unsupported", "the file is too large to parse")
     key = hashlib.sha256(f"{language} ".encode() + content).digest()
-    return Version(key, _sendable(path), content)
+    return _Version(key, _sendable(path), content)
 
 
 def _sendable(text: str) -> str:
     return text[:MAX_NAME].encode(errors="replace").decode()
-
-
-def _sharing_parts(answers: list[Answer]) -> list[Answer]:
-    """The symbols of one file have most parts in common, and each need be in memory only once."""
-    shared: dict[Part, Part] = {}
-    return [
-        structs.replace(answer, parts=tuple(shared.setdefault(p, p) for p in answer.parts))
-        if isinstance(answer, Symbol)
-        else answer
-        for answer in answers
-    ]
 
 
 def _weight(answers: list[Answer]) -> int:

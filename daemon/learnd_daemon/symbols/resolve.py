@@ -15,10 +15,11 @@ import tree_sitter
 from learnd_daemon.model.symbols import Lines, Part, Symbol, Unresolved
 from learnd_daemon.symbols.catalogue import Catalogue
 from learnd_daemon.symbols.damage import first_error
-from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of, scheme_of
+from learnd_daemon.symbols.languages import MODULES, NO_GRAMMAR, language_of, scheme_of
+from learnd_daemon.symbols.nodes import Path
 from learnd_daemon.symbols.outline import Outline, TooDeepError, Unit
 from learnd_daemon.symbols.rule import Coverage, Rule
-from learnd_daemon.symbols.table import ANY_NAME, Kind, Language, Path
+from learnd_daemon.symbols.table import ANY_NAME, Kind, Language
 from learnd_daemon.symbols.tokens import spell
 
 _RUN_IN_ORDER = (Kind.VARIABLE, Kind.STATEMENT)
@@ -47,7 +48,8 @@ def analyse(path: str, content: bytes) -> "File | Unresolved":
 
 @functools.cache
 def _load(name: str) -> tuple[Language, tree_sitter.Parser]:
-    language: Language = importlib.import_module(f"{__package__}.languages.{name}").LANGUAGE
+    module = importlib.import_module(f"{__package__}.languages.{MODULES.get(name, name)}")
+    language: Language = getattr(module, name.upper())
     return language, tree_sitter.Parser(tree_sitter.Language(language.grammar()))
 
 

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from learnd_daemon.symbols.catalogue import Catalogue
 from learnd_daemon.symbols.links import Links
 from learnd_daemon.symbols.mentions import BARE, BASE, SELF, Mention
+from learnd_daemon.symbols.nodes import descendants
 from learnd_daemon.symbols.outline import TYPES, Unit
-from learnd_daemon.symbols.setters import Setters
-from learnd_daemon.symbols.table import Kind, descendants
+from learnd_daemon.symbols.setters import Setters, Site
+from learnd_daemon.symbols.table import Kind
 
 
 class Coverage(NamedTuple):
@@ -59,8 +60,8 @@ class Rule:
 
         own = in_sight(self._with_members(bindings))
         used = with_needs(own, functions=True)
-        setters = self._rebindings(bindings).union(*map(self._setters.of_reads, used))
-        setters = {unit for unit in in_sight(setters) if unit.whole not in used}
+        sites = self._rebindings(bindings).union(*map(self._setters.of_reads, used))
+        setters = in_sight(self._setters.excerpts(site for site in sites if site.unit not in used))
         # Following the functions that a setter calls would lead to most of a class.
         units = used | with_needs(setters, functions=False)
         callers = in_sight(self._overrides(bindings) | self._callers(bindings)) - units
@@ -93,14 +94,14 @@ class Rule:
             found.update(binding for binding in types if not _is_struct(binding))
         return found
 
-    def _rebindings(self, bindings: list[Unit]) -> set[Unit]:
-        """The statements that give the symbol's own name another value."""
-        found: set[Unit] = set()
-        for unit in bindings:
-            for path in unit.paths:
-                name = Mention(path[-1], unit.start, SELF if unit.owner else BARE)
-                found |= self._setters.of(unit, name)
-        return found
+    def _rebindings(self, bindings: list[Unit]) -> set[Site]:
+        """Where the symbol's own name is given another value."""
+        return {
+            site
+            for unit in bindings
+            for path in unit.paths
+            for site in self._setters.of(unit, Mention(path[-1], 0, SELF if unit.owner else BARE))
+        }
 
     def _overrides(self, bindings: list[Unit]) -> set[Unit]:
         links = self._links

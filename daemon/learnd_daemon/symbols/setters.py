@@ -8,7 +8,7 @@ The search starts from the places that spell the name, so most of a file is neve
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ from learnd_daemon.symbols import syntax
 from learnd_daemon.symbols.catalogue import Catalogue
 from learnd_daemon.symbols.links import Links
 from learnd_daemon.symbols.mentions import BARE, BASE, SELF, UNKNOWN, Mention
+from learnd_daemon.symbols.nodes import children, descendants, is_within, short, text, words
 from learnd_daemon.symbols.outline import Unit
-from learnd_daemon.symbols.table import Kind, children, descendants, short, words
+from learnd_daemon.symbols.table import Kind
 
 _MUTATOR = re.compile(
     r"(?i:append|extend|insert|add|push|pop|put|set|update|remove|delete|discard|clear|reset|sort"
@@ -27,10 +28,7 @@ _MUTATOR = re.compile(
     r"|truncate|drain|dedup|increment|decrement|enqueue|dequeue|assign|resize|compute)(?![a-z])"
     r"|fetch_|setdefault|popitem|popleft|appendleft|entry\Z|\w+(?:!|_mut)\Z"
 )
-_SETS_FIRST_ARGUMENT = re.compile(
-    r"(?:Object\.\w*(?:assign|define)\w*|setattr|delete|clear|copy|mem(?:set|cpy|move)|strn?c(?:py|at)"
-    r"|(?:heapq\.)?heap\w+)\("
-)
+_SETS_FIRST_ARGUMENT = re.compile(r"Object\.assign|setattr|delete|copy|mem(?:set|cpy)|strn?cpy")
 # To set one of these is to set its first child.
 _WRAPPERS = syntax.INDEXES | words("""parenthesized_expression as_expression non_null_expression
     try_expression""")
@@ -41,6 +39,11 @@ _WRITING_OPERATORS = words("++ -- delete ref out mutable_specifier")
 # Their first child names a field of the object that is being made.
 _INITIALIZERS = words("""keyed_element field_initializer shorthand_field_initializer
     initializer_pair""")
+_TARGET_PARTS = syntax.PATTERNS | syntax.QUALIFIED | {"literal_element", "field_designator"}
+# An excerpt is a child of one of these.
+_LISTS = (
+    syntax.BLOCKS | syntax.PARAMETER_LISTS | words("field_declaration_list field_initializer_list")
+)
 _IN_MACRO = re.compile(rb"\s*(?:\+\+|--|[-+*/|&]?=(?![=>]))")
 
 
@@ -55,7 +58,7 @@ class _How(Enum):
     """Only mentions it, in a statement that runs on load."""
 
 
-class _Site(NamedTuple):
+class Site(NamedTuple):
     """A place that sets something of some name."""
 
     unit: Unit
@@ -69,21 +72,33 @@ class Setters:
     def __init__(self, links: Links, catalogue: Catalogue) -> None:
         self._links = links
         self._catalogue = catalogue
-        self._sites: dict[str, list[_Site]] = {}
+        self._sites: dict[str, list[Site]] = {}
         self._excerpts: dict[int, Unit] = {}
-        self._by_unit: dict[Unit, set[Unit]] = {}
+        self._by_reader: dict[Unit, set[Site]] = {}
+        self._feeders: dict[tuple[Unit, str], list[Unit]] = {}
 
-    def of_reads(self, unit: Unit) -> set[Unit]:
+    def of_reads(self, unit: Unit) -> set[Site]:
         """What sets the fields and globals that a unit reads."""
-        if unit not in self._by_unit:
+        if unit not in self._by_reader:
             reads = [m for m in self._links.distinct(unit) if self._reads_state(unit, m)]
-            self._by_unit[unit] = set().union(*(self.of(unit, read) for read in reads))
-        return self._by_unit[unit]
+            self._by_reader[unit] = {site for read in reads for site in self.of(unit, read)}
+        return self._by_reader[unit]
 
-    def of(self, reader: Unit, read: Mention) -> set[Unit]:
+    def of(self, reader: Unit, read: Mention) -> list[Site]:
         """What sets the one thing that is read there."""
-        sites = [s for s in self._sites_of(read.name) if self._is_read(s, reader, read)]
-        return self._with_feeders(sites)
+        return [site for site in self._sites_of(read.name) if self._is_read(site, reader, read)]
+
+    def excerpts(self, sites: Iterable[Site]) -> set[Unit]:
+        """The statements around those places, and those that give their locals a value."""
+        found: set[Unit] = set()
+        stack = [self._excerpt(site.unit, site.node) for site in sites]
+        while stack:
+            if (excerpt := stack.pop()) not in found:
+                found.add(excerpt)
+                for mention in self._links.mentions(excerpt):
+                    if excerpt.whole and mention.declaration:
+                        stack += self._feeding(excerpt.whole, mention.name)
+        return found
 
     def _reads_state(self, unit: Unit, mention: Mention) -> bool:
         if mention.assigned:
@@ -96,7 +111,7 @@ class Setters:
             return any(binding.kind is not Kind.FUNCTION for binding in bindings)
         return not mention.called and mention.name not in self._links.language.selves
 
-    def _sites_of(self, name: str) -> list[_Site]:
+    def _sites_of(self, name: str) -> list[Site]:
         if name not in self._sites:
             self._sites[name] = sites = []
             for node, end in self._catalogue.occurrences(name):
@@ -109,10 +124,10 @@ class Setters:
                 if how is None and unit.kind is Kind.STATEMENT:
                     how = _How.ON_LOAD
                 if how and not unit.imported:
-                    sites.append(_Site(unit, node, how))
+                    sites.append(Site(unit, node, how))
         return self._sites[name]
 
-    def _is_read(self, site: _Site, reader: Unit, read: Mention) -> bool:
+    def _is_read(self, site: Site, reader: Unit, read: Mention) -> bool:
         """Whether a site sets the very thing that is read, and not only one of its name."""
         links = self._links
         if (written := self._written(site, read.name)) is None or written.declaration:
@@ -144,11 +159,11 @@ class Setters:
             return BARE  # As `shop::rate` is the `rate` of its namespace.
         return SELF if mention.holder is BASE else mention.holder
 
-    def _written(self, site: _Site, name: str) -> Mention | None:
+    def _written(self, site: Site, name: str) -> Mention | None:
         start = site.node.start_byte
         if site.how is _How.DECLARES:
             return Mention(name, start, SELF)
-        if _is_within(start, site.unit.targets):
+        if is_within(start, site.unit.targets):
             is_field = site.unit.owner and site.unit.kind is Kind.VARIABLE
             return Mention(name, start, SELF) if is_field and site.how is _How.SETS else None
         if site.how is _How.INITIALIZES:
@@ -156,30 +171,14 @@ class Setters:
         named = [m for m in self._links.mentions(site.unit) if m.name == name and m.start <= start]
         return max(reversed(named), key=lambda mention: mention.start, default=None)
 
-    def _with_feeders(self, sites: list[_Site]) -> set[Unit]:
-        found: set[Unit] = set()
-        stack = [(site.unit, site.node) for site in sites]
-        while stack:
-            unit, node = stack.pop()
-            if (excerpt := self._excerpt(unit, node)) in found:
-                continue
-            found.add(excerpt)
-            if excerpt is not unit:
-                stack += ((unit, feeder) for feeder in self._feeders(unit, excerpt))
-        return found
-
-    def _feeders(self, unit: Unit, excerpt: Unit) -> Iterator[Node]:
-        """The places that declare or set the locals in an excerpt."""
-        mentions = self._links.mentions(excerpt)
-        for name, declaration in {m.name: m.declaration for m in mentions if m.declaration}.items():
-            if name not in self._links.language.selves:
-                if not _is_required_parameter(declaration):
-                    yield declaration
-                for mention in self._links.mentions(unit):
-                    if mention.name == name and mention.declaration:
-                        node = self._catalogue.node_at(mention.start, len(name.encode()))
-                        if _how(node):
-                            yield node
+    def _feeding(self, unit: Unit, local: str) -> list[Unit]:
+        """The excerpts that declare or set a local. A parameter counts if it has a default."""
+        if (unit, local) not in self._feeders and local not in self._links.language.selves:
+            named = [m for m in self._links.mentions(unit) if m.name == local]
+            nodes = {m.declaration for m in named if m.declaration and _has_value(m.declaration)}
+            nodes.update(filter(_how, (self._catalogue.node_at(m.start, 1) for m in named)))
+            self._feeders[unit, local] = [self._excerpt(unit, node) for node in nodes]
+        return self._feeders.get((unit, local), [])
 
     def _excerpt(self, unit: Unit, node: Node) -> Unit:
         """The statement or parameter around a node, or else all of its unit."""
@@ -200,45 +199,32 @@ class Setters:
         statement, *around = way
         nodes = [statement]
         for child, parent in zip(way, around, strict=False):
-            if parent.type not in _LISTS:
+            if parent.type not in _LISTS and parent.type != "arrow_function":
                 before = parent.children[: parent.children.index(child)]
                 nodes[:0] = [n for n in before if not n.type.endswith(("statement", "comment"))]
         # Of a loop that sets it, or a condition around it, the other statements are left out.
         heads = nodes if statement.child_by_field_name("body") else nodes[:-1]
         blocks = [block for head in heads for block in descendants(head, *syntax.BLOCKS)]
-        # A type hint sets nothing.
-        hinted = (
-            [statement, *children(statement, "assignment")]
-            if self._links.language.docstrings
-            else []
-        )
-        blocks += (hint for node in hinted for hint in node.children_by_field_name("type"))
+        for assignment in children(statement, "assignment") or [statement]:
+            if self._links.language.assignment_declares:  # A type hint sets nothing.
+                blocks += assignment.children_by_field_name("type")
         excerpt = Unit(Kind.EXCERPT, unit.parent, *statement.byte_range, statement, nodes)
         excerpt.skip = frozenset(block.id for block in blocks)
         excerpt.whole, excerpt.owner, excerpt.prefix = unit, unit.owner, unit.prefix
         excerpt.place, excerpt.test_module = unit.place, unit.test_module
-        excerpt.extra = " ".join([*unit.prefix, *(node.type for node in around)]).encode()
+        excerpt.extra = ".".join(unit.prefix).encode()
         self._links.mentions_of[excerpt] = [
             mention
             for mention in self._links.mentions(unit)
-            if _is_within(mention.start, nodes)
-            and not (_is_within(mention.start, blocks) or mention.assigned)
+            if is_within(mention.start, nodes)
+            and not (is_within(mention.start, blocks) or mention.assigned)
         ]
         return excerpt
 
 
-_LISTS = (
-    syntax.BLOCKS | syntax.PARAMETER_LISTS | {"field_declaration_list", "field_initializer_list"}
-)
-
-
-def _is_required_parameter(node: Node) -> bool:
-    is_parameter = node.parent is not None and node.parent.type in syntax.PARAMETER_LISTS
-    return is_parameter and not any(child.type == "=" for child in node.children)
-
-
-def _is_within(offset: int, nodes: Sequence[Node]) -> bool:
-    return any(node.start_byte <= offset < node.end_byte for node in nodes)
+def _has_value(declaration: Node) -> bool:
+    is_parameter = declaration.parent and declaration.parent.type in syntax.PARAMETER_LISTS
+    return not is_parameter or any(child.type == "=" for child in declaration.children)
 
 
 def _how(name: Node) -> _How | None:
@@ -246,9 +232,7 @@ def _how(name: Node) -> _How | None:
     node, how = name, _How.SETS
     while parent := node.parent:
         kind = parent.type
-        if kind in syntax.MEMBERS and (
-            member := parent.child_by_field_name(syntax.MEMBERS[kind][1])
-        ):
+        if member := syntax.member_of(parent):
             if member != node:
                 how = _How.SETS_A_MEMBER
                 if _MUTATOR.match(short(member)) and _is_called(parent):
@@ -261,7 +245,7 @@ def _how(name: Node) -> _How | None:
             if "*" not in operators:
                 return None
         elif kind in _WRAPPERS:
-            if parent.named_child(0) != node:
+            if children(parent)[0] != node:
                 return None
         elif kind not in _TARGET_PARTS:
             return _how_as_child(node, parent, how)
@@ -269,21 +253,18 @@ def _how(name: Node) -> _How | None:
     return None
 
 
-_TARGET_PARTS = syntax.PATTERNS | syntax.QUALIFIED | {"literal_element", "field_designator"}
-
-
 def _how_as_child(node: Node, parent: Node, how: _How) -> _How | None:
-    kind, is_first = parent.type, parent.named_child(0) == node
+    kind, is_first = parent.type, children(parent)[:1] == [node]
     if kind in _INITIALIZERS and is_first:
         return _How.INITIALIZES
     if kind == "field_declaration" and node.type == "field_identifier":
         return _How.DECLARES
-    if any(child.type in syntax.PROPERTY_MODIFIERS for child in parent.children[:2]):
-        return _How.INITIALIZES if kind.endswith("parameter") else None
+    if kind.endswith("_parameter") and syntax.is_property(parent):
+        return _How.INITIALIZES
     if kind == "conditional_access_expression":  # C#'s `items?.Clear()`
-        is_set = is_first and bool(_MUTATOR.match(short(parent.named_children[-1]).lstrip(".")))
+        is_set = is_first and bool(_MUTATOR.match(text(parent.named_children[-1]).lstrip(".")))
     elif kind in syntax.ARGUMENT_LISTS and is_first:
-        is_set = bool(_SETS_FIRST_ARGUMENT.match(short(parent.prev_sibling) + "("))
+        is_set = bool(_SETS_FIRST_ARGUMENT.fullmatch(short(parent.prev_sibling)))
     elif kind == "binary":  # Ruby appends with `<<`.
         is_set = is_first and short(parent.child_by_field_name("operator")) == "<<"
     elif kind == "assignment" and not parent.child_by_field_name("right"):

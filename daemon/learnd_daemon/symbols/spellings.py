@@ -5,7 +5,7 @@ These only propose what was meant. Whether the file bears that out is for `looku
 
 import re
 
-from learnd_daemon.symbols.table import Path, split_name, without_arguments, words
+from learnd_daemon.symbols.nodes import Path, split_name, without_arguments, words
 
 KEYWORDS = words("""abstract async class const declare def default enum export final fn func
     function interface let module private protected pub public static struct trait type var""")

@@ -6,7 +6,9 @@ missing here is read as plain code: its names are followed, but it declares and 
 
 import re
 
-from learnd_daemon.symbols.table import words
+from tree_sitter import Node
+
+from learnd_daemon.symbols.nodes import words
 
 WORD = re.compile(r"[^\W\d][\w$]*")
 
@@ -59,6 +61,15 @@ DECLARATIONS = {
 PATTERNS = words("""pattern_list tuple_pattern list_pattern list_splat_pattern array_pattern
     dictionary_splat_pattern object_pattern rest_pattern as_pattern_target expression_list
     left_assignment_list mut_pattern reference_declarator""")
-# In TypeScript these make a constructor's parameter a field.
-PROPERTY_MODIFIERS = words("accessibility_modifier readonly")
 FUNCTION_VALUES = words("arrow_function function_expression generator_function func_literal")
+
+
+def member_of(node: Node) -> Node | None:
+    """The `total` of `cart.total`."""
+    fields = MEMBERS.get(node.type)
+    return node.child_by_field_name(fields[1]) if fields else None
+
+
+def is_property(parameter: Node) -> bool:
+    """In TypeScript a modifier makes a constructor's parameter a field."""
+    return any(child.type in ("accessibility_modifier", "readonly") for child in parameter.children)

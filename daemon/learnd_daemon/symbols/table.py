@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from learnd_daemon.symbols.nodes import Path, split_name, text
 from learnd_daemon.symbols.preprocess import Source
 
-Path = tuple[str, ...]
 NEVER = re.compile(rb"\A(?!)")
 
 
@@ -112,68 +112,6 @@ class Language:
     """Valid files often do not parse, so errors are covered rather than refused."""
 
 
-def words(listed: str) -> frozenset[str]:
-    return frozenset(listed.split())
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode("utf-8", "replace") if node else ""
-
-
-def short(node: Node | None) -> str:
-    """The text of what may be a name. Copying each link of a long chain would be quadratic."""
-    return text(node) if node and node.end_byte - node.start_byte <= 200 else ""
-
-
-def compact(node: Node | None) -> str:
-    """The text of a path or an import, however it is spaced and quoted."""
-    return re.sub(r"""\s+(?!\w)|(?<![\w\s])\s+|["';]""", "", " ".join(text(node).split()))
-
-
-def children(node: Node | None, *types: str) -> list[Node]:
-    """The named children of those types, or all but comments."""
-    found = node.named_children if node else []
-    if types:
-        return [child for child in found if child.type in types]
-    return [child for child in found if "comment" not in child.type]
-
-
-def descendants(node: Node, *types: str) -> list[Node]:
-    """The outermost nodes of those types, in order."""
-    found, stack = [], [node]
-    while stack:
-        if (top := stack.pop()).type in types:
-            found.append(top)
-        else:
-            stack += reversed(top.named_children)
-    return found
-
-
-_ARGUMENTS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
-_OPERATOR = re.compile(r"\boperator\b(?!_).*|(?<![\w>\]])(?:\[\]=?|[-+*/%<=>!~^&|]+@?)$", re.S)
-
-
-def without_arguments(spelled: str) -> str:
-    """`Cart<T>` and `Cart[T]` as `Cart`."""
-    for _ in range(8):
-        spelled, count = _ARGUMENTS.subn("", spelled)
-        if not count:
-            break
-    return spelled
-
-
-def split_name(spelled: str) -> Path:
-    """`Cart<T>::total`, `(*Cart).total` and `Cart.prototype.total` are all Cart, total."""
-    if spelled.isidentifier() and spelled != "prototype":
-        return (spelled,)
-    last: Path = ()
-    if operator := _OPERATOR.search(spelled):
-        spelled, last = spelled[: operator.start()], ("".join(operator[0].split()),)
-    spelled = without_arguments(spelled)
-    parts = (p.strip("()*&@'\"` \t\n") for p in re.split(r"\.|::|->|/|(?<=[\w>)])#", spelled))
-    return (*(p for p in parts if p and p != "prototype"), *last)
-
-
 def named(kind: Kind, body: str = "") -> Form:
     """A definition with a `name` field, whose members, if it has any, are in the field `body`."""
 
@@ -187,8 +125,3 @@ def named(kind: Kind, body: str = "") -> Form:
 
 def plain(kind: Kind) -> Form:
     return lambda _: Shape(kind)
-
-
-def inner(node: Node) -> Node | None:
-    """A wrapper is whatever it ends with."""
-    return next(reversed(children(node)), None)

@@ -11,7 +11,8 @@ from collections.abc import Container, Sequence
 
 from tree_sitter import Node
 
-from learnd_daemon.symbols.table import Language, Pieces, Rewrite, children, words
+from learnd_daemon.symbols.nodes import children, words
+from learnd_daemon.symbols.table import Language, Pieces, Rewrite
 
 _PUNCTUATION = words(", ; ( )") | {"\n", "line_continuation"}
 _COMMENTS = words("comment line_comment block_comment html_comment hash_bang_line")

@@ -36,13 +36,13 @@ def serve(cpu_seconds: float) -> None:
     # An analysis makes many objects that are all in use, so they are collected between questions.
     gc.disable()
     gc.freeze()
-    _reply(b"")  # Says that it is ready.
     while header := sys.stdin.buffer.read(LENGTH.size):
         request = msgpack.decode(sys.stdin.buffer.read(*LENGTH.unpack(header)), type=Request)
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
         reply = msgpack.encode(_answer(request, cpu_seconds))
         signal.setitimer(signal.ITIMER_PROF, 0)
-        _reply(reply)
+        sys.stdout.buffer.write(frame(reply))
+        sys.stdout.buffer.flush()
         if gc.get_count()[0] > _GARBAGE_OBJECTS:
             gc.collect()
 
@@ -60,11 +60,6 @@ def _answer(request: Request, cpu_seconds: float) -> object:
     if isinstance(question, Find):
         return Lookup(file, request.path).find(question.typed, question.lines)
     return {".".join(path): file.catalogue.lines_of(path) for path in file.catalogue.all_paths()}
-
-
-def _reply(body: bytes) -> None:
-    sys.stdout.buffer.write(frame(body))
-    sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

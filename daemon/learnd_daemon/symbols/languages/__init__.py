@@ -1,4 +1,4 @@
-"""Which table reads which file. Each module here holds one `LANGUAGE`, loaded by the worker."""
+"""Which table reads which file. A worker loads each table when it is first needed."""
 
 import functools
 import importlib.metadata
@@ -26,12 +26,14 @@ SUFFIXES = {
     "ruby": ".rb .rake .gemspec .ru",
 }
 _LANGUAGES = {suffix: name for name, listed in SUFFIXES.items() for suffix in listed.split()}
+# Where a table is not in the module of its name.
+MODULES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}
 # Where a grammar's package is not named after its language.
 _PACKAGES = {"tsx": "typescript", "csharp": "c-sharp"}
 
 
 def language_of(path: str) -> str | None:
-    """The name of the module here that reads this file, if any does."""
+    """The name of the table that reads this file, if any does."""
     return _LANGUAGES.get(posixpath.splitext(path)[1].lower())
 
 

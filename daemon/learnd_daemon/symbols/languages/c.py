@@ -1,11 +1,23 @@
-"""C. The C++ table extends this one."""
+"""C and C++."""
 
 import re
+from dataclasses import replace
 
 import tree_sitter_c
+import tree_sitter_cpp
 from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
+from learnd_daemon.symbols.nodes import (
+    Path,
+    children,
+    compact,
+    descendants,
+    inner,
+    split_name,
+    text,
+    words,
+)
 from learnd_daemon.symbols.preprocess import c_readings
 from learnd_daemon.symbols.table import (
     ANY_NAME,
@@ -13,18 +25,10 @@ from learnd_daemon.symbols.table import (
     Import,
     Kind,
     Language,
-    Path,
     Pieces,
     Shape,
-    children,
-    compact,
-    descendants,
-    inner,
     named,
     plain,
-    split_name,
-    text,
-    words,
 )
 
 _NAMES = words("""identifier field_identifier type_identifier qualified_identifier destructor_name
@@ -139,7 +143,7 @@ def _joined(node: Node) -> Pieces | None:
     return [b'"' + b"".join(part[1:-1] for part in parts) + b'"'] if is_plain else None
 
 
-FORMS: dict[str, Form] = {
+_FORMS: dict[str, Form] = {
     **dict.fromkeys(
         words("function_definition declaration field_declaration type_definition") | _RECORDS,
         _definition,
@@ -163,9 +167,9 @@ FORMS: dict[str, Form] = {
     "static_assert_declaration": plain(Kind.STATEMENT),
 }
 
-LANGUAGE = Language(
+C = Language(
     grammar=tree_sitter_c.language,
-    forms=FORMS,
+    forms=_FORMS,
     readings=c_readings,
     unlisted=Kind.DIRECTIVE,
     rewrites={
@@ -175,3 +179,4 @@ LANGUAGE = Language(
     selves=frozenset(),
     macros=True,
 )
+CPP = replace(C, grammar=tree_sitter_cpp.language, selves=words("this"), bare_members=True)

@@ -3,21 +3,9 @@
 import tree_sitter_c_sharp
 from tree_sitter import Node
 
+from learnd_daemon.symbols.nodes import children, compact, split_name, text, words
 from learnd_daemon.symbols.preprocess import csharp_readings
-from learnd_daemon.symbols.table import (
-    ANY_NAME,
-    Import,
-    Kind,
-    Language,
-    Shape,
-    children,
-    compact,
-    named,
-    plain,
-    split_name,
-    text,
-    words,
-)
+from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape, named, plain
 
 
 def _using(node: Node) -> list[Import]:
@@ -54,7 +42,7 @@ def _unnamed(node: Node) -> Shape:
     return Shape(Kind.FUNCTION, [(name or f"operator{operator}",)])
 
 
-LANGUAGE = Language(
+CSHARP = Language(
     grammar=tree_sitter_c_sharp.language,
     forms={
         **dict.fromkeys(

@@ -6,6 +6,7 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
+from learnd_daemon.symbols.nodes import children, descendants, text, words
 from learnd_daemon.symbols.table import (
     ANY_NAME,
     Import,
@@ -13,12 +14,8 @@ from learnd_daemon.symbols.table import (
     Language,
     Pieces,
     Shape,
-    children,
-    descendants,
     named,
     plain,
-    text,
-    words,
 )
 
 
@@ -85,7 +82,7 @@ def _lone_result(node: Node) -> Pieces | None:
     return children(results[0]) if is_result and len(results) == 1 else None
 
 
-LANGUAGE = Language(
+GO = Language(
     grammar=tree_sitter_go.language,
     forms={
         "package_clause": plain(Kind.DIRECTIVE),

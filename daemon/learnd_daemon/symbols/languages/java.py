@@ -3,19 +3,8 @@
 import tree_sitter_java
 from tree_sitter import Node
 
-from learnd_daemon.symbols.table import (
-    ANY_NAME,
-    Import,
-    Kind,
-    Language,
-    Shape,
-    children,
-    compact,
-    named,
-    plain,
-    text,
-    words,
-)
+from learnd_daemon.symbols.nodes import children, compact, text, words
+from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape, named, plain
 
 
 def _type(node: Node) -> Shape:
@@ -43,7 +32,7 @@ def _import(node: Node) -> list[Import]:
     return [Import(compact(node), name)]
 
 
-LANGUAGE = Language(
+JAVA = Language(
     grammar=tree_sitter_java.language,
     forms={
         **dict.fromkeys(

@@ -1,29 +1,24 @@
-"""JavaScript with JSX. TypeScript's table extends this one."""
+"""JavaScript and TypeScript, with JSX."""
 
 import re
+from dataclasses import replace
 
 import tree_sitter_javascript
+import tree_sitter_typescript
 from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
-from learnd_daemon.symbols.table import (
-    Form,
-    Import,
-    Kind,
-    Language,
+from learnd_daemon.symbols.nodes import (
     Path,
-    Pieces,
-    Shape,
     children,
     compact,
     descendants,
     inner,
-    named,
-    plain,
     split_name,
     text,
     words,
 )
+from learnd_daemon.symbols.table import Form, Import, Kind, Language, Pieces, Shape, named, plain
 
 _FUNCTIONS = words("arrow_function function_expression generator_function")
 _WRAPPERS = words("parenthesized_expression as_expression satisfies_expression unary_expression")
@@ -151,43 +146,19 @@ def _imports(node: Node) -> list[Import]:
     return found
 
 
-def _hoisting(node: Node) -> Shape:
-    """A statement that is not opened still binds each `var` and function inside it."""
-    patterns, stack = [], [node]
-    while stack:
-        top = stack.pop()
-        if top.type == "variable_declaration":
-            patterns += [name for d in children(top) for name in d.children_by_field_name("name")]
-        elif top.type.endswith("function_declaration"):
-            patterns += top.children_by_field_name("name")
-        elif top.type not in _FUNCTIONS and top.type != "method_definition":
-            if top.type == "for_in_statement" and text(top.child_by_field_name("kind")) == "var":
-                patterns += top.children_by_field_name("left")
-            stack += reversed(top.named_children)
-    return Shape(Kind.STATEMENT, [(text(name),) for name in _names(patterns)])
-
-
 def _ambient(node: Node) -> Shape | Node | None:
     """`declare global` retypes what code reaches without naming it, such as `Window`."""
     return Shape(Kind.DIRECTIVE) if children(node, "statement_block") else inner(node)
 
 
-def _blocks(node: Node) -> Shape:
-    """A condition is opened only if it defines something."""
-    arms, rest, loose = [], [node], False
-    while rest:
-        for child in children(rest.pop()):
-            if child.type == "statement_block":
-                arms.append(child)
-            elif child.type.endswith("_clause") or child.type == "if_statement":
-                rest.append(child)
-            else:
-                loose |= child.type.endswith(("_statement", "_declaration"))
-    guarded = descendants(node, "statement_block", "expression_statement", "throw_statement")
-    if loose or not set(guarded) <= set(arms):
-        return _hoisting(node)
-    arms.sort(key=lambda arm: arm.start_byte)
-    return Shape(Kind.BRANCH, bodies=arms)
+def _blocks(node: Node) -> Shape | None:
+    """A condition or `try` may hold definitions, if all its arms are blocks."""
+    arms = descendants(node, "statement_block")
+    loose = descendants(node, "statement_block", "expression_statement", "variable_declaration")
+    is_opened = arms == loose and all(
+        arm.parent and arm.parent.type not in _FUNCTIONS for arm in arms
+    )
+    return Shape(Kind.BRANCH, bodies=arms) if is_opened and arms else None
 
 
 def _string(node: Node) -> Pieces:
@@ -219,7 +190,7 @@ def _jsx_expression(node: Node) -> Pieces | None:
     )
 
 
-FORMS: dict[str, Form] = {
+_FORMS: dict[str, Form] = {
     "function_declaration": named(Kind.FUNCTION),
     "generator_function_declaration": named(Kind.FUNCTION),
     "class_declaration": named(Kind.TYPE, body="body"),
@@ -233,14 +204,8 @@ FORMS: dict[str, Form] = {
     "pair": _member("key"),
     "shorthand_property_identifier": lambda node: Shape(Kind.VARIABLE, [(text(node),)]),
     "spread_element": plain(Kind.DIRECTIVE),
-    "class_static_block": plain(Kind.STATEMENT),
     "if_statement": _blocks,
     "try_statement": _blocks,
-    **dict.fromkeys(
-        words("""switch_statement for_statement for_in_statement while_statement do_statement
-            labeled_statement with_statement"""),
-        _hoisting,
-    ),
     "statement_block": lambda node: Shape(Kind.BRANCH, bodies=[node]),
     # TypeScript
     "public_field_definition": _member("name"),
@@ -257,9 +222,9 @@ FORMS: dict[str, Form] = {
     "import_alias": lambda node: Shape(Kind.VARIABLE, [(text(children(node)[0]),)]),
 }
 
-LANGUAGE = Language(
+JAVASCRIPT = Language(
     grammar=tree_sitter_javascript.language,
-    forms=FORMS,
+    forms=_FORMS,
     prefixes=words("decorator"),
     rewrites={
         "string": _string,
@@ -279,3 +244,5 @@ LANGUAGE = Language(
     constructors=words("constructor"),
     globals=_GLOBALS,
 )
+TYPESCRIPT = replace(JAVASCRIPT, grammar=tree_sitter_typescript.language_typescript)
+TSX = replace(JAVASCRIPT, grammar=tree_sitter_typescript.language_tsx)

@@ -6,36 +6,19 @@ import tree_sitter_python
 from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
+from learnd_daemon.symbols.nodes import children, compact, descendants, inner, text, words
 from learnd_daemon.symbols.table import (
     ANY_NAME,
     Import,
     Kind,
     Language,
-    Path,
     Pieces,
     Shape,
-    children,
-    compact,
-    descendants,
-    inner,
     named,
     plain,
-    text,
-    words,
 )
 
 _TARGETS = ("identifier", "attribute", "subscript")
-
-
-def _assigned_inline(node: Node) -> list[Path]:
-    """The names that `:=` binds in a statement, outside its blocks."""
-    found: list[Path] = []
-    stack = [node] if b":=" in tokens.source(node) else []
-    while stack:
-        if (top := stack.pop()).type == "named_expression":
-            found.append((text(top.child_by_field_name("name")),))
-        stack += (child for child in top.named_children if child.type not in ("block", "lambda"))
-    return found
 
 
 def _expression(node: Node) -> Shape | None:
@@ -48,11 +31,11 @@ def _expression(node: Node) -> Shape | None:
         targets += descendants(found.named_children[0], *_TARGETS)
         found = found.child_by_field_name("right")
     if not targets or any(target.type != "identifier" for target in targets):
-        return Shape(Kind.STATEMENT, _assigned_inline(node))
+        return None
     paths = [(text(target),) for target in targets]
     # `_ = call()` is there for its effect.
     kind = Kind.STATEMENT if paths == [("_",)] else Kind.VARIABLE
-    return Shape(kind, paths + _assigned_inline(node), targets=targets)
+    return Shape(kind, paths, targets=targets)
 
 
 def _imports(node: Node) -> list[Import]:
@@ -65,40 +48,18 @@ def _imports(node: Node) -> list[Import]:
     return found
 
 
-def _if(node: Node) -> Shape:
-    if re.fullmatch(r"__name__ *== *.__main__.", text(node.child_by_field_name("condition"))):
-        blocks = descendants(node, "block")
-        binds = descendants(node, "function_definition", "class_definition", "wildcard_import")
-        if len(blocks) == 1 and not binds and not descendants(node, "import_from_statement"):
+def _compound(node: Node) -> Shape:
+    """A condition, loop, `with`, `try` or `match`, which may hold definitions."""
+    if compact(node.child_by_field_name("condition")).strip("()") == "__name__==__main__":
+        binds = descendants(
+            node, "function_definition", "class_definition", "import_from_statement"
+        )
+        if not binds:
             return Shape(Kind.CALLBACK)
-    return Shape(Kind.BRANCH, _assigned_inline(node), descendants(node, "block"))
-
-
-def _captured(case: Node) -> list[Node]:
-    """The names that a `case` binds: not its classes, keywords or dotted constants."""
-    found, stack = [], children(case, "case_pattern")
-    while stack:
-        top = stack.pop()
-        if top.type == "identifier":
-            found.append(top)
-        elif top.type in ("class_pattern", "keyword_pattern"):
-            stack += children(top)[1:]
-        elif top.type != "dotted_name" or top.named_child_count == 1:
-            stack += children(top)
-    return found
-
-
-def _binder(node: Node) -> Shape:
-    """A loop, `with`, `try` or `match`, whose header may bind names."""
-    blocks = descendants(node, "block")
-    found = descendants(node, "block", "as_pattern_target") + node.children_by_field_name("left")
-    if node.type == "match_statement":
-        cases = children(blocks[0])
-        blocks = [block for case in cases for block in descendants(case, "block")]
-        found += [name for case in cases for name in _captured(case)]
-    names = [n for f in found if f.type != "block" for n in descendants(f, "identifier")]
-    paths = [*((text(name),) for name in names), *_assigned_inline(node)]
-    return Shape(Kind.BRANCH, paths, blocks)
+    cases = children(node.child_by_field_name("body"), "case_clause")
+    return Shape(
+        Kind.BRANCH, (), [b for part in cases or [node] for b in descendants(part, "block")]
+    )
 
 
 def _alias(node: Node) -> Shape:
@@ -143,7 +104,7 @@ def _subscript(node: Node) -> Pieces | None:
     return tokens.as_node("subscript,", node.children) if is_tuple else None
 
 
-LANGUAGE = Language(
+PYTHON = Language(
     grammar=tree_sitter_python.language,
     forms={
         "function_definition": named(Kind.FUNCTION),
@@ -155,10 +116,10 @@ LANGUAGE = Language(
         "import_from_statement": _imports,
         "future_import_statement": plain(Kind.DIRECTIVE),
         "pass_statement": plain(Kind.DOC),
-        "if_statement": _if,
         **dict.fromkeys(
-            words("for_statement while_statement with_statement try_statement match_statement"),
-            _binder,
+            words("""if_statement for_statement while_statement with_statement try_statement
+                match_statement"""),
+            _compound,
         ),
     },
     rewrites={

@@ -5,17 +5,8 @@ import re
 import tree_sitter_ruby
 from tree_sitter import Node
 
-from learnd_daemon.symbols.table import (
-    Kind,
-    Language,
-    Pieces,
-    Shape,
-    children,
-    descendants,
-    split_name,
-    text,
-    words,
-)
+from learnd_daemon.symbols.nodes import children, descendants, split_name, text, words
+from learnd_daemon.symbols.table import Kind, Language, Pieces, Shape
 
 _ACCESS = words("private protected public module_function private_class_method private_constant")
 _DEFINERS = words("attr_reader attr_writer attr_accessor alias_method define_method scope")
@@ -97,7 +88,7 @@ def _string(node: Node) -> Pieces | None:
     return [b'"' + plain[2]] if plain else None
 
 
-LANGUAGE = Language(
+RUBY = Language(
     grammar=tree_sitter_ruby.language,
     forms={
         "method": _method,

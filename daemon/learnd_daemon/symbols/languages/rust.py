@@ -6,20 +6,8 @@ import tree_sitter_rust
 from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
-from learnd_daemon.symbols.table import (
-    Import,
-    Kind,
-    Language,
-    Pieces,
-    Shape,
-    children,
-    compact,
-    descendants,
-    named,
-    plain,
-    text,
-    words,
-)
+from learnd_daemon.symbols.nodes import children, compact, descendants, text, words
+from learnd_daemon.symbols.table import Import, Kind, Language, Pieces, Shape, named, plain
 
 _DEFINED = re.compile(r"\b(?:static(?: ref| mut)?|const|struct|enum|type|fn)\s+(\w+)")
 
@@ -74,7 +62,7 @@ def _statement(node: Node) -> Pieces | None:
     return inside if leaves or node.children[-1].type != ";" else None
 
 
-LANGUAGE = Language(
+RUST = Language(
     grammar=tree_sitter_rust.language,
     forms={
         "function_item": named(Kind.FUNCTION),
