@@ -113,6 +113,8 @@ class Reader:
             self._call(node, kind)
         elif kind in syntax.PARAMETER_LISTS:
             self._parameters(node)
+        elif kind == "arrow_function" and (lone := node.child_by_field_name("parameter")):
+            self._add_local(lone, lone, lone.end_byte, node.end_byte)
         elif kind in _SCOPES:
             self._scopes.append(node)
         elif kind in syntax.OWN_NAMES or kind == "simple_symbol":
@@ -263,7 +265,9 @@ _NOTABLE = frozenset().union(
     *(syntax.QUALIFIED, syntax.UNPARSED, syntax.MEMBERS, syntax.CALLS, syntax.PARAMETER_LISTS),
     *(syntax.OWN_NAMES, syntax.DECLARATIONS, syntax.ASSIGNMENTS),
     *(_CONSTRUCTIONS, _MEMBER_PATTERNS, _SCOPES),
-    words("simple_symbol keyword_argument global_statement type hash_key_symbol super"),
+    words(
+        "arrow_function simple_symbol keyword_argument global_statement type hash_key_symbol super"
+    ),
 )
 
 

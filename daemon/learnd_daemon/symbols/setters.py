@@ -44,6 +44,7 @@ _TARGET_PARTS = syntax.PATTERNS | syntax.QUALIFIED | {"literal_element", "field_
 _LISTS = (
     syntax.BLOCKS | syntax.PARAMETER_LISTS | words("field_declaration_list field_initializer_list")
 )
+_LAYOUT = words("arrow_function parenthesized_expression")
 _IN_MACRO = re.compile(rb"\s*(?:\+\+|--|[-+*/|&]?=(?![=>]))")
 
 
@@ -185,7 +186,7 @@ class Setters:
         way = [node]
         while (parent := way[-1].parent) and unit.node and way[-1] != unit.node:
             way.append(parent)
-        is_listed = [above.type in _LISTS for above in way[1:]]
+        is_listed = list(map(_is_list, way[1:]))
         if unit.kind is Kind.STATEMENT or True not in is_listed:
             return unit
         statement = way[first := is_listed.index(True)]
@@ -199,7 +200,7 @@ class Setters:
         statement, *around = way
         nodes = [statement]
         for child, parent in zip(way, around, strict=False):
-            if parent.type not in _LISTS and parent.type != "arrow_function":
+            if parent.type not in _LISTS and parent.type not in _LAYOUT:
                 before = parent.children[: parent.children.index(child)]
                 nodes[:0] = [n for n in before if not n.type.endswith(("statement", "comment"))]
         # Of a loop that sets it, or a condition around it, the other statements are left out.
@@ -222,8 +223,13 @@ class Setters:
         return excerpt
 
 
+def _is_list(node: Node) -> bool:
+    return node.type in _LISTS and not syntax.has_optional_braces(node)
+
+
 def _has_value(declaration: Node) -> bool:
-    is_parameter = declaration.parent and declaration.parent.type in syntax.PARAMETER_LISTS
+    around = declaration.parent.type if declaration.parent else ""
+    is_parameter = around in syntax.PARAMETER_LISTS or around == "arrow_function"
     return not is_parameter or any(child.type == "=" for child in declaration.children)
 
 

@@ -8,7 +8,7 @@ import re
 
 from tree_sitter import Node
 
-from learnd_daemon.symbols.nodes import words
+from learnd_daemon.symbols.nodes import children, words
 
 WORD = re.compile(r"[^\W\d][\w$]*")
 
@@ -68,6 +68,12 @@ def member_of(node: Node) -> Node | None:
     """The `total` of `cart.total`."""
     fields = MEMBERS.get(node.type)
     return node.child_by_field_name(fields[1]) if fields else None
+
+
+def has_optional_braces(block: Node) -> bool:
+    """In Rust a closure or a match arm is the same with braces around its one expression."""
+    around = block.parent.type if block.type == "block" and block.parent else ""
+    return around in ("closure_expression", "match_arm") and len(children(block)) == 1
 
 
 def is_property(parameter: Node) -> bool:

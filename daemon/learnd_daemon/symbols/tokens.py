@@ -8,10 +8,11 @@ no node.
 
 import re
 from collections.abc import Container, Sequence
+from itertools import zip_longest
 
 from tree_sitter import Node
 
-from learnd_daemon.symbols.nodes import children, words
+from learnd_daemon.symbols.nodes import children, text, words
 from learnd_daemon.symbols.table import Language, Pieces, Rewrite
 
 _PUNCTUATION = words(", ; ( )") | {"\n", "line_continuation"}
@@ -25,6 +26,8 @@ _TOKEN = re.compile(
     rb"""|("(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|[\w\x80-\xff]+|&&|\|\||\+\+|--|\S)""",
     re.S,
 )
+_STRING = rb'"((?:\\.|[^"\\\n])*+)"'
+_SUM_OF_STRINGS = re.compile(rb"[(\s]*%b(?:\s*\+\s*%b)*[\s)]*" % (_STRING, _STRING))
 _CLOSE = b"\1"
 
 
@@ -110,9 +113,32 @@ def without_empty_arguments(node: Node) -> Pieces:
 def with_separators(node: Node) -> Pieces:
     """For where they mean something, as in `for (;; i++)` and `[0; 8]`, unless they trail."""
     inside = [child for child in node.children if child.type not in _COMMENTS]
-    if len(inside) > 2 and inside[-2].type == "," and inside[-1].type in ("]", "}"):
-        del inside[-2]
-    return as_node(node.type, [source(c) if c.type in (",", ";", "(") else c for c in inside])
+    kept = [
+        source(child) if child.type in (",", ";", "(") else child
+        for child, after in zip_longest(inside, inside[1:])
+        if not (child.type == "," and after and after.type in ("]", "}", ">"))
+    ]
+    return as_node(node.type, kept)
+
+
+def with_strings_joined(node: Node) -> Pieces | None:
+    """`"a" + "b"` is `"ab"`, as a formatter breaks a long string."""
+    terms: list[Node] = []
+    while node.type == "binary_expression" and text(node.child_by_field_name("operator")) == "+":
+        node, right = children(node)
+        terms.append(right)
+    if not terms:
+        return None
+    joined: list[Node | bytes] = []
+    for term in reversed([*terms, node]):
+        is_text = _SUM_OF_STRINGS.fullmatch(source(term))
+        contents = re.findall(_STRING, source(term)) if is_text else ()
+        piece = b'"%b"' % b"".join(contents) if is_text else term
+        if isinstance(piece, bytes) and joined and isinstance(joined[-1], bytes):
+            joined[-1] = joined[-1][:-1] + piece[1:]
+        else:
+            joined.append(piece)
+    return as_node("sum", joined) if joined[1:] else joined
 
 
 def unescaped(content: bytes) -> bytes:

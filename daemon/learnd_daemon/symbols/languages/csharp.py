@@ -6,6 +6,7 @@ from tree_sitter import Node
 from learnd_daemon.symbols.nodes import children, compact, split_name, text, words
 from learnd_daemon.symbols.preprocess import csharp_readings
 from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape, named, plain
+from learnd_daemon.symbols.tokens import with_strings_joined
 
 
 def _using(node: Node) -> list[Import]:
@@ -75,5 +76,6 @@ CSHARP = Language(
         ),
     },
     readings=csharp_readings,
+    rewrites={"binary_expression": with_strings_joined},
     bare_members=True,
 )

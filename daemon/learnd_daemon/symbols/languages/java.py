@@ -5,6 +5,7 @@ from tree_sitter import Node
 
 from learnd_daemon.symbols.nodes import children, compact, text, words
 from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape, named, plain
+from learnd_daemon.symbols.tokens import with_strings_joined
 
 
 def _type(node: Node) -> Shape:
@@ -52,6 +53,7 @@ JAVA = Language(
         "package_declaration": plain(Kind.DIRECTIVE),
         "module_declaration": plain(Kind.DIRECTIVE),
     },
+    rewrites={"binary_expression": with_strings_joined},
     bare_members=True,
     distinct_calls=True,
 )

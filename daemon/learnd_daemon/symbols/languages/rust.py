@@ -5,7 +5,7 @@ import re
 import tree_sitter_rust
 from tree_sitter import Node
 
-from learnd_daemon.symbols import tokens
+from learnd_daemon.symbols import syntax, tokens
 from learnd_daemon.symbols.nodes import children, compact, descendants, text, words
 from learnd_daemon.symbols.table import Import, Kind, Language, Pieces, Shape, named, plain
 
@@ -48,13 +48,6 @@ def _macro_call(node: Node) -> Shape:
     return Shape(Kind.VARIABLE, paths) if paths else Shape(Kind.STATEMENT)
 
 
-def _block(node: Node) -> Pieces | None:
-    """A closure or a match arm is the same with braces around its one expression."""
-    inside = children(node)
-    is_optional = node.parent and node.parent.type in ("closure_expression", "match_arm")
-    return inside if is_optional and len(inside) == 1 else None
-
-
 def _statement(node: Node) -> Pieces | None:
     """A semicolon discards a value, but means nothing after `return` and its kin."""
     inside = children(node)
@@ -86,7 +79,7 @@ RUST = Language(
         "inner_attribute_item": plain(Kind.DIRECTIVE),
     },
     rewrites={
-        "block": _block,
+        "block": lambda node: children(node) if syntax.has_optional_braces(node) else None,
         "expression_statement": _statement,
         "use_list": lambda node: sorted(compact(item).encode() for item in children(node)),
         **dict.fromkeys(words("array_expression token_tree tuple_pattern"), tokens.with_separators),
