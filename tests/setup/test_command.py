@@ -12,6 +12,7 @@ import pytest
 from learnd.setup import CLIENTS, Launcher, Plan, SetupError, wiring
 from learnd.setup.jsonc import Document
 from tests.conversations.conversation import CART, PATIENT, TAX
+from tests.setup.conftest import FOLDER_VARIABLES
 from tests.support import LEARND
 
 VSCODE = "Library/Application Support" if os.uname().sysname == "Darwin" else ".config"
@@ -28,31 +29,6 @@ THEIRS = {
     ".cursor/hooks.json": '{"version": 1, "hooks": {"postToolUse": [{"command": "lint"}]}}\n',
     f"{VSCODE}/Code/User/mcp.json": '\ufeff{\r\n    "servers": {\r\n    },\r\n    "x": []\r\n}',
 }
-FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME")
-
-
-@pytest.fixture
-def user(tmp_path, monkeypatch):
-    """The user's home folder, with no client installed."""
-    folder = tmp_path / "user"
-    folder.mkdir()
-    monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.setattr("shutil.which", lambda _: None)
-    for variable in (*FOLDER_VARIABLES, "XDG_CONFIG_HOME"):
-        monkeypatch.delenv(variable, raising=False)
-    return folder
-
-
-@pytest.fixture
-def setup(user, repo):
-    def run(*arguments, code=0, **env):
-        env = {"HOME": str(user), "LEARND_HOME": os.environ["LEARND_HOME"], "PATH": str(user)} | env
-        command = [LEARND, "setup", *arguments]
-        done = subprocess.run(command, cwd=repo, env=env, capture_output=True, text=True)
-        assert done.returncode == code, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    return run
 
 
 def write(user, files):
@@ -219,3 +195,23 @@ def test_wiring_gives_a_fix_for_each_fault(user, setup):
     assert "disableAllHooks" in fixes()["claude"]
     assert fixes()["gemini"] == "Run `learnd setup gemini`."
     assert "Mend" in fixes()["cursor"]
+
+
+def test_an_earlier_releases_wiring_is_found_wanting_and_renewed(user, setup):
+    def settings():
+        return [json.loads((user / name).read_text()) for name in files]
+
+    files = ".claude.json", ".claude/settings.json"
+    setup("claude")
+    fresh = settings()
+    home = os.environ["LEARND_HOME"]
+    command = f"LEARND_HOME={home} {LEARND} hook claude 2>/dev/null || true"
+    hooks = {"hooks": [{"type": "command", "command": command, "timeout": 5}]}
+    events = {"SessionStart": [hooks], "PostToolUse": [{"matcher": "^(Read|Bash)$", **hooks}]}
+    server = {"command": LEARND, "args": ["mcp"], "type": "stdio", "env": {"LEARND_HOME": home}}
+    earlier = {"mcpServers": {"learnd": server}}, {"hooks": events}
+    write(user, dict(zip(files, map(json.dumps, earlier), strict=True)))
+    (found,) = wiring()
+    assert found.wired and {fault.fix for fault in found.faults} == {"Run `learnd setup claude`."}
+    setup()
+    assert settings() == fresh
