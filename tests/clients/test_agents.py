@@ -12,6 +12,7 @@ from tests.support import LEARND, state
 
 pytestmark = pytest.mark.clients
 
+ABOUT_TAX = "How does tax round in cart totals?"
 TOOLS = ("get_context", "record_learning")
 
 
@@ -40,33 +41,18 @@ def test_a_finding_reaches_the_next_conversation_until_its_code_is_edited(agent,
     assert all(f"pathrule_{tool}" in json.dumps(first["tools"]) for tool in TOOLS)
     assert "learnd-findings" not in text_of(first)
     (recorded,) = client.context().findings
-    assert recorded.id in text_of(last)
+    short_id = recorded.id[:8]
+    assert short_id in text_of(last)
 
-    opening, read, edited = map(
-        text_of,
-        agent.converse("Hello", agent.read(CART), agent.edit(CART, "TAX = 20", "TAX = 5")),
-    )
-    assert "learnd has 1 finding" in opening and TAX not in opening
-    assert read.count(TAX) == 1 and NOTICE in read
-    assert f"Your edit left these held: [{recorded.id}]" in edited
+    script = agent.read(CART), agent.edit(CART, "TAX = 20", "TAX = 5")
+    opening, read, edited = map(text_of, agent.converse(ABOUT_TAX, *script))
+    assert TAX in opening and NOTICE in opening and read.count(TAX) == 1
+    assert f"[{short_id}]" in edited and "now held" in edited
     assert state(client, recorded.id) == "stale"
 
     asked = agent.tool("pathrule_get_context", user_intent="tax rounding")
-    last = text_of(
-        agent.converse("How does tax round in cart totals?", agent.read(CART), asked)[-1]
-    )
-    assert TAX not in last and recorded.id in last
-
-
-@every_client
-def test_a_read_brings_the_findings_on_that_file(agent, client):
-    def read_after_a_teammate_records():
-        record(client)
-        return agent.read(CART)
-
-    before, after = map(text_of, agent.converse("Hello", read_after_a_teammate_records))
-    assert TAX not in before
-    assert TAX in after and NOTICE in after
+    last = text_of(agent.converse(ABOUT_TAX, agent.read(CART), asked)[-1])
+    assert TAX not in last and short_id in last
 
 
 @every_client
@@ -85,33 +71,37 @@ def test_what_a_tool_gave_is_not_given_again_and_its_retraction_is_news(agent, c
     _, asked, read, last = map(text_of, requests)
     assert TAX in asked and NOTICE in asked
     assert read.count(TAX) == asked.count(TAX)
-    assert f"[{recorded[0]}] was retracted" in last
+    assert f"[{recorded[0][:8]}] retracted" in last
 
 
 @every_client
 def test_a_finding_comes_again_after_compaction(agent, client):
     record(client)
-    *_, compacted, read_again = map(text_of, agent.converse_across_compaction(agent.read(CART)))
+    ask = agent.tool("pathrule_get_context", user_intent="tax rounding")
+    *_, compacted, asked_again = map(text_of, agent.converse_across_compaction(ask))
     assert "Summary of the conversation" in compacted
-    assert read_again.count(TAX) == compacted.count(TAX) + 1
+    assert asked_again.count(TAX) == compacted.count(TAX) + 1
 
 
 @clients(Claude, Gemini)
 def test_a_resumed_conversation_keeps_its_prompt_and_its_one_copy(agent, client):
     record(client)
-    agent.converse("My first prompt", agent.read(CART))
+    agent.converse(f"My first prompt. {ABOUT_TAX}", agent.read(CART))
     resume = {"claude": ["--continue"], "gemini": ["--resume", "latest"]}[agent.name]
-    request = text_of(agent.converse("Go on", agent.read(CART), options=resume)[-1])
+    request = text_of(agent.converse(ABOUT_TAX, agent.read(CART), options=resume)[-1])
     assert "My first prompt" in request and request.count(TAX) == 1
 
 
-@clients(Claude)
-def test_a_subagent_is_given_what_its_parent_has_seen(agent, client):
+@clients(Claude, Copilot)
+def test_a_subagent_is_given_the_findings_for_its_task(agent, client):
     record(client)
-    task = {"description": "Look", "prompt": "Look around", "run_in_background": False}
-    script = [agent.read(CART), Call("Agent", task), agent.read(CART)]
-    _, parent, _, subagent, _ = map(text_of, agent.converse("Hello, parent", *script))
-    assert TAX in parent
+    task = {"description": "Look", "prompt": ABOUT_TAX}
+    call = {
+        "claude": Call("Agent", task | {"run_in_background": False}),
+        "copilot": Call("task", task | {"agent_type": "explore", "name": "look"}),
+    }[agent.name]
+    parent, subagent, *_ = map(text_of, agent.converse("Hello, parent", call, "Looked."))
+    assert TAX not in parent
     assert TAX in subagent and "Hello, parent" not in subagent
 
 
@@ -122,14 +112,14 @@ def test_the_client_works_on_when_learnd_is_gone(agent, client):
         for path in agent.home.rglob(pattern):
             path.write_text(path.read_text().replace(LEARND, "/gone/learnd"))
     agent.approve_hooks()
-    last = text_of(agent.converse("Hello", agent.read(CART))[-1])
+    last = text_of(agent.converse(ABOUT_TAX, agent.read(CART))[-1])
     assert "TAX = 20" in last and "learnd-findings" not in last
 
 
 @every_client
 def test_removal_after_use_leaves_a_working_client(agent, client, own_home):
     record(client)
-    assert TAX in text_of(agent.converse("Hello", agent.read(CART)))
+    assert TAX in text_of(agent.converse(ABOUT_TAX, agent.read(CART)))
     agent.setup(own_home, "--remove")
-    request = text_of(agent.converse("Hello", agent.read(CART)))
+    request = text_of(agent.converse(ABOUT_TAX, agent.read(CART)))
     assert TAX not in request and "pathrule" not in request

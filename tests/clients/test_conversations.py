@@ -1,7 +1,6 @@
 """In the real clients, a tool call is joined to its conversation: its checkout, what it read."""
 
 import json
-import os
 import re
 
 import pytest
@@ -59,7 +58,9 @@ def test_in_a_worktree_it_gets_and_records_only_what_is_true_there(agent, client
     assert "TAX = 20" in in_worktree and TAX in in_worktree and QUARTER not in in_worktree
     if way == "subagent":
         assert QUARTER in text_of(requests[-1]) and TAX not in text_of(requests[-1])
-    (recorded,) = re.findall(r'"id": ?"(\w{16})"', text_of(requests[4]["messages"][-1]))[:1]
+    (recorded,) = [
+        finding.id for finding in client.inspect().findings if finding.topic == "Constants"
+    ]
     assert state(client, recorded) == "stale"
     set_rate(repo, 20)
     assert client.inspect(recorded).findings[0].statement == FIFTH
@@ -82,7 +83,7 @@ def test_a_record_rests_on_what_the_conversation_last_read(agent, client, repo):
 
     client.hello()
     script = [agent.read(CART), record_after_someone_edits, read_again, record()]
-    assert "source_changed" in text_of(agent.converse("Hello", *script)[2])
+    assert "has not seen those lines" in text_of(agent.converse("Hello", *script)[2])
     assert [finding.statement for finding in client.context().findings] == [TAX]
 
 
@@ -92,7 +93,9 @@ def test_codex_confirms_a_held_finding_unattended(agent, client, repo):
     set_rate(repo, 25)
 
     def confirm():
-        digest = re.findall(r"sha256:\w{64}", text_of(agent.model.requests[-1]["input"]))[-1]
+        digest = re.findall(
+            r"\b[0-9a-f]{8}-[0-9a-f]{4}\b(?!-)", text_of(agent.model.requests[-1]["input"])
+        )[-1]
         sources = [{"path": CART, "digest": digest}]
         return agent.tool("pathrule_review_learning", action="confirm", id=held, sources=sources)
 
@@ -141,18 +144,20 @@ def test_only_the_two_everyday_tools_are_always_loaded(agent):
     ]
 
 
-@clients(Claude)
-def test_the_wiring_of_0_1_0_works_and_doctor_asks_for_setup(agent, client, own_home, repo):
-    path = agent.home / ".claude/settings.json"
-    settings = json.loads(path.read_text())
-    del settings["hooks"]["PreToolUse"]
-    path.write_text(json.dumps(settings))
-    finding = {"topic": "Tax rounding", "statement": TAX, "sources": [{"path": CART}]}
-    agent.converse("Hello", agent.read(CART), agent.tool("pathrule_record_learning", **finding))
-    assert text_of(agent.converse("Hello", agent.read(CART))[-1]).count(TAX) == 1
-    env = {"HOME": str(agent.home), "PATH": os.defpath}
-    checks = own_home.json(repo, "doctor", code=1, env=env)["checks"]
-    assert [check["fix"] for check in checks if check.get("fix")] == ["Run `learnd setup claude`."]
+@every_client
+def test_its_own_edit_needs_no_quote_and_hides_no_other_change(agent, client, repo):
+    def record(symbol):
+        sources = [{"path": CART, "symbol": symbol}]
+        return agent.tool("pathrule_record_learning", topic=symbol, statement=TAX, sources=sources)
+
+    def edit_after_someone_else():
+        repo.write({CART: (repo.root / CART).read_text().replace("100 + TAX", "100 - TAX")})
+        return agent.edit(CART, "TAX = 20", "TAX = 25")
+
+    client.hello()
+    script = [agent.read(CART), edit_after_someone_else, record("total"), record("TAX")]
+    assert "(lines 4-5) changed" in text_of(agent.converse("Hello", *script)[3])
+    assert [finding.topic for finding in client.inspect().findings] == ["TAX"]
 
 
 @clients(Gemini)

@@ -135,9 +135,9 @@ def test_toml_that_follows_our_table_survives_with_its_comments():
     assert TOML.remove(wired, {}) == "a = 1\n" + later
 
 
-@pytest.mark.parametrize("env", [{}, {"env": {"LEARND_HOME": "/new"}}])
+@pytest.mark.parametrize("env", [Launcher("/new/learnd").env, Launcher("/new/learnd", "/new").env])
 def test_a_moved_learnd_is_followed_and_the_users_options_stay(env):
-    moved = {"command": "/new/learnd", "args": ["mcp"], **env}
+    moved = {"command": "/new/learnd", "args": ["mcp"], "env": env}
     text = TOML.install("", {}).replace("args =", "enabled = false\nargs =") + "\n# mine\n[tui]\n"
     text = CodexConfig(Path(), Server("mcp_servers", moved)).install(text, {})
     assert tomllib.loads(text)["mcp_servers"]["learnd"] == moved | {"enabled": False}
