@@ -14,8 +14,8 @@ from learnd.setup import CLIENTS, Launcher
 # LEARND_HOME may be a folder that holds other things too, such as a hub's database.
 _OWN_FILES = (
     *("learnd.db*", "config.toml", "setup.json", "daemon.log*", "launchd.log", "start.lock"),
-    *("daemon.sock", "hook.sock", "missed-hooks.jsonl", "conversations", "offers", "surveyed"),
-    *("upkeep", "job-*"),
+    *("daemon.sock", "hook.sock", "missed-hooks.jsonl", "conversations", "surveyed", "upkeep"),
+    *("job-*", "offers", "symbols.cache"),  # Earlier releases made the last two.
 )
 
 

@@ -212,13 +212,18 @@ class Prover:
         moved = deciding if location(old) != location(each.source) else set()
         if any(old.fingerprint in file.versions for file in known):
             return moved
-        before = await self._recorded_text(old)
-        if changes := await _changes(before, version, _covered(each, old)):
-            return changes | moved
-        # Going by fingerprints alone.
-        old = self._checkout.judge.reading(old.path).renewed(old)
-        parts = reasons.changed_parts(old, each.symbol) if each.symbol else []
-        return seen.positions(version, [part.lines for part in parts] or _covered(each)) | moved
+        changed = self._changed_parts(each, old)
+        changes = await _changes(await self._recorded_text(old), version, changed)
+        # Without the recorded text, any line of those parts may be the one.
+        return moved | (changes or seen.positions(version, changed))
+
+    def _changed_parts(self, each: Examined, old: Source) -> Sequence[Span]:
+        """Where the change may be, going by fingerprints alone."""
+        old, covered = self._checkout.judge.reading(old.path).renewed(old), _covered(each, old)
+        if each.symbol is None or covered != each.symbol.covered:
+            return covered
+        parts = reasons.changed_parts(old, each.symbol)
+        return lines.meeting(covered, [part.lines for part in parts]) or covered
 
     async def _against_quotes(
         self, each: Examined, quotes: Sequence[str], citings: Sequence[Citing]
