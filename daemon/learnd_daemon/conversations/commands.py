@@ -17,7 +17,7 @@ _MOST_FILES_FOUND = 20
 _MOST_REPLACEMENTS = 40
 
 _WORD = re.compile(r"""(?:[^\s;&|()<>`'"=\\]|\\ )+""")
-_STRING = re.compile(r"""('{3}|"{3}|'|")((?:\\.|[^\\])*?)\1""", re.DOTALL)
+_STRING = re.compile(r"""(?<!\\)('{3}|"{3}|'|")((?:\\.|[^\\])*?)\1""", re.DOTALL)
 _FOLDER = re.compile(r"""\b(?:cd|pushd|git -C) +(?:'([^']+)'|"([^"]+)"|([^\s;&|)]+))""")
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)

@@ -7,14 +7,12 @@ of a passage that has a line which the file has once. `return None` alone could 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 
 from learnd_daemon.model.lines import Span, spans
 
-# As read tools, `grep -n`, `nl` and `git blame` set it off from the line.
-_NUMBER = re.compile(r"(?<!\w)L?(\d{1,7})(?:[-:.|)\t→]| [|│])")
-# A path in front of the number may look like one too.
-_NUMBERS_TRIED = 3
+# A line's number, as read tools and `nl` put it first, or as `grep -n` puts it after a path.
+_NUMBER = re.compile(r"(?:\s*(?:Line |L)?|\S[^:]*?[:-])(\d{1,7})(?:[-:.|\t→]| [|│]|$)")
 _HUNK = re.compile(r"@@ -[\d,]+ \+(\d{1,7})(?:,(\d{1,7}))? @@")
 
 
@@ -43,7 +41,7 @@ class Passages:
         return [*numbered, *self._unnumbered(lines)]
 
     def _has_all(self, lines: Sequence[str]) -> bool:
-        starts = self._rows_with.get(lines[0], ())
+        starts = [r for r in self._rows_with.get(lines[0], ()) if r + len(lines) <= len(self._rows)]
         return any(self._rows[row : row + len(lines)] == lines for row in starts)
 
     def _unnumbered(self, lines: Sequence[str]) -> Iterator[Span]:
@@ -91,8 +89,7 @@ def _disagree(offsets: dict[int, int | None], row: int, next_row: int) -> bool:
 
 def _numbered(rows: Sequence[str]) -> Iterator[tuple[int, str]]:
     for row in rows:
-        # A blank line has lost the tab after its number.
-        for number in islice(_NUMBER.finditer(row + "\t"), _NUMBERS_TRIED):
+        if number := _NUMBER.match(row):
             rest = row[number.end() :]
             yield int(number[1]), rest
             yield int(number[1]), rest.removeprefix(" ")
