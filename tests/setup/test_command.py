@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from learnd.setup import CLIENTS, Launcher, Plan, SetupError, wiring
+from learnd.setup import CLIENTS, Launcher, SetupError, SetupPlan, wiring
 from learnd.setup.jsonc import Document
 from tests.conversations.conversation import CART, PATIENT, TAX
 from tests.setup.conftest import FOLDER_VARIABLES
@@ -138,7 +138,7 @@ def test_the_hook_runs_from_an_odd_path_and_is_harmless_without_learnd(user, hom
     program.parent.mkdir()
     program.symlink_to(LEARND)
     launcher = Launcher(str(program), str(home.path))
-    Plan([CLIENTS["gemini"](launcher)]).apply()
+    SetupPlan([CLIENTS["gemini"](launcher)]).apply()
     settings = Document((user / ".gemini/settings.json").read_text())
     command = settings.get(("hooks", "BeforeAgent", 0, "hooks", 0, "command"))
     assert str(program) in shlex.split(command)
@@ -155,7 +155,7 @@ def test_the_hook_runs_from_an_odd_path_and_is_harmless_without_learnd(user, hom
     assert TAX in run()
     program.unlink()
     assert run() == ""
-    Plan([CLIENTS["gemini"](Launcher.current())], remove=True).apply()
+    SetupPlan([CLIENTS["gemini"](Launcher.current())], remove=True).apply()
     assert not (user / ".gemini").exists()
 
 
@@ -164,7 +164,7 @@ def test_a_clients_own_save_and_setup_both_survive(user, monkeypatch, moment):
     """It saves what it read before setup began: just before setup's write, or just after."""
     state = user / ".claude.json"
     state.write_text('{"seen": 1}')
-    plan = Plan([CLIENTS["claude"](Launcher.current())])
+    plan = SetupPlan([CLIENTS["claude"](Launcher.current())])
     saves = ['{"seen": 2}'] * 2
     monkeypatch.setattr(moment, lambda _: saves and state.write_text(saves.pop()))
     plan.apply()
@@ -175,7 +175,7 @@ def test_a_clients_own_save_and_setup_both_survive(user, monkeypatch, moment):
 def test_a_client_that_keeps_undoing_setup_is_named(user, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda _: write(user, {".claude.json": "{}"}))
     with pytest.raises(SetupError, match="Close Claude Code"):
-        Plan([CLIENTS["claude"](Launcher.current())]).apply()
+        SetupPlan([CLIENTS["claude"](Launcher.current())]).apply()
 
 
 def test_wiring_gives_a_fix_for_each_fault(user, setup):

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from learnd import Refusal
 from learnd.cli import output
 from learnd.cli.options import Args, Parser, Run, common
-from learnd.setup import CLIENTS, Change, Client, Launcher, Plan, SetupError, obstacles
+from learnd.setup import CLIENTS, Change, Client, Launcher, SetupError, SetupPlan, obstacles
 
 _NEXT = (
     "Now work as usual: your agent records findings as it goes. In a project, `learnd upkeep on` "
@@ -78,7 +78,7 @@ def _run(args: Args) -> None:
 
 def carry_out(clients: list[Client], *, remove: bool, writing: bool = True) -> list[Change]:
     try:
-        plan = Plan(clients, remove=remove, writing=writing)
+        plan = SetupPlan(clients, remove=remove, writing=writing)
     except SetupError as error:
         raise Refusal("invalid_argument", f"{error} Nothing was changed.") from None
     try:

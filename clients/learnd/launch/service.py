@@ -15,6 +15,8 @@ import time
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
+from typing import Any
+from xml.parsers.expat import ExpatError
 
 _PATIENCE = 30.0
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -30,28 +32,19 @@ class Manager(abc.ABC):
     path: Path
     """Where the service's file goes."""
 
+    @abc.abstractmethod
     def serves(self, folder: str) -> bool:
         """Whether the service is installed for this home."""
-        try:
-            return self._names_home(self.path.read_bytes(), folder)
-        except OSError:
-            return False
 
+    @abc.abstractmethod
     def runs(self, command: Sequence[str]) -> bool:
         """Whether the installed service starts this program."""
-        return self._names_command(self.path.read_bytes(), command)
 
     def _template(self) -> bytes:
         return resources.files("learnd_units").joinpath(self.path.name).read_bytes()
 
     @abc.abstractmethod
     def render(self, command: Sequence[str], folder: str) -> bytes: ...
-
-    @abc.abstractmethod
-    def _names_home(self, content: bytes, folder: str) -> bool: ...
-
-    @abc.abstractmethod
-    def _names_command(self, content: bytes, command: Sequence[str]) -> bool: ...
 
     @abc.abstractmethod
     def enable(self) -> None:
@@ -91,11 +84,16 @@ class Systemd(Manager):
             for line in self._template().decode().splitlines()
         ).encode()
 
-    def _names_home(self, content: bytes, folder: str) -> bool:
-        return _environment("LEARND_HOME", folder).encode() in content.splitlines()
+    def serves(self, folder: str) -> bool:
+        return self._has_line(_environment("LEARND_HOME", folder))
 
-    def _names_command(self, content: bytes, command: Sequence[str]) -> bool:
-        return _exec_start(command).encode() in content.splitlines()
+    def runs(self, command: Sequence[str]) -> bool:
+        return self._has_line(_exec_start(command))
+
+    def _has_line(self, line: str) -> bool:
+        return (
+            os.access(self.path, os.R_OK) and line.encode() in self.path.read_bytes().splitlines()
+        )
 
     def enable(self) -> None:
         self._systemctl("daemon-reload")
@@ -141,11 +139,17 @@ class Launchd(Manager):
         }
         return plistlib.dumps(plistlib.loads(self._template()) | filled)
 
-    def _names_home(self, content: bytes, folder: str) -> bool:
-        return _plist_entry("LEARND_HOME", folder) in _unindented(content)
+    def serves(self, folder: str) -> bool:
+        return bool(self._settings().get("EnvironmentVariables", {}).get("LEARND_HOME") == folder)
 
-    def _names_command(self, content: bytes, command: Sequence[str]) -> bool:
-        return _plist_entry("ProgramArguments", list(command)) in _unindented(content)
+    def runs(self, command: Sequence[str]) -> bool:
+        return self._settings().get("ProgramArguments") == list(command)
+
+    def _settings(self) -> dict[str, Any]:
+        try:
+            return dict(plistlib.loads(self.path.read_bytes()))
+        except (OSError, ValueError, ExpatError):
+            return {}
 
     def enable(self) -> None:
         _run(["launchctl", "enable", self._target])
@@ -192,8 +196,9 @@ def _search_path() -> str:
 
 def _exec_start(command: Sequence[str]) -> str:
     program, *args = command
-    # A leading colon switches off the expansion of variables.
-    return "ExecStart=" + " ".join(map(_word, [":" * ("$" in program) + program, *args]))
+    if "$" in program:
+        program = f":{program}"  # This switches off the expansion of variables.
+    return "ExecStart=" + " ".join(map(_word, [program, *args]))
 
 
 def _environment(name: str, value: str) -> str:
@@ -205,14 +210,6 @@ def _word(text: str) -> str:
     special = r'["\\\x00-\x1f\x7f\udc80-\udcff]'
     escaped = re.sub(special, lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
     return '"' + escaped.replace("%", "%%") + '"'
-
-
-def _plist_entry(key: str, value: object) -> bytes:
-    return _unindented(plistlib.dumps({key: value})).split(b"<dict>")[1].split(b"</dict>")[0]
-
-
-def _unindented(content: bytes) -> bytes:
-    return re.sub(rb"\n\t*", b"", content)
 
 
 def _run(command: list[str], env: dict[str, str] | None = None) -> str:

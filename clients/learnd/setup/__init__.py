@@ -3,7 +3,7 @@
 from learnd.setup.clients import CLIENTS, Client
 from learnd.setup.diagnosis import Fault, Wiring, obstacles, wiring
 from learnd.setup.launcher import Launcher
-from learnd.setup.plan import Change, Plan, SetupError
+from learnd.setup.plan import Change, SetupError, SetupPlan
 
 __all__ = [
     "CLIENTS",
@@ -11,8 +11,8 @@ __all__ = [
     "Client",
     "Fault",
     "Launcher",
-    "Plan",
     "SetupError",
+    "SetupPlan",
     "Wiring",
     "obstacles",
     "wiring",

@@ -15,6 +15,8 @@ from learnd.setup.launcher import Launcher
 
 # Seconds. A hook gives up by itself long before; this is for a machine that is swapping.
 _TIMEOUT = 5
+# Events in Claude Code's format, with their matchers, that do not concern a tool.
+_TURNS = {"SessionStart": "", "SubagentStart": "", "SubagentStop": "", "UserPromptSubmit": ""}
 TRUST_HOOKS = "Open /hooks in Codex and trust learnd's hooks. It skips them until you do."
 
 
@@ -61,11 +63,7 @@ def _handler(launcher: Launcher, client: str, timeout: int = _TIMEOUT) -> dict[s
 def _claude(launcher: Launcher) -> Client:
     folder = _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
     state = _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
-    events = {
-        "SessionStart": "",
-        "SubagentStart": "",
-        "SubagentStop": "",
-        "UserPromptSubmit": "",
+    events = _TURNS | {
         "PreToolUse": "^(Agent|Task|mcp__learnd__.*)$",
         "PostToolUse": "^(Read|Grep|Edit|MultiEdit|Write|NotebookEdit|Bash)$",
         # `cat a.py && make` has read the file even when it fails.
@@ -85,14 +83,7 @@ def _claude(launcher: Launcher) -> Client:
 
 def _codex(launcher: Launcher) -> Client:
     folder = _folder("CODEX_HOME", Path.home() / ".codex")
-    events = {
-        "SessionStart": "",
-        "SubagentStart": "",
-        "SubagentStop": "",
-        "UserPromptSubmit": "",
-        "PreToolUse": "^mcp__learnd__.*$",
-        "PostToolUse": "^(Bash|apply_patch)$",
-    }
+    events = _TURNS | {"PreToolUse": "^mcp__learnd__.*$", "PostToolUse": "^(Bash|apply_patch)$"}
     hooks = _hooks({"hooks": [_handler(launcher, "codex")]}, events)
     # By default Codex shows the model an MCP tool only after it has searched for it.
     server = _server(launcher, "mcp_servers", omit_tools_from=["deferred"])
@@ -157,15 +148,7 @@ def _cursor(launcher: Launcher) -> Client:
 
 def _copilot(launcher: Launcher) -> Client:
     folder = _folder("COPILOT_HOME", Path.home() / ".copilot")
-    events = {
-        "SessionStart": "",
-        "SubagentStart": "",
-        "SubagentStop": "",
-        "UserPromptSubmit": "",
-        "PreToolUse": ".*pathrule_.*",
-        "PostToolUse": "",
-        "PreCompact": "",
-    }
+    events = _TURNS | {"PreToolUse": ".*pathrule_.*", "PostToolUse": "", "PreCompact": ""}
     files: list[File] = [
         JsonFile(folder / "mcp-config.json", _server(launcher, type="stdio", tools=["*"])),
         JsonFile(folder / "hooks/learnd.json", hooks=_hooks(_handler(launcher, "copilot"), events)),

@@ -11,7 +11,7 @@ from learnd.setup import jsonc
 from learnd.setup.clients import CLIENTS, TRUST_HOOKS, Client
 from learnd.setup.files import GRACE_KEY, GRACE_MS, NAME, CodexConfig, File, JsonFile, our_hooks
 from learnd.setup.launcher import Launcher, is_our_server
-from learnd.setup.plan import Plan, SetupError, read
+from learnd.setup.plan import SetupError, SetupPlan, read
 
 _OUTDATED = "lacks part of what this version needs, or starts another copy or LEARND_HOME"
 
@@ -30,7 +30,6 @@ class Wiring:
 
     client: str
     title: str
-    files: list[str]
     # Whether setup has been run for this client. If not, that is its one fault.
     wired: bool
     faults: list[Fault]
@@ -45,17 +44,17 @@ def wiring() -> list[Wiring]:
 def _wiring(client: Client) -> Wiring:
     setup = f"Run `learnd setup {client.name}`."
     try:
-        wired = bool(Plan([client], remove=True, writing=False).changes)
+        wired = bool(SetupPlan([client], remove=True, writing=False).changes)
         faults = [
             Fault(f"{change.path} {_OUTDATED}", setup)
-            for change in Plan([client], writing=False).changes
+            for change in SetupPlan([client], writing=False).changes
         ]
         if not wired:
             faults = [Fault("learnd is not set up", setup)]
         faults = faults or list(obstacles(client))
     except SetupError as error:
         wired, faults = False, [Fault(error.problem, error.fix)]
-    return Wiring(client.name, client.title, [str(f.path) for f in client.files], wired, faults)
+    return Wiring(client.name, client.title, wired, faults)
 
 
 def obstacles(client: Client) -> Iterator[Fault]:

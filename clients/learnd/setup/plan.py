@@ -55,7 +55,7 @@ class Change:
         return "\n".join(lines)
 
 
-class Plan:
+class SetupPlan:
     """The changes that would put learnd in the clients' files, or take it out."""
 
     def __init__(
