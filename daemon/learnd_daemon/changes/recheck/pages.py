@@ -172,7 +172,7 @@ def _statement_lines(shown: Statement) -> Iterator[str]:
         yield f"Cues: {'; '.join(shown.cues)}"
     by_note: dict[str, list[str]] = {}
     for source in shown.sources:
-        by_note.setdefault(source.note or "sources", []).append(_source(source))
+        by_note.setdefault(source.note or "unchanged", []).append(_source(source))
     yield from (f"{note.capitalize()}: {', '.join(labels)}" for note, labels in by_note.items())
     if shown.partner_ids:
         yield f"In conflict with {', '.join(id_[:_ID_DIGITS] for id_ in shown.partner_ids)}."

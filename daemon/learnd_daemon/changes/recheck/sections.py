@@ -93,9 +93,9 @@ async def _add(section: Section, reviewer: Reviewer, finding: Finding) -> None:
 
 def _cited(each: ReviewedSource) -> Cited:
     source = each.source
-    note = "deciding lines changed" if each.deciding_changed else ""
-    if each.fate == "gone":
-        note = "gone"
+    note = "" if each.fate == "unchanged" else each.fate
+    if each.fate == "changed" and each.deciding_changed:
+        note = "deciding lines changed"
     place = source.path, source.symbol, each.lines, source.search
     return Cited(*place, each.moved_to, each.renamed_to, note)
 
@@ -106,7 +106,7 @@ def _where_to_look(exhibits: Sequence[Exhibit]) -> str:
     titles = (hunk.title for exhibit in exhibits for hunk in exhibit.hunks)
     names = list(dict.fromkeys(t.rpartition(".")[2] for t in titles if t and t not in cited))
     more = " and more" if len(names) > _MOST_TITLES else ""
-    return f"rests on {', '.join(names[:_MOST_TITLES])}{more}" if names else ""
+    return f"changes in {', '.join(names[:_MOST_TITLES])}{more}" if names else ""
 
 
 def _only_changes(exhibit: Exhibit) -> Exhibit:

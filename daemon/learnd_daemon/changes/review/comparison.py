@@ -1,6 +1,7 @@
 """Sets one file beside an earlier text, and keeps to the lines that some sources cover."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
@@ -118,9 +119,10 @@ def _focus(each: ReviewedSource, before: _Answers, today: _Answers) -> Focus | N
 
 
 def _lone_parts(symbol: Symbol, other: Symbol) -> set[int]:
-    """The lines of each part that `symbol` rests on and `other` does not."""
-    shared = {part.name for part in other.parts}
-    return numbers(part.lines for part in symbol.parts[1:] if part.name not in shared)
+    """The lines of each part that `symbol` rests on and that has no counterpart in `other`."""
+    ours, theirs = (Counter(part.name for part in each.parts) for each in (symbol, other))
+    # Statements that set a field go by their function's name, so any of them may be the new one.
+    return numbers(p.lines for p in symbol.parts[1:] if ours[p.name] != theirs[p.name])
 
 
 def _own_lines(answers: _Answers) -> set[int]:
@@ -141,5 +143,5 @@ def _title(rows: list[Row], before: _Outline, today: _Outline) -> str:
     """The smallest definition around the first change."""
     first = next((row for row in rows if row.mark != " " and row.text.strip()), rows[0])
     outline, line = (before, first.old) if first.mark == "-" else (today, first.new)
-    around = [(end - top, name) for name, (top, end) in outline.items() if top < line <= end]
+    around = [(end - top, name) for name, (top, end) in outline.items() if top <= line <= end]
     return clean(min(around)[1])[:_TITLE_CHARS] if around else ""
