@@ -28,7 +28,7 @@ def test_one_page_and_one_call_bring_back_a_files_findings(home, client, repo):
         result = adapter.result("pathrule_review_learning", action="recheck")
         page, text = result["structuredContent"], result["content"][0]["text"]
         [change] = page["changes"]
-        assert change["diff"] == "@@ -1,1 +1,1 @@\n-RATE = 1\n+RATE = 2"
+        assert change["diff"] == "@@ -1,1 +1,1 @@ RATE\n-RATE = 1\n+RATE = 2"
         assert [(f["id"], f["review_only"]) for f in page["findings"]] == [(i, True) for i in made]
         assert "unsure" in page["next_step"]
         for part in (change["diff"], change["digest"], page["next_step"], "for review only"):
