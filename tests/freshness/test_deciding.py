@@ -107,6 +107,20 @@ def test_the_reason_says_first_whether_they_changed(client, repo, symbol):
     assert listed(client) == ("stale", f"deciding lines changed: {cause}")
 
 
+def test_lines_in_a_member_of_a_cited_class(client, repo):
+    code = "class Cart:\n    def fee(self):\n        return 5\n"
+    code += "\n    def tax(self):\n        return 1\n"
+    repo.write({CART: code})
+    source = {"path": CART, "symbol": "Cart", "lines": (2, 3)}
+    client.record("fee", "It is five.", [source], as_is=True)
+    repo.write({CART: code.replace("1", "2")})
+    assert listed(client)[1].startswith("deciding lines unchanged: ")
+    repo.write({CART: code.replace("5", "6")})
+    assert listed(client)[1].startswith("deciding lines changed: Cart.fee")
+    repo.write({CART: code.replace("    def fee(self):\n        return 5\n", "")})
+    assert listed(client)[1] == "deciding lines changed: Cart changed in cart.py"
+
+
 def test_a_reason_leads_with_a_function_before_an_import(client, repo):
     record(client, repo, "shipping")
     repo.write({CART: CODE.replace("from decimal", "from money").replace("(5)", "(6)")})

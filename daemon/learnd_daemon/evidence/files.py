@@ -29,7 +29,6 @@ _SEED = secrets.randbits(64)
 
 MISSING = "is missing"
 FOLDER = "is a folder"
-IRREGULAR = "is not a regular file"
 LINK_ERRORS = (errno.ELOOP, errno.ENOTDIR)
 
 
@@ -105,7 +104,7 @@ def _open_and_read(root: str, path: str, most: int | None) -> Content:
             os.close(parent)
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode):
-            problem = FOLDER if stat.S_ISDIR(status.st_mode) else IRREGULAR
+            problem = FOLDER if stat.S_ISDIR(status.st_mode) else "is not a regular file"
             raise Unreadable(Code.SOURCE_MISSING, problem)
         if most is not None:
             return Content(os.read(fd, most), status, path, ())

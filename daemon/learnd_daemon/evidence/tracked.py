@@ -1,5 +1,6 @@
 """What git tracks in one checkout: which files may be cited, and which it has left off the disk."""
 
+import asyncio
 import os
 import re
 
@@ -20,10 +21,12 @@ class Tracked:
         self._listed = b""
         """Each tracked file's path, after its tag and a space, and before a NUL."""
         self._left_out: set[str] = set()
+        self._asking = asyncio.Lock()
 
     async def is_left_out(self, missing: str) -> bool:
         """Whether a file or folder that is not on disk is outside a sparse checkout."""
-        await self._refresh()
+        async with self._asking:  # A sweep asks about many at once, and one listing serves all.
+            await self._refresh()
         return missing in self._left_out
 
     async def refuse_ignored(self, cited: set[str]) -> None:

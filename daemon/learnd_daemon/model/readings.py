@@ -111,7 +111,12 @@ class Reading(NamedTuple):
         symbol, source = self.symbol(source), self.renewed(source)
         if symbol is None or self.by_other_rules(source):
             return None
-        return symbol.parts[0].tag != source.tags[:_TAG_CHARS]
+        (first, last), recorded = symbol.lines, tags_of(source)
+        own = [part for part in symbol.parts if first <= part.lines[0] and part.lines[1] <= last]
+        if any(part.tag not in recorded for part in own):
+            return True
+        # A class's members are parts of their own, and one that is gone leaves no sign here.
+        return None if len(own) > 1 else False
 
 
 def narrowed(source: Source, symbol: Symbol) -> Source:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from learnd_daemon.model.events import Source, shown
+from learnd_daemon.model.events import ROOT, Source, shown
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.readings import OUTSIDE_SPARSE, Reading, scheme, tags_of
 from learnd_daemon.model.states import Judge, State
@@ -128,7 +128,8 @@ def _causes(judge: Judge, finding: Finding, name: Namer) -> list[_Cause]:
 
 
 def _cause(source: Source, reading: Reading) -> _Cause:
-    path, name, changed = source.path, source.symbol, f"{source.path} changed"
+    path = "the checkout" if source.path == ROOT else source.path
+    name, changed = source.symbol, f"{path} changed"
     if source.search in reading.searches:
         return _Cause(f"the lines with {quoted(source.search, 40)} changed in {path}", changed)
     if source.search and reading.problem == OUTSIDE_SPARSE:
@@ -148,7 +149,7 @@ def _cause(source: Source, reading: Reading) -> _Cause:
         why = "another version of learnd recorded it, on text that git lacks"
         return _Cause(f"{changed}, and {name} cannot be checked: {why}", changed)
     parts = changed_parts(source, symbol)
-    if (parts and parts[0] is symbol.parts[0]) or reading.deciding_changed(source):
+    if (parts and parts[0] is symbol.parts[0]) or (not parts and reading.deciding_changed(source)):
         return _Cause(f"{name} changed in {path}", changed)
     if not parts:
         return _Cause(f"something, which {name} rests on, changed in {path}", changed)
