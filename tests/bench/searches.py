@@ -25,7 +25,7 @@ def delivery(count):
         prose = " It is as long as a real finding is." * 18
         search = {"path": "src", "search": "charge_card("}
         plain = client.record("ledger", f"Entries balance.{prose}", cited, as_is=True).id
-        time.sleep(2)  # Folders this new are listed again each time.
+        time.sleep(2)  # Files this new are read again each time.
         start = time.perf_counter()
         searched = client.record("payments", "One helper.", [*cited, search], as_is=True).id
         report(f"{count:,} files: record a search", 1000 * (time.perf_counter() - start), "ms")
@@ -55,8 +55,8 @@ def delivery(count):
 
 def trials():
     def age(trial):
-        """Let signatures grow old enough to be trusted: often those of files, sometimes all."""
-        time.sleep(2.1 if trial % 200 == 0 else 0.11 if trial % 10 == 0 else 0)
+        """Let signatures grow old enough to be trusted, now and then."""
+        time.sleep(2.1 if trial % 50 == 0 else 0)
 
     with scratch() as (folder, _):
         counts = search_trials.run(folder, TRIALS, seed=2, between=age)

@@ -52,9 +52,9 @@ def real_folder(cwd: str) -> str:
     return "/" + in_case_on_disk("", folder[1:])
 
 
-async def of_repository(cwd: str, folder: str, top: str) -> Discovery | None:
-    """`top` is the top folder around `folder`, or "". None if no repository can be found."""
-    found = await repository.around(folder, top)
+async def of_repository(cwd: str, folder: str, marked: str) -> Discovery | None:
+    """`marked` is the root on disk around `folder`, or "". None if it has no repository."""
+    found = await repository.around(folder, marked)
     if found is None:
         return None
     keys = await _keys(found, _LOCAL_ORIGIN_HOPS)

@@ -62,25 +62,25 @@ async def under(root: str, folder: str) -> list[str]:
 
     `folder` is "." for the root.
     """
-    top, found = await Folder.at(root, folder), list[str]()
-    if top.options is None:
-        await disk.steps(root, _walk(top, found))
+    searched, found = await Folder.at(root, folder), list[str]()
+    if searched.options is None:
+        await disk.steps(root, _walk(searched, found))
         return found
-    below = f":(literal){top.prefix.removeprefix(top.repository) or '.'}"
-    rows = await top.git("ls-files", "-tz", "-co", "--exclude-standard", "--", below)
-    tags = {top.repository + row[2:]: row[0] for row in rows}
-    return within_limit(await disk.run(root, _of_this_checkout, top, tags))
+    below = f":(literal){searched.prefix.removeprefix(searched.repository) or '.'}"
+    rows = await searched.git("ls-files", "-tz", "-co", "--exclude-standard", "--", below)
+    tags = {searched.repository + row[2:]: row[0] for row in rows}
+    return within_limit(await disk.run(root, _of_this_checkout, searched, tags))
 
 
 async def folders(root: str, folder: str, listed: Collection[str]) -> set[str]:
     """Those in which a file would be searched, given some that are. Git lists no empty ones."""
-    top = await Folder.at(root, folder)
-    found = {top.prefix[:-1], *folders_of(listed, top.prefix)}
+    searched = await Folder.at(root, folder)
+    found = {searched.prefix[:-1], *folders_of(listed, searched.prefix)}
     new = set(found)
     while new and len(found) <= limits.SEARCH_FILES:
         inner: set[str] = set()
         await disk.steps(root, _find_inner(root, new, found, inner))
-        new = inner - await top.ignored(inner)
+        new = inner - await searched.ignored(inner)
         found |= new
     return found
 
@@ -112,13 +112,17 @@ def _repository_prefix(root: str, prefix: str) -> str:
     return repository
 
 
-def _of_this_checkout(top: Folder, tags: dict[str, str]) -> list[str]:
+def _of_this_checkout(searched: Folder, tags: dict[str, str]) -> list[str]:
     """Git's tag is "?" for what is untracked, and "S" for what it may leave off the disk."""
-    if any(tag == "S" and not os.path.lexists(f"{top.root}/{path}") for path, tag in tags.items()):
+    if any(
+        tag == "S" and not os.path.lexists(f"{searched.root}/{path}") for path, tag in tags.items()
+    ):
         raise files.Unreadable(Code.SOURCE_MISSING, OUTSIDE_SPARSE)
     # Git passes another git repository by, but enters a Jujutsu workspace.
-    untracked = folders_of([path for path, tag in tags.items() if tag == "?"], top.prefix)
-    others = tuple(f"{f}/" for f in untracked - {top.prefix[:-1]} if _is_apart(top.root, f))
+    untracked = folders_of([path for path, tag in tags.items() if tag == "?"], searched.prefix)
+    others = tuple(
+        f"{f}/" for f in untracked - {searched.prefix[:-1]} if _is_apart(searched.root, f)
+    )
     return [path for path, tag in tags.items() if tag != "?" or not path.startswith(others)]
 
 
@@ -126,14 +130,14 @@ def _is_apart(root: str, folder: str) -> bool:
     return os.path.basename(folder) in roots.MARKERS or roots.is_root(f"{root}/{folder}")
 
 
-def _walk(top: Folder, found: list[str]) -> Iterator[None]:
+def _walk(searched: Folder, found: list[str]) -> Iterator[None]:
     def refuse(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):  # It went since its parent was listed.
-            raise files.unreadable(error).inside(os.path.relpath(error.filename, top.root))
+            raise files.unreadable(error).inside(os.path.relpath(error.filename, searched.root))
 
-    for folder, inner, names in os.walk(f"{top.root}/{top.prefix}", onerror=refuse):
+    for folder, inner, names in os.walk(f"{searched.root}/{searched.prefix}", onerror=refuse):
         inner[:] = [name for name in inner if not _is_apart(folder, name)]
-        found += (os.path.join(folder, name)[len(top.root) + 1 :] for name in names)
+        found += (os.path.join(folder, name)[len(searched.root) + 1 :] for name in names)
         within_limit(found)
         yield
 

@@ -34,13 +34,13 @@ class Repository(NamedTuple):
         return self.root if self.object_format else self.git_dir
 
 
-async def around(folder: str, top: str) -> Repository | None:
-    """The checkout around `folder`, whose top folder is `top`. None if it has no repository."""
-    if top and not await disk.run(top, roots.has_git, top):
+async def around(folder: str, marked: str) -> Repository | None:
+    """The checkout around `folder`, whose root on disk is `marked`. None with no repository."""
+    if marked and not await disk.run(marked, roots.has_git, marked):
         # Git knows nothing of a jj workspace, and would answer for a repository above it.
-        git_dir = await disk.aside(top, roots.jj_git_dir, top)
+        git_dir = await disk.aside(marked, roots.jj_git_dir, marked)
         is_there = await disk.run(git_dir, os.path.isdir, git_dir)
-        found = Repository(top, git_dir) if is_there else None
+        found = Repository(marked, git_dir) if is_there else None
     else:
         found = await _ask_git(folder)
     if found is None:

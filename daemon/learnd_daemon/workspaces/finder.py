@@ -88,25 +88,27 @@ class Finder:
     async def _discover(self, cwd: str, any_folder: bool) -> Discovery:
         mounts.reread()
         folder = await disk.aside(cwd, discovery.real_folder, cwd)
-        top = await disk.run(folder, roots.root_of, folder)
-        if found := await discovery.of_repository(cwd, folder, top):
+        marked = await disk.run(folder, roots.root_of, folder)
+        if found := await discovery.of_repository(cwd, folder, marked):
             return found
-        root = await self._added_folder(folder, top) or ((top or folder) if any_folder else "")
+        root = await self._added_folder(folder, marked) or (
+            (marked or folder) if any_folder else ""
+        )
         if root:
             return await disk.run(folder, discovery.of_folder, cwd, folder, root)
-        raise Refusal(Code.NOT_A_CHECKOUT, await disk.run(folder, _no_checkout, folder, top))
+        raise Refusal(Code.NOT_A_CHECKOUT, await disk.run(folder, _no_checkout, folder, marked))
 
     async def _root_around(self, folder: str) -> str:
-        top = await disk.run(folder, roots.root_of, folder)
-        return top or await self._added_folder(folder, top)
+        marked = await disk.run(folder, roots.root_of, folder)
+        return marked or await self._added_folder(folder, marked)
 
-    async def _added_folder(self, folder: str, top: str) -> str:
-        """The registered folder around `folder`. One above `top` is another checkout."""
+    async def _added_folder(self, folder: str, marked: str) -> str:
+        """The registered folder around `folder`. One above `marked` is another checkout."""
         registered = await self._registered()
         for root in map(str, (folder, *PurePath(folder).parents)):
             if await disk.run(folder, repository.identity, root) in registered:
                 return root
-            if root == top:
+            if root == marked:
                 break
         return ""
 
@@ -127,10 +129,10 @@ def _real_folders(paths: Sequence[str], near: str) -> list[str]:
     return [os.path.realpath(folder) for folder in dict.fromkeys(folders)]
 
 
-def _no_checkout(folder: str, top: str) -> str:
-    if top:
+def _no_checkout(folder: str, marked: str) -> str:
+    if marked:
         return (
-            f"The repository of {quoted(top, 400)} cannot be found. In a container, mount the "
+            f"The repository of {quoted(marked, 400)} cannot be found. In a container, mount the "
             "repository at its path on the host too, or run `learnd checkout add` here to go on "
             "without git."
         )
