@@ -33,10 +33,10 @@ def change(agent, repo, rows):
     for row in rows:
         source = next(source for source in row["sources"] if "lines" in source)
         lines = (repo.root / source["path"]).read_text().split("\n")
-        lines[source["lines"][0] - 1] += "  # type: changed"
+        lines[source["lines"][0] - 1] += "  # changed"
         lines.insert(source["lines"][1], re.match(" *", lines[source["lines"][1] - 1])[0] + "pass")
         repo.write({source["path"]: "\n".join(lines)})
-        added += [agent.edit(source["path"]), agent.shell("python -m pytest -q")]
+        added += [agent.edit(source["path"]), agent.shell("git status -s")]
     repo.git("checkout", ".")
     return sum(map(len, added))
 
