@@ -93,7 +93,7 @@ async def _add(section: Section, reviewer: Reviewer, finding: Finding) -> None:
 
 def _cited(each: ReviewedSource) -> Cited:
     source = each.source
-    note = "" if each.fate == "unchanged" else each.fate
+    note: str = "" if each.fate == "unchanged" else each.fate
     if each.fate == "changed" and each.deciding_changed:
         note = "deciding lines changed"
     place = source.path, source.symbol, each.lines, source.search

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
 from learnd_daemon.changes import texts
@@ -20,7 +20,7 @@ _TITLE_CHARS = 80
 _LONG_HUNK_ROWS = 40
 
 _Answers = Mapping[str, Symbol | Unresolved]
-_Outline = Mapping[str, Span]
+_Outline = Collection[tuple[str, Span]]
 
 
 class Comparison:
@@ -35,7 +35,6 @@ class Comparison:
         self._parser = parser
         self._root = root
         self._rows: dict[bytes, list[Row]] = {}
-        self._outlines: dict[bytes, _Outline] = {}
 
     async def hunks(self, old: bytes, sources: Sequence[ReviewedSource]) -> list[Hunk]:
         """The changes since `old`, which is the text that all of `sources` were recorded on.
@@ -60,7 +59,9 @@ class Comparison:
         places = set(chain.from_iterable(diffs.edits(rows, focus)))
         own = Focus(_own_lines(before), _own_lines(today))
         early = places.intersection(chain.from_iterable(diffs.edits(rows, own)))
-        outlines = await self._outline(old_path, old), await self.outline()
+        outlines = _parts(before), _parts(today)
+        if len(places) > _LONG_HUNK_ROWS and not focus:
+            outlines = await self._outline(old_path, old), await self._outline(self.path, self.text)
         return [
             Hunk("diff", part, _title(part, *outlines), old_path if old_path != self.path else "")
             for hunk in (*diffs.hunks(rows, early), *diffs.hunks(rows, places - early))
@@ -82,8 +83,9 @@ class Comparison:
             for first, last in spans(wanted)
         ]
 
-    async def outline(self) -> _Outline:
-        return await self._outline(self.path, self.text)
+    async def symbol_lines(self, name: str) -> Span | None:
+        found = (await self._resolve(self.path, self.text, [name]))[name]
+        return found.lines if isinstance(found, Symbol) else None
 
     async def _compared(self, old: bytes) -> list[Row]:
         if old not in self._rows:
@@ -91,9 +93,7 @@ class Comparison:
         return self._rows[old]
 
     async def _outline(self, path: str, text: bytes) -> _Outline:
-        if text not in self._outlines:
-            self._outlines[text] = await self._parser.outline(path, text, owner=self._root)
-        return self._outlines[text]
+        return (await self._parser.outline(path, text, owner=self._root)).items()
 
     async def _today(self, sources: Sequence[ReviewedSource]) -> _Answers:
         return await self._resolve(self.path, self.text, [s.symbol for s in _symbolic(sources)])
@@ -125,6 +125,11 @@ def _lone_parts(symbol: Symbol, other: Symbol) -> set[int]:
     return numbers(p.lines for p in symbol.parts[1:] if ours[p.name] != theirs[p.name])
 
 
+def _parts(answers: _Answers) -> _Outline:
+    symbols = (found for found in answers.values() if isinstance(found, Symbol))
+    return {(p.name, p.lines) for symbol in symbols for p in symbol.parts if not p.is_import}
+
+
 def _own_lines(answers: _Answers) -> set[int]:
     return numbers(found.lines for found in answers.values() if isinstance(found, Symbol))
 
@@ -132,7 +137,7 @@ def _own_lines(answers: _Answers) -> set[int]:
 def _parted(rows: list[Row], before: _Outline, today: _Outline) -> Iterator[list[Row]]:
     cuts = []
     if len(rows) > _LONG_HUNK_ROWS:
-        old_starts, new_starts = ({first for first, _ in o.values()} for o in (before, today))
+        old_starts, new_starts = ({first for _, (first, _) in o} for o in (before, today))
         starts = Focus(old_starts, new_starts)
         # Row 1 stays with row 0, which may be mere context.
         cuts = [n for n in range(2, len(rows)) if rows[n].mark != " " and starts.has(rows[n])]
@@ -143,5 +148,5 @@ def _title(rows: list[Row], before: _Outline, today: _Outline) -> str:
     """The smallest definition around the first change."""
     first = next((row for row in rows if row.mark != " " and row.text.strip()), rows[0])
     outline, line = (before, first.old) if first.mark == "-" else (today, first.new)
-    around = [(end - top, name) for name, (top, end) in outline.items() if top <= line <= end]
+    around = [(end - top, name) for name, (top, end) in outline if top <= line <= end]
     return clean(min(around)[1])[:_TITLE_CHARS] if around else ""
