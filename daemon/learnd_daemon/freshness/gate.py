@@ -6,11 +6,12 @@ it counts every write that finished before the query began, whatever the watcher
 
 import asyncio
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from learnd_daemon.evidence import disk
 from learnd_daemon.freshness.tracker import Tracker, Unfinished
+from learnd_daemon.model.events import ROOT
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 
@@ -22,8 +23,8 @@ _READS_AT_ONCE = 128
 class Gate:
     """For one query. It looks at each path at most once."""
 
-    def __init__(self, tracker: Tracker, rerun_searches: bool = True) -> None:
-        """Without `rerun_searches`, a folder's searches are taken as they were last run.
+    def __init__(self, tracker: Tracker, edited: Collection[str] | None = None) -> None:
+        """With `edited`, searches of folders that hold none of those paths are not run again.
 
         That will do to tell whether a finding that was given still stands, and never to give one.
         """
@@ -31,7 +32,7 @@ class Gate:
         self._index = tracker.index
         self._turn = tracker.next_turn()
         self._local = disk.is_local(tracker.root)
-        self._rerun_searches = rerun_searches
+        self._edited = edited
         self._looked: set[str] = set()
         self._last_looked: Sequence[str] = ()
         self._unfinished: list[Unfinished] = []
@@ -69,9 +70,14 @@ class Gate:
                 return False
             if path not in self._looked:
                 self._looked.add(path)
-                if self._rerun_searches or not self._tracker.has_searched(path):
+                if not self._is_spared(path):
                     self._read(path)
         return True
+
+    def _is_spared(self, path: str) -> bool:
+        if self._edited is None or not self._tracker.has_searched(path):
+            return False
+        return not any(path == ROOT or file.startswith(f"{path}/") for file in self._edited)
 
     def _read(self, path: str) -> None:
         if self._tracker.was_read_since(path, self._turn):  # By the watcher or another query.

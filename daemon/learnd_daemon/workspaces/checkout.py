@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from learnd_daemon.evidence import disk, repository
@@ -65,9 +65,9 @@ class Checkout:
         self.tracker.close()
         self.closed.set()
 
-    async def gated(self, choose: Callable[[Gate], T], rerun_searches: bool = True) -> T:
+    async def gated(self, choose: Callable[[Gate], T], edited: Collection[str] | None = None) -> T:
         """Run `choose` until every state that it asks the gate for is true of the disk."""
-        gate, version = Gate(self.tracker, rerun_searches), self.index.version
+        gate, version = Gate(self.tracker, edited), self.index.version
         try:
             return await gate.decide(lambda: choose(gate))
         finally:
