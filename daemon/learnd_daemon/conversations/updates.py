@@ -101,10 +101,10 @@ async def _states(checkout: Checkout, memory: CheckoutMemory) -> dict[Finding, S
         if index.states[finding.slot] != memory.states[finding.id]
         or not suspects.isdisjoint(dependencies)
     ]
-    # A search may cover thousands of files. Except after an edit, the watcher's word will do.
+    # A search may cover thousands of files. Unless one was just edited, the watcher's word will do.
     checked = await checkout.gated(
         lambda gate: {each: gate.state(each) for each in doubtful},
-        rerun_searches=bool(memory.edited),
+        edited=memory.edited,
     )
     return {finding: checked.get(finding, memory.states[finding.id]) for finding in followed}
 
