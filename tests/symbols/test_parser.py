@@ -83,27 +83,27 @@ async def test_a_file_without_a_grammar_or_too_large_starts_no_worker(parser):
 async def test_an_idle_worker_leaves_and_the_cache_still_answers(parser):
     first = await ask(parser)
     await until(lambda: not workers())
-    assert await ask(parser) is first
+    assert await ask(parser) == first
+    assert not workers()
     assert isinstance(await ask(parser, SMALL + b"\n"), Symbol)
 
 
 @scenario()
 async def test_one_file_asked_for_many_times_at_once_is_parsed_once(parser):
     answers = await asyncio.gather(*(ask(parser) for _ in range(20)))
-    assert all(answer is answers[0] for answer in answers)
+    assert all(answer == answers[0] for answer in answers)
     assert len(workers()) == 1
 
 
-def test_the_cache_forgets_the_oldest(monkeypatch):
-    monkeypatch.setattr(module, "CACHED_PARTS", 12)
-
-    @scenario()
-    async def run(parser):
-        answers = [await ask(parser, SMALL + b"\n" * n) for n in range(4)]
-        assert await ask(parser, SMALL + b"\n" * 3) is answers[3]
-        assert await ask(parser) is not answers[0]
-
-    run()
+@scenario(idle_seconds=0.05, cache_bytes=500)
+async def test_the_cache_forgets_the_oldest(parser):
+    for blank_lines in range(6):
+        await ask(parser, SMALL + b"\n" * blank_lines)
+    await until(lambda: not workers())
+    await ask(parser, SMALL + b"\n" * 5)
+    assert not workers()
+    [_, started] = await asyncio.gather(ask(parser), until(workers))
+    assert len(started) == 1
 
 
 @scenario(cpu_seconds=0.3)

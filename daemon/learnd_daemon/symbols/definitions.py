@@ -82,10 +82,6 @@ def definitions_of(catalogue: Catalogue, name: str) -> list[Definition]:
     return found
 
 
-def inner_definition(catalogue: Catalogue, path: Path, node: Node) -> Definition:
-    return Definition(path, path, catalogue.unit_at(node.start_byte), *node.byte_range)
-
-
 def as_definition(catalogue: Catalogue, node: Node) -> Definition:
     """A place that only spells a name, for when it must be enclosed as a definition would be."""
     unit = catalogue.unit_at(node.start_byte)

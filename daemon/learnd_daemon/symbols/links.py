@@ -18,7 +18,6 @@ class Links:
     """By name, the units that bind it; and by unit, those that it uses."""
 
     def __init__(self, outline: Outline) -> None:
-        self.outline = outline
         self.language = outline.language
         self.bindings: defaultdict[str, list[Unit]] = defaultdict(list)
         self.members: defaultdict[str, list[Unit]] = defaultdict(list)
@@ -71,7 +70,7 @@ class Links:
             ]
         if mention.holder is BARE:
             return self._visible(unit, bindings)
-        owners = self.owners(unit, mention.holder)
+        owners = self._owners(unit, mention.holder)
         if mention.called and not owners and unit.kind is not Kind.EXCERPT:
             owners = self._types_declared(unit, mention.holder)
         return [
@@ -81,7 +80,7 @@ class Links:
             or any(len(path) > 1 and path[-2] in owners for path in binding.paths)
         ]
 
-    def owners(self, unit: Unit, holder: str) -> set[str]:
+    def _owners(self, unit: Unit, holder: str) -> set[str]:
         """The types and namespaces whose member `holder.name` may be."""
         if holder is SELF:
             return self.own_types(unit)

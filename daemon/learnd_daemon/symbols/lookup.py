@@ -12,13 +12,7 @@ from itertools import takewhile
 
 from learnd_daemon.model.symbols import Choice, Lines, Unresolved
 from learnd_daemon.symbols import spellings
-from learnd_daemon.symbols.definitions import (
-    Definition,
-    as_definition,
-    definitions_of,
-    inner_definition,
-    is_title,
-)
+from learnd_daemon.symbols.definitions import Definition, as_definition, definitions_of, is_title
 from learnd_daemon.symbols.nodes import Path, short, text
 from learnd_daemon.symbols.outline import Unit
 from learnd_daemon.symbols.resolve import File
@@ -51,15 +45,13 @@ class Lookup:
         definitions = named if named and literal == name else named + self._titled(literal)
         if not definitions:
             return self._mended(typed, lines)
-        if pointed := [b for b in definitions if self._overlaps(b.start, b.end, lines)]:
+        if pointed := [each for each in definitions if self._overlaps(each.start, each.end, lines)]:
             definitions = pointed
         else:
             definitions = definitions + self._in_doubt(typed, name, definitions, lines)
         if path := self._enclosing(definitions):
             return Choice(self._file.symbol_at(path), encloses=path[-1] != name)
-        names = dict.fromkeys(
-            ".".join(definition.symbol) for definition in definitions if definition.symbol
-        )
+        names = dict.fromkeys(".".join(each.symbol) for each in definitions if each.symbol)
         if names and named[1:]:
             return Unresolved("ambiguous", "has several meanings", tuple(names)[:MEANINGS])
         return Unresolved("ambiguous", "is not inside one symbol")
@@ -71,12 +63,12 @@ class Lookup:
             # `struct node` is how a definition starts, but `static files` may be mere words.
             phrase = tuple(typed.split())
             found = self._matching(phrase[-1:])
-            return found if any(_is_subsequence(phrase, self._header(b)) for b in found) else []
+            return found if any(_is_subsequence(phrase, self._header(d)) for d in found) else []
         for path in dict.fromkeys([exact, spellings.as_path(typed)]):
             if found := self._matching(path):
                 return found
         if exact and (inner := self._catalogue.inner(exact)):
-            return [inner_definition(self._catalogue, exact, inner)]
+            return [Definition(exact, exact, self._catalogue.bindings(exact)[0], *inner.byte_range)]
         found = self._matching(path := spellings.declared_path(typed))
         rest = set(words_of(typed)) - {"$".join(path), *path} - spellings.KEYWORDS
         is_pasted = any(rest.issubset(self._header(definition)) for definition in found)
@@ -103,8 +95,8 @@ class Lookup:
         for skipped in range(len(path)):
             module, rest = path[:skipped], path[skipped:]
             # `outer.inner` may leave out what lies between the two.
-            found = [b for b in definitions if b.chain[-len(rest) :] == rest] or [
-                b for b in definitions if _is_subsequence(rest, b.chain)
+            found = [each for each in definitions if each.chain[-len(rest) :] == rest] or [
+                each for each in definitions if _is_subsequence(rest, each.chain)
             ]
             if found:
                 accounted = not module or self._is_module(module, rest)
@@ -124,12 +116,8 @@ class Lookup:
 
     def _header(self, definition: Definition) -> Path:
         """The words of a definition, up to a line that opens its body and no parameter list."""
-        unit = definition.unit
-        start = (
-            unit.node.start_byte
-            if unit.node and definition.start == unit.start
-            else definition.start
-        )
+        unit, start = definition.unit, definition.start
+        start = unit.node.start_byte if unit.node and start == unit.start else start
         start = self._content.rfind(b"\n", max(start - _HEADER_BYTES, 0), start) + 1 or start
         code = self._content[start : min(definition.end, start + _HEADER_BYTES)]
         header = re.split(rb"(?<=[{:])\n(?![^()]*\)\s*(?:=>|[:{]))", code, maxsplit=1)[0]
@@ -179,7 +167,6 @@ class Lookup:
         path = spellings.as_path(typed)
         last = (path or spellings.declared_path(typed) or (typed,))[-1]
         there = self._symbols_at(lines) if lines else []
-        # Lines with no trace of the name are more likely from another file than a slip of memory.
         like = [found for found in there if _is_like(last, found[-1])]
         around = [found for found in there[:1] if lines and self._is_meant(typed, found, lines)]
         if like := like or around:
@@ -204,7 +191,10 @@ class Lookup:
         return sorted(sizes, key=lambda path: (not catalogue.holds(path, lines), sizes[path]))
 
     def _is_meant(self, typed: str, path: Path, lines: Lines) -> bool:
-        """Whether a symbol holds the lines, and a word of the name is on them or in its own."""
+        """Whether a symbol holds the lines, and a word of the name is on them or in its own.
+
+        With no trace of the name, the file is more likely wrong than the name.
+        """
         if not self._catalogue.holds(path, lines):
             return False
         shown = b" ".join(self._content.split(b"\n")[min(lines) - 1 : max(lines)])

@@ -11,8 +11,6 @@ import os
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from msgspec import msgpack
@@ -26,37 +24,9 @@ MAX_BYTES = 2 << 20
 MAX_NAME = 1000
 WORKERS_PER_OWNER = min(4, max(2, (os.cpu_count() or 0) - 1))
 WORKERS = 4 * WORKERS_PER_OWNER
-CACHED_PARTS = 200_000
 
-Answer = Symbol | Unresolved
-_RESOLVED = msgpack.Decoder(list[Answer])
+_RESOLVED = msgpack.Decoder(list[Symbol | Unresolved])
 _FOUND: msgpack.Decoder[Choice | Unresolved] = msgpack.Decoder(Choice | Unresolved)
-
-
-class _Version(NamedTuple):
-    """A file with one content."""
-
-    key: bytes
-    """The same for files of the same language and content."""
-    path: str
-    content: bytes
-
-
-class _Failure(NamedTuple):
-    answer: Unresolved
-    retry_at: float
-
-
-@dataclass
-class _Owner:
-    """Exists while one of its files is waiting or being parsed."""
-
-    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(WORKERS_PER_OWNER))
-    turns: WeakValueDictionary[bytes, asyncio.Lock] = field(default_factory=WeakValueDictionary)
-    """By file, so that many questions about one take one worker and one analysis."""
-
-    def turn(self, version: _Version) -> asyncio.Lock:
-        return self.turns.setdefault(version.key, asyncio.Lock())
 
 
 class SymbolParser:
@@ -69,43 +39,34 @@ class SymbolParser:
         deadline: float = 15.0,
         idle_seconds: float = 900.0,
         retry_seconds: float = 30.0,
+        cache_bytes: int = 16 << 20,
     ) -> None:
         self._pool = Pool(cpu_seconds, deadline, idle_seconds)
         self._retry_seconds = retry_seconds
         self._slots = asyncio.Semaphore(WORKERS)
-        self._owners: WeakValueDictionary[str, _Owner] = WeakValueDictionary()
-        self._answers: OrderedDict[bytes, list[Answer]] = OrderedDict()
-        self._cached_parts = 0
-        self._failures: dict[tuple[bytes, type], _Failure] = {}
-        """By file and kind of question, as one kind can be too much work where another is not."""
+        self._owner_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[tuple[str, bytes], asyncio.Lock] = WeakValueDictionary()
+        """By owner and file, so that many questions about one take one worker and one analysis."""
+        self._replies: OrderedDict[bytes, bytes] = OrderedDict()
+        self._room = cache_bytes
+        self._failures: dict[tuple[bytes, type], tuple[Unresolved, float]] = {}
+        """By file and kind of question: why it failed, and when to try again."""
 
     async def resolve(
         self, path: str, content: bytes, names: Sequence[str], owner: str = ""
-    ) -> dict[str, Answer]:
+    ) -> dict[str, Symbol | Unresolved]:
         """The symbol of each full name, such as one that a finding stores. No other will do."""
-        if isinstance(version := _version(path, content), Unresolved):
-            return dict.fromkeys(names, version)
-        names = list(dict.fromkeys(names))
-        question = Resolve([_sendable(name) for name in names])
-        key = hashlib.sha256(version.key + msgpack.encode(question)).digest()
-        if (answers := self._recall(key)) is None:
-            asking = self._owners.setdefault(owner, _Owner())
-            async with asking.turn(version):
-                if (answers := self._recall(key)) is None:
-                    reply = await self._ask_in_turn(asking, version, question)
-                    if isinstance(reply, Unresolved):
-                        return dict.fromkeys(names, reply)
-                    answers = self._remember(key, _RESOLVED.decode(reply))
-        return dict(zip(names, answers, strict=True))
+        reply = await self._ask(path, content, Resolve(list(map(_sendable, names))), owner)
+        if isinstance(reply, Unresolved):
+            return dict.fromkeys(names, reply)
+        return dict(zip(names, _RESOLVED.decode(reply), strict=True))
 
     async def find(
         self, path: str, content: bytes, typed: str, lines: Lines | None = None, owner: str = ""
     ) -> Choice | Unresolved:
         """What a name as someone typed it stands for. `lines` say where they saw it."""
         reply = await self._ask(path, content, Find(_sendable(typed), lines), owner)
-        if isinstance(reply, Unresolved):
-            return reply
-        return _FOUND.decode(reply)
+        return reply if isinstance(reply, Unresolved) else _FOUND.decode(reply)
 
     async def outline(self, path: str, content: bytes, owner: str = "") -> dict[str, Lines]:
         """Every full name with its lines. Empty if the file cannot be analysed."""
@@ -113,7 +74,7 @@ class SymbolParser:
         return {} if isinstance(reply, Unresolved) else msgpack.decode(reply, type=dict[str, Lines])
 
     def warm(self) -> None:
-        """Has a worker started, if none is ready. Returns at once."""
+        """Has a worker started, if there is none. Returns at once."""
         self._pool.warm()
 
     async def close(self) -> None:
@@ -122,50 +83,36 @@ class SymbolParser:
     async def _ask(
         self, path: str, content: bytes, question: Question, owner: str
     ) -> bytes | Unresolved:
-        if isinstance(version := _version(path, content), Unresolved):
-            return version
-        asking = self._owners.setdefault(owner, _Owner())
-        async with asking.turn(version):
-            return await self._ask_in_turn(asking, version, question)
+        if language_of(path) is None:
+            return NO_GRAMMAR
+        if len(content) > MAX_BYTES:
+            return Unresolved("unsupported", "the file is too large to parse")
+        request = Request(question, _sendable(path), content)
+        file = hashlib.sha256(request.path.encode() + b"\0" + content).digest()
+        key, kind = file + msgpack.encode(question), (file, type(question))
+        async with self._turns.setdefault((owner, file), asyncio.Lock()):
+            if key in self._replies:
+                self._replies.move_to_end(key)
+                return self._replies[key]
+            now = time.monotonic()
+            self._failures = {each: why for each, why in self._failures.items() if now < why[1]}
+            if kind in self._failures:
+                return self._failures[kind][0]
+            owner_slots = self._owner_slots.setdefault(owner, asyncio.Semaphore(WORKERS_PER_OWNER))
+            async with owner_slots, self._slots:
+                reply = await self._pool.ask(request)
+            if isinstance(reply, Unresolved):
+                self._failures[kind] = reply, time.monotonic() + self._retry_seconds
+            elif key not in self._replies:
+                self._remember(key, reply)
+            return reply
 
-    async def _ask_in_turn(
-        self, asking: _Owner, version: _Version, question: Question
-    ) -> bytes | Unresolved:
-        now, asked = time.monotonic(), (version.key, type(question))
-        self._failures = {key: one for key, one in self._failures.items() if now < one.retry_at}
-        if asked in self._failures:
-            return self._failures[asked].answer
-        async with asking.slots, self._slots:
-            reply = await self._pool.ask(Request(question, version.path, version.content))
-        if isinstance(reply, Unresolved):
-            self._failures[asked] = _Failure(reply, time.monotonic() + self._retry_seconds)
-        return reply
-
-    def _recall(self, key: bytes) -> list[Answer] | None:
-        if key in self._answers:
-            self._answers.move_to_end(key)
-        return self._answers.get(key)
-
-    def _remember(self, key: bytes, answers: list[Answer]) -> list[Answer]:
-        self._cached_parts += _weight(answers) - _weight(self._answers.get(key, []))
-        self._answers[key] = answers
-        while self._cached_parts > CACHED_PARTS:
-            self._cached_parts -= _weight(self._answers.popitem(last=False)[1])
-        return answers
-
-
-def _version(path: str, content: bytes) -> _Version | Unresolved:
-    if (language := language_of(path)) is None:
-        return NO_GRAMMAR
-    if len(content) > MAX_BYTES:
-        return Unresolved("unsupported", "the file is too large to parse")
-    key = hashlib.sha256(f"{language} ".encode() + content).digest()
-    return _Version(key, _sendable(path), content)
+    def _remember(self, key: bytes, reply: bytes) -> None:
+        self._replies[key] = reply
+        self._room -= len(key) + len(reply)
+        while self._room < 0:
+            self._room += sum(map(len, self._replies.popitem(last=False)))
 
 
 def _sendable(text: str) -> str:
     return text[:MAX_NAME].encode(errors="replace").decode()
-
-
-def _weight(answers: list[Answer]) -> int:
-    return sum(4 + (len(answer.parts) if isinstance(answer, Symbol) else 0) for answer in answers)

@@ -69,10 +69,9 @@ class File:
         if path := self.catalogue.path_of(name):
             return self.symbol_at(path)
         for node, _ in self.catalogue.occurrences(name.rpartition(".")[2]):
-            if self._outline.language.macros and self._is_in_directive(node.start_byte):
-                return Unresolved(
-                    "unsupported", "it is inside code that the grammar cannot delimit"
-                )
+            unit = self.catalogue.unit_at(node.start_byte)
+            if self._outline.language.macros and unit.kind is Kind.DIRECTIVE and unit.node:
+                return Unresolved("unsupported", "it is in code that the grammar cannot delimit")
         return Unresolved("unknown", "the file defines no such symbol")
 
     def symbol_at(self, path: Path) -> Symbol:
@@ -89,10 +88,6 @@ class File:
         if path not in self._coverages:
             self._coverages[path] = self._rule.coverage(self.catalogue.bindings(path))
         return self._coverages[path]
-
-    def _is_in_directive(self, offset: int) -> bool:
-        unit = self.catalogue.unit_at(offset)
-        return unit.kind is Kind.DIRECTIVE and not unit.imported
 
     def _digest(self, unit: Unit, documented: bool = False) -> bytes:
         """Of a unit's code and its place, up to the top of the file."""

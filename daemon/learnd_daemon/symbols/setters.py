@@ -214,11 +214,10 @@ class Setters:
         excerpt.whole, excerpt.owner, excerpt.prefix = unit, unit.owner, unit.prefix
         excerpt.place, excerpt.test_module = unit.place, unit.test_module
         excerpt.extra = ".".join(unit.prefix).encode()
+        first, last = nodes[0].start_byte, statement.end_byte
+        near = [m for m in self._links.mentions(unit) if first <= m.start < last and not m.assigned]
         self._links.mentions_of[excerpt] = [
-            mention
-            for mention in self._links.mentions(unit)
-            if is_within(mention.start, nodes)
-            and not (is_within(mention.start, blocks) or mention.assigned)
+            m for m in near if is_within(m.start, nodes) and not is_within(m.start, blocks)
         ]
         return excerpt
 

@@ -94,11 +94,6 @@ def source(node: Node) -> bytes:
     return node.text or b""
 
 
-def unwrapped(node: Node) -> Pieces:
-    """Only what is inside."""
-    return children(node)
-
-
 def as_node(kind: str, inside: Pieces) -> Pieces:
     """As a node of that type would be spelled."""
     return [kind.encode(), *inside, _CLOSE]
@@ -165,8 +160,6 @@ def as_number(node: Node) -> Pieces:
 
 
 _REWRITES: dict[str, Rewrite] = {
-    **dict.fromkeys(
-        words("parenthesized_expression parenthesized_type empty_statement"), unwrapped
-    ),
+    **dict.fromkeys(words("parenthesized_expression parenthesized_type empty_statement"), children),
     **dict.fromkeys(words("for_statement for_clause array_rank_specifier ERROR"), with_separators),
 }
