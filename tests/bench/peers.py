@@ -119,7 +119,7 @@ def recording_a_symbol():
                 report(f"record a symbol, {label}: peer / learnd", peers / ours, "x", target)
 
             race("cold", findings[::2], lambda _: None, "1")
-            race("file read earlier", findings[1::2], read, "3")
+            race("file read earlier", findings[1::2], read, "2")
 
 
 def legendary(by_symbol):

@@ -2,7 +2,6 @@
 
 import bisect
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -17,6 +16,7 @@ _DEFINITIONS = words("""function_definition function_declaration function_item c
     local_function_statement method_definition class_declaration enumerator enum_variant
     field_declaration enum_assignment enum_member_declaration method_elem property_signature
     method_signature""")
+_WORD_BYTES = frozenset(byte for byte in range(128) if re.match(r"[\w$]", chr(byte)))
 
 
 class Catalogue:
@@ -28,12 +28,11 @@ class Catalogue:
 
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
-        self.units: dict[Path, list[Unit]] = defaultdict(list)
+        self.units: dict[Path, list[Unit]] = {}
         """By full name, inner ones aside: the units that bind it."""
         for unit in outline.units:
             for path in unit.paths:
-                self.units[path].append(unit)
-        self.units = dict(self.units)
+                self.units.setdefault(path, []).append(unit)
         self._paths = {".".join(path): path for path in self.units}
         self._inner: dict[Path, dict[str, Node]] = {}
         # Hidden code is a unit of its own, which lies across others.
@@ -115,9 +114,6 @@ class Catalogue:
             start = content.find(wanted, end)
 
 
-_WORD_BYTES = frozenset(byte for byte in range(128) if re.match(r"[\w$]", chr(byte)))
-
-
 def _inner_definitions(unit: Unit) -> Iterator[tuple[str, Node]]:
     """From the last to the first, so that in a dictionary the first of a name remains."""
     skip, stack = {*unit.skip, *(target.id for target in unit.targets)}, list(unit.nodes)
@@ -135,8 +131,6 @@ def _inner_definitions(unit: Unit) -> Iterator[tuple[str, Node]]:
             if value and value.type in syntax.FUNCTION_VALUES:
                 name = node.child_by_field_name(syntax.DECLARATIONS[kind])
         if name and name.id not in skip and (word := syntax.WORD.search(short(name))):
-            is_itself = (
-                word[0] in unit.paths[0] and unit.node and node.end_byte == unit.node.end_byte
-            )
-            if not is_itself:
+            ends_unit = unit.node and node.end_byte == unit.node.end_byte
+            if not (ends_unit and word[0] in unit.paths[0]):  # That is the unit itself.
                 yield word[0], node

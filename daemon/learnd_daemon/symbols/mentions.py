@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -58,12 +57,6 @@ class Mention:
     """Of a local: the parameter or statement that declares it."""
 
 
-class _Local(NamedTuple):
-    declaration: Node
-    start: int
-    end: int
-
-
 class Reader:
     """Reads one unit. Iterative, since nesting has no limit."""
 
@@ -77,7 +70,8 @@ class Reader:
         """Where each callee ends, which is where its last name does."""
         self._holders: set[int] = set()
         self._assigned: set[int] = set()
-        self._locals: defaultdict[str, list[_Local]] = defaultdict(list)
+        self._locals: defaultdict[str, list[tuple[Node, int, int]]] = defaultdict(list)
+        """By name: each declaration, and the range of bytes in which it counts."""
         self._declared: dict[int, Node] = {}
         """By the start of each name that is being declared: its declaration."""
         self._globals: set[str] = set()
@@ -190,6 +184,9 @@ class Reader:
         if callee.type.startswith(("generic_", "template_")):
             callee = callee.named_children[0]
         self._callees.add(callee.end_byte)
+        if quoted := syntax.quoted_member(node):
+            holder, name = quoted
+            self._note(short(name).strip("'\""), name, self._holder(self._holder_name(holder)))
 
     def _unparsed(self, code: str, start: int, called: bool = False, is_path: bool = False) -> None:
         """Reads a path, or code that has no tree to go by."""
@@ -248,17 +245,15 @@ class Reader:
     def _add_local(self, name: Node, declaration: Node, start: int, end: int) -> None:
         if text(name) not in self._globals:
             self._declared[name.start_byte] = declaration
-            self._locals[text(name)].append(_Local(declaration, start, end))
+            self._locals[text(name)].append((declaration, start, end))
 
     def _declaration_of(self, mention: Mention) -> Node | None:
         if mention.start in self._declared:
             return self._declared[mention.start]
         if mention.called and self._language.bare_members:
             return None
-        visible = (
-            one for one in self._locals[mention.name] if one.start <= mention.start < one.end
-        )
-        return next((local.declaration for local in visible), None)
+        locals_ = self._locals[mention.name]
+        return next((node for node, start, end in locals_ if start <= mention.start < end), None)
 
 
 _NOTABLE = frozenset().union(
@@ -271,11 +266,13 @@ _NOTABLE = frozenset().union(
 )
 
 
-def _reuses_names(loop: Node) -> bool:
-    """`for (x of xs)` and `for x = range xs` declare nothing."""
-    if loop.type == "for_in_statement":
-        return loop.child_by_field_name("kind") is None
-    return loop.type == "range_clause" and any(child.type == "=" for child in loop.children)
+def _reuses_names(node: Node) -> bool:
+    """`for (x of xs)`, `for x = range xs` and `extern int x` make no local."""
+    if node.type == "for_in_statement":
+        return node.child_by_field_name("kind") is None
+    if node.type == "range_clause":
+        return any(child.type == "=" for child in node.children)
+    return short(node.child(0)) == "extern"
 
 
 def _declared_names(pattern: Node) -> Iterator[Node]:

@@ -192,9 +192,7 @@ class Outline:
         self._add(unit)
         unit.targets, unit.receiver = shape.targets, shape.receiver
         unit.paths = [parent.prefix + path for path in shape.paths if path]
-        unit.prefix = (
-            unit.paths[0] if unit.paths and unit.kind is not Kind.BRANCH else parent.prefix
-        )
+        unit.prefix = unit.paths[0] if unit.paths else parent.prefix
         unit.owner = self._owner(unit, shape)
         if unit.kind is Kind.EXTENSION:
             unit.paths = []
@@ -241,13 +239,8 @@ class Outline:
 
 
 def _inside(body: Node) -> list[Node]:
-    """A body's statements, with the comments that a grammar leaves just before it."""
+    """A body's statements."""
     if body.type.startswith(("preproc_", "file_scoped_")):
         heads = {body.child_by_field_name(f) for f in ("name", "condition", "alternative")}
         return [child for child in body.named_children if child not in heads]
-    leading = []
-    sibling = body.prev_sibling
-    while sibling and "comment" in sibling.type and not body.type.endswith("_declaration"):
-        leading.append(sibling)
-        sibling = sibling.prev_sibling
-    return leading[::-1] + [c for c in body.named_children if c.type != "enum_body_declarations"]
+    return [child for child in body.named_children if child.type != "enum_body_declarations"]

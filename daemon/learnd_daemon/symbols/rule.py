@@ -4,6 +4,11 @@
 2. What it uses, transitively.
 3. The statements that set a field or a global that those read.
 4. Its overrides, and the own text of its direct callers.
+
+Three things go beyond those words, each for an ordinary edit that nothing else catches: a method
+called on a variable that is declared with its class (Go's `cart.Total()`), the fields of a class
+that is built without a constructor (a dataclass's default), and the locals and constants of a
+setter (the default of a constructor's parameter). Before adding another, run tests/bench/decay.py.
 """
 
 from collections import defaultdict
@@ -64,7 +69,7 @@ class Rule:
         setters = in_sight(self._setters.excerpts(site for site in sites if site.unit not in used))
         # Following the functions that a setter calls would lead to most of a class.
         units = used | with_needs(setters, functions=False)
-        callers = in_sight(self._overrides(bindings) | self._callers(bindings)) - units
+        callers = in_sight(self._overrides(own) | self._callers(bindings)) - units
         for caller in callers:
             above: Unit | None = caller
             while above and above not in units:
@@ -103,12 +108,12 @@ class Rule:
             for site in self._setters.of(unit, Mention(path[-1], 0, SELF if unit.owner else BARE))
         }
 
-    def _overrides(self, bindings: list[Unit]) -> set[Unit]:
+    def _overrides(self, own: set[Unit]) -> set[Unit]:
         links = self._links
         return {
             other
-            for unit in bindings
-            if unit.owner
+            for unit in own
+            if unit.owner and unit.paths and unit.kind is not Kind.DOC
             for other in links.bindings[unit.paths[0][-1]]
             if other.owner != unit.owner and unit.owner in links.lineage(other.owner)
         }

@@ -39,7 +39,9 @@ _WRITING_OPERATORS = words("++ -- delete ref out mutable_specifier")
 # Their first child names a field of the object that is being made.
 _INITIALIZERS = words("""keyed_element field_initializer shorthand_field_initializer
     initializer_pair""")
-_TARGET_PARTS = syntax.PATTERNS | syntax.QUALIFIED | {"literal_element", "field_designator"}
+_TARGET_PARTS = (
+    syntax.PATTERNS | syntax.QUALIFIED | words("literal_element field_designator string")
+)
 # An excerpt is a child of one of these.
 _LISTS = (
     syntax.BLOCKS | syntax.PARAMETER_LISTS | words("field_declaration_list field_initializer_list")
@@ -268,8 +270,10 @@ def _how_as_child(node: Node, parent: Node, how: _How) -> _How | None:
         return _How.INITIALIZES
     if kind == "conditional_access_expression":  # C#'s `items?.Clear()`
         is_set = is_first and bool(_MUTATOR.match(text(parent.named_children[-1]).lstrip(".")))
-    elif kind in syntax.ARGUMENT_LISTS and is_first:
-        is_set = bool(_SETS_FIRST_ARGUMENT.fullmatch(short(parent.prev_sibling)))
+    elif kind in syntax.ARGUMENT_LISTS and node.type == "string":
+        is_set = "setattr" in short(parent.prev_sibling)
+    elif kind in syntax.ARGUMENT_LISTS:
+        is_set = is_first and bool(_SETS_FIRST_ARGUMENT.fullmatch(short(parent.prev_sibling)))
     elif kind == "binary":  # Ruby appends with `<<`.
         is_set = is_first and short(parent.child_by_field_name("operator")) == "<<"
     elif kind == "assignment" and not parent.child_by_field_name("right"):

@@ -8,7 +8,7 @@ import re
 
 from tree_sitter import Node
 
-from learnd_daemon.symbols.nodes import children, words
+from learnd_daemon.symbols.nodes import children, short, words
 
 WORD = re.compile(r"[^\W\d][\w$]*")
 
@@ -46,7 +46,7 @@ ASSIGNMENTS = words("""assignment augmented_assignment assignment_expression ass
 # The field that holds the new names.
 DECLARATIONS = {
     **dict.fromkeys(words("init_declarator declaration for_range_loop"), "declarator"),
-    **dict.fromkeys(words("let_declaration let_condition for_expression"), "pattern"),
+    **dict.fromkeys(words("let_declaration for_expression"), "pattern"),
     **dict.fromkeys(
         words("variable_declarator var_spec named_expression enhanced_for_statement"), "name"
     ),
@@ -74,6 +74,14 @@ def has_optional_braces(block: Node) -> bool:
     """In Rust a closure or a match arm is the same with braces around its one expression."""
     around = block.parent.type if block.type == "block" and block.parent else ""
     return around in ("closure_expression", "match_arm") and len(children(block)) == 1
+
+
+def quoted_member(call: Node) -> tuple[Node, Node] | None:
+    """The object and the name in Python's `getattr(cart, "rate")` and its kin."""
+    if not re.search(r"[gs]etattr|hasattr", short(call.child_by_field_name("function"))):
+        return None
+    arguments = children(call.child_by_field_name("arguments"))
+    return (arguments[0], arguments[1]) if arguments[1:] and arguments[1].type == "string" else None
 
 
 def is_property(parameter: Node) -> bool:

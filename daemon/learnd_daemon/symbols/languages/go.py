@@ -57,21 +57,15 @@ def _variable(node: Node) -> Shape:
 def _imports(node: Node) -> list[Import]:
     found = []
     for spec in descendants(node, "import_spec"):
-        path, alias = (
-            text(spec.child_by_field_name("path"))[1:-1],
-            text(spec.child_by_field_name("name")),
-        )
+        path = text(spec.child_by_field_name("path"))[1:-1]
+        alias = text(spec.child_by_field_name("name"))
         spelled, above = f"{alias} {path}", node.prev_named_sibling
         while path == "C" and above and above.type == "comment":  # It holds C code.
             spelled, above = text(above) + spelled, above.prev_named_sibling
-        # By convention `go-yaml/v2` and `yaml-tools` are the package `yaml`.
-        folder = re.sub(r"[/.]v\d+\Z", "", path).rpartition("/")[2].removeprefix("go-")
-        names = (
-            [alias]
-            if alias
-            else dict.fromkeys([*re.split(r"[-.]", folder), folder.replace("-", "")])
-        )
-        found += [Import(spelled, ANY_NAME if name == "." else name) for name in names]
+        # Only a convention names a package, as `go-yaml/v2` is `yaml`, so each word is tried.
+        folder = re.sub(r".*/(?!v\d+\Z)", "", path)
+        names = {alias} if alias else {*re.split(r"[-./]", folder), folder.replace("-", "")}
+        found += [Import(spelled, ANY_NAME if name == "." else name) for name in sorted(names)]
     return found
 
 

@@ -74,10 +74,8 @@ def _declaration(node: Node) -> Shape | list[Import]:
         if len(items) == len(names) and "=" not in text(patterns[0]):
             lead = "{} " if items is not patterns else ""
             source = compact(value).replace(",", "")
-            pairs = zip(items, names, strict=True)
-            return [
-                Import(f"{lead}{compact(item)} of {source}", text(name)) for item, name in pairs
-            ]
+            spelled = [f"{lead}{compact(item)} of {source}" for item in items]
+            return list(map(Import, spelled, map(text, names)))
     simple = [pattern for pattern in patterns if pattern.type == "identifier"]
     return _bound([(text(name),) for name in names], simple, value if simple else None)
 
@@ -146,19 +144,12 @@ def _imports(node: Node) -> list[Import]:
     return found
 
 
-def _ambient(node: Node) -> Shape | Node | None:
-    """`declare global` retypes what code reaches without naming it, such as `Window`."""
-    return Shape(Kind.DIRECTIVE) if children(node, "statement_block") else inner(node)
-
-
 def _blocks(node: Node) -> Shape | None:
     """A condition or `try` may hold definitions, if all its arms are blocks."""
     arms = descendants(node, "statement_block")
     loose = descendants(node, "statement_block", "expression_statement", "variable_declaration")
-    is_opened = arms == loose and all(
-        arm.parent and arm.parent.type not in _FUNCTIONS for arm in arms
-    )
-    return Shape(Kind.BRANCH, bodies=arms) if is_opened and arms else None
+    has_callback = any(arm.parent and arm.parent.type in _FUNCTIONS for arm in arms)
+    return Shape(Kind.BRANCH, bodies=arms) if arms and arms == loose and not has_callback else None
 
 
 def _string(node: Node) -> Pieces:
@@ -183,11 +174,8 @@ def _arrow(node: Node) -> Pieces:
 
 def _jsx_expression(node: Node) -> Pieces | None:
     """`{" "}` and a comment are layout."""
-    return (
-        []
-        if all(text(child)[1:-1] == " " and child.type == "string" for child in children(node))
-        else None
-    )
+    is_layout = all(text(child) in ('" "', "' '") for child in children(node))
+    return [] if is_layout else None
 
 
 _FORMS: dict[str, Form] = {
@@ -218,7 +206,7 @@ _FORMS: dict[str, Form] = {
     "enum_declaration": named(Kind.TYPE),
     "internal_module": named(Kind.NAMESPACE, body="body"),
     "module": named(Kind.NAMESPACE, body="body"),
-    "ambient_declaration": _ambient,
+    "ambient_declaration": inner,
     "import_alias": lambda node: Shape(Kind.VARIABLE, [(text(children(node)[0]),)]),
 }
 
@@ -242,6 +230,7 @@ JAVASCRIPT = Language(
     file_directive=re.compile(rb"#!|///\s*<|(?://|/\*)[\s*]*@(?:jsx\w*|flow)\b"),
     directive=re.compile(rb"/\*\s*(?:[#@]__|webpack[A-Z]|@vite-)"),
     constructors=words("constructor"),
+    selves=words("this self"),
     globals=_GLOBALS,
 )
 TYPESCRIPT = replace(JAVASCRIPT, grammar=tree_sitter_typescript.language_typescript)
