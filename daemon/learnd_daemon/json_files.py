@@ -13,7 +13,7 @@ def load(file: Path, kind: type[T]) -> T:
     """One that is missing or damaged reads as empty."""
     try:
         return msgspec.json.decode(file.read_bytes(), type=kind)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError):
         return kind()
 
 

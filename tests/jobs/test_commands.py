@@ -41,7 +41,7 @@ def test_a_survey_records_reports_and_is_not_paid_for_twice(learnd, repo, client
     assert "To read: 10 files, 200 kB (about 50,000 tokens), in 2 conversations" in done.stdout
     assert "Recorded 2 findings:" in done.stdout
     assert "$0.50, for 2,000 tokens in and 100 out" in done.stdout
-    assert "2/2  1 recorded  p1/" in done.stderr
+    assert "2/2  1 recorded  p1/m0.py, m1.py, m2.py and 2 more" in done.stderr
     assert client.status().counts["current"] == 3
     assert everything_in(repo) == before
     first, second = agent.prompts

@@ -153,7 +153,7 @@ def _survey_lines(plan: survey_pb2.SurveyPlan, rows: int | None) -> Iterator[str
         yield (
             f"It costs at least {_tokens(plan.cost_characters)} tokens, and findings save about "
             f"{_tokens(plan.saving_characters)} a question: it pays off after "
-            f"{count(math.ceil(plan.cost_characters / plan.saving_characters), 'question')}."
+            f"{count(math.ceil(plan.cost_characters / plan.saving_characters), 'question')} on this code."
         )
     if plan.start_with:
         yield f"To start with one busy folder: learnd survey {shlex.quote(plan.start_with)}"

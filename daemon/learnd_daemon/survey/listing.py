@@ -130,7 +130,7 @@ def _sort(
             continue
         listing.left_out[kind] += 1
         if kind is not Kind.OTHER and kinds.has_code_suffix(name):
-            ruled_out = (f for f in paths.ancestors(path) if kinds.kind_of_folder(f) is kind)
+            ruled_out = (f for f in paths.ancestors(path) if kinds.kind_of_folder(f) != Kind.CODE)
             listing.code_left_out[min((f"{f}/" for f in ruled_out), default=path)] += 1
 
 

@@ -3,6 +3,7 @@
 import math
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -87,18 +88,14 @@ def _fullness(parts: Sequence[Part]) -> float:
 
 
 def name(piece: Piece) -> str:
-    """Its folder, and the largest things of that folder that are in it."""
-    first, last = piece[0], piece[-1]
-    if all(part.path == first.path for part in piece):
-        is_whole = sum(part.size for part in piece) == first.file_size
-        if first.lines and last.lines and not is_whole:
-            return f"{first.path}:{first.lines[0]}-{last.lines[1]}"
-        return first.path
-    folder = posixpath.commonpath([paths.folder(part.path) for part in piece])
-    sizes: dict[str, int] = {}
+    """Its largest file, and the next largest in that folder."""
+    sizes: Counter[str] = Counter()
     for part in piece:
-        entry, slash, _ = part.path[len(folder) :].lstrip("/").partition("/")
-        sizes[entry + slash] = sizes.get(entry + slash, 0) + part.size
-    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)
-    more = f" and {len(largest) - _NAMED} more" if len(largest) > _NAMED else ""
-    return (folder and f"{folder}/: ") + ", ".join(largest[:_NAMED]) + more
+        sizes[part.path] += part.size
+    first, last = piece[0], piece[-1]
+    if len(sizes) == 1 and first.lines and last.lines and sizes.total() < first.file_size:
+        return f"{first.path}:{first.lines[0]}-{last.lines[1]}"
+    largest, *others = (path for path, _ in sizes.most_common())
+    beside = [path for path in others if paths.folder(path) == paths.folder(largest)][: _NAMED - 1]
+    more = f" and {len(others) - len(beside)} more" if len(others) > len(beside) else ""
+    return ", ".join([largest, *map(posixpath.basename, beside)]) + more

@@ -1,6 +1,7 @@
 """Decides when a hook launches upkeep, when a run may spend, and when the person is told."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -91,7 +92,8 @@ class Upkeep:
 
     def told(self, checkout: Checkout) -> None:
         self.logbook(checkout).told_at = logbook.now()
-        self._save(checkout)
+        with contextlib.suppress(OSError):  # A full disk must not cost the agent its findings.
+            self._save(checkout)
 
     async def summary(self, checkout: Checkout, held: Sequence[Finding] | None = None) -> Summary:
         """`held` is `due.held_here`, for a caller that has it."""
