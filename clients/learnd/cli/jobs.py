@@ -150,10 +150,11 @@ def _survey_lines(plan: survey_pb2.SurveyPlan, rows: int | None) -> Iterator[str
     if plan.code_left_out:
         yield dim(f"Among them, code in {', '.join(plan.code_left_out)}")
     if plan.pieces:
+        questions = math.ceil(plan.cost_characters / plan.saving_characters)
         yield (
             f"It costs at least {_tokens(plan.cost_characters)} tokens, and findings save about "
             f"{_tokens(plan.saving_characters)} a question: it pays off after "
-            f"{count(math.ceil(plan.cost_characters / plan.saving_characters), 'question')} on this code."
+            f"{count(questions, 'question')} on this code."
         )
     if plan.start_with:
         yield f"To start with one busy folder: learnd survey {shlex.quote(plan.start_with)}"
