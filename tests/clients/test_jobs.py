@@ -97,8 +97,13 @@ SETTINGS = {
 
 
 @pytest.fixture
-def repo(tmp_path):
-    return Repo.create(tmp_path / "Zoë's shop, $5 [new]", FILES)
+def folder_name():
+    return "Zoë's shop, $5 [new]"
+
+
+@pytest.fixture
+def repo(tmp_path, folder_name):
+    return Repo.create(tmp_path / folder_name, FILES)
 
 
 @pytest.fixture
@@ -185,7 +190,8 @@ def test_one_read_shows_a_whole_part_and_a_read_that_is_cut_does_not(user, repo,
     assert planned_files(plan()) == {"big.py"} and plan().total_bytes > 100_000
 
 
-@pytest.mark.parametrize("kind", [Claude, Gemini, OpenCode])
+@every_client
+@pytest.mark.parametrize("folder_name", ["Zoë's shop"])
 def test_credential_files_are_kept_from_it(user, repo, model, tmp_path):
     secrets = [".env", "src/prod.env", "src/tls.key", "config/secrets.yaml"]
     repo.write({path: f"HIDDEN = 'made-up-{number}'\n" for number, path in enumerate(secrets)})
@@ -194,10 +200,17 @@ def test_credential_files_are_kept_from_it(user, repo, model, tmp_path):
     if agent.name == "claude":
         user.add_settings({"permissions": {"allow": ["Read"]}})
     paths = [*secrets, *(str(repo.root / path) for path in secrets), str(tmp_path / "outside.txt")]
-    reads = [agent.read(path) for path in (*paths, CART)]
-    # The others cannot keep them from a search, as the manual says.
-    searches = [search(agent, "HIDDEN")] if agent.name == "claude" else []
-    user.run("survey", *reads, *searches, user.record(**TAX))
+    # Codex can read outside the checkout, and two others can search them, as the manual says.
+    if agent.name == "codex":
+        user.add_settings({"sandbox_mode": "danger-full-access"})
+        calls = [shell(agent, "grep -r HIDDEN .; touch new"), *map(agent.read, secrets)]
+    else:
+        calls = list(map(agent.read, paths))
+    if agent.name == "claude":
+        calls.append(search(agent, "HIDDEN"))
+    before = everything_in(repo)
+    user.run("survey", *calls, agent.read(CART), user.record(**TAX))
+    assert everything_in(repo) == before
     shown = text_of(model.requests[-1])
     assert "TAX = 20" in shown and not re.findall(r"made-up-\w+", shown)
 

@@ -104,13 +104,20 @@ def _codex(terms: Terms) -> Command:
     settings = {
         "mcp_servers": servers,
         "projects": {terms.root: {"trust_level": "untrusted"}},
+        # Not --sandbox, with which it would ignore the permissions below.
+        "sandbox_mode": "read-only",
         "approval_policy": "never",
         "web_search": "disabled",
         "notify": [],
         # Unlike --disable, this also works with a release that lacks one of them.
         "features": dict.fromkeys(_CODEX_FEATURES, False),
     }
-    arguments = ["exec", "--json", "--sandbox", "read-only", "--ephemeral", "--ignore-rules"]
+    # It takes the root for part of each glob, and with such characters hides the whole checkout.
+    if set(terms.root).isdisjoint("*?[]{}"):
+        denied = {":workspace_roots": {f"**/{name}": "deny" for name in SECRET_FILES}}
+        settings["permissions.learnd-job"] = {"extends": ":read-only", "filesystem": denied}
+        settings["default_permissions"] = "learnd-job"
+    arguments = ["exec", "--json", "--ephemeral", "--ignore-rules"]
     for key, value in settings.items():
         arguments += ["-c", f"{key}={_inline_toml(value)}"]
     return Command([*arguments, "--skip-git-repo-check"], terms.root)
