@@ -78,7 +78,7 @@ class _Report:
 
     def __init__(self, checkout: Checkout, parser: SymbolParser, impact: Impact) -> None:
         self.text = ""
-        self._root = checkout.entry.root
+        self._checkout = checkout
         self._parser = parser
         self._impact = impact
         self._quoted: set[tuple[str, Row]] = set()
@@ -162,12 +162,12 @@ class _Report:
         path, before, after = each.path, self._impact.before, self._impact.after
         if each.source.search or self._impact.judge.reading(path).problem:
             return []
-        old = await before.text(path)
-        new = await (after.text(path) if after else texts.today(self._root, path)) or b""
+        old, root = await before.text(path), self._checkout.entry.root
+        new = await (after.text(path) if after else texts.today(root, path)) or b""
         # What git stores of a filtered file, such as an LFS pointer, is not the cited text.
         if b"\0" in old + new or files.fingerprint(old) != before.judge.reading(path).fingerprint:
             return []
-        return await Comparison(self._parser, self._root, path, new).hunks(old, [each])
+        return await Comparison(self._checkout, self._parser, path, new).hunks(old, [each])
 
 
 def _statement(finding: Finding) -> str:

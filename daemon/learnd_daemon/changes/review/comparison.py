@@ -10,10 +10,12 @@ from learnd_daemon.changes.review import diffs
 from learnd_daemon.changes.review.diffs import Focus
 from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
 from learnd_daemon.evidence import files
+from learnd_daemon.freshness.completing import sources_in
 from learnd_daemon.model.lines import Row, Span, compare, numbers, spans
 from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import clean
 from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.workspaces.checkout import Checkout
 
 _TITLE_CHARS = 80
 # A longer hunk is parted where a definition begins, so that a page can end there.
@@ -26,14 +28,15 @@ _Outline = Collection[tuple[str, Span]]
 class Comparison:
     """One file as it is after a change."""
 
-    def __init__(self, parser: SymbolParser, root: str, path: str, data: bytes) -> None:
+    def __init__(self, checkout: Checkout, parser: SymbolParser, path: str, data: bytes) -> None:
         self.path = path
         self.data = data
         self.text = files.with_lf(data)
         self.fingerprint = files.fingerprint(self.text)
         self._lines = texts.lines(data)
         self._parser = parser
-        self._root = root
+        self._ledger = checkout.ledger
+        self._root = checkout.entry.root
         self._rows: dict[bytes, list[Row]] = {}
 
     async def hunks(self, old: bytes, sources: Sequence[ReviewedSource]) -> list[Hunk]:
@@ -99,7 +102,12 @@ class Comparison:
         return await self._resolve(self.path, self.text, [s.symbol for s in _symbolic(sources)])
 
     async def _resolve(self, path: str, text: bytes, names: list[str]) -> _Answers:
-        return await self._parser.resolve(path, text, sorted(set(names)), owner=self._root)
+        """It asks for every cited symbol, as the parser keeps its answer to that one question."""
+        if not names:
+            return {}
+        cited = {source.symbol for source in sources_in(self._ledger, path)} - {""}
+        answers = await self._parser.resolve(path, text, sorted({*names, *cited}), owner=self._root)
+        return {name: answers[name] for name in names}
 
 
 def _symbolic(sources: Sequence[ReviewedSource]) -> list[ReviewedSource]:

@@ -12,7 +12,6 @@ from learnd_daemon.changes.review.comparison import Comparison
 from learnd_daemon.changes.review.exhibits import Exhibit, Fate, Hunk, ReviewedSource, Target
 from learnd_daemon.changes.review.moves import Move, Moves, is_gone
 from learnd_daemon.evidence import files, recorded, search
-from learnd_daemon.freshness.completing import sources_in
 from learnd_daemon.model import digests
 from learnd_daemon.model.deciding import Region
 from learnd_daemon.model.events import Source
@@ -79,15 +78,8 @@ class Reviewer:
         if path not in self._files:
             self._files[path] = None
             if (data := await texts.today(self._root, path)) is not None:
-                self._files[path] = Comparison(self._parser, self._root, path, data)
+                self._files[path] = Comparison(self.checkout, self._parser, path, data)
         return self._files[path]
-
-    async def _parse_for_all(self, source: Source, old: bytes | None) -> None:
-        """The parser keeps its answers, so one parse serves every finding on that text."""
-        cited = sources_in(self.checkout.ledger, source.path)
-        names = {each.symbol for each in cited if each.fingerprint == source.fingerprint} - {""}
-        if old and source.symbol:
-            await self._parser.resolve(source.path, old, sorted(names), owner=self._root)
 
     async def _of_file(self, target: Target, sources: Sequence[ReviewedSource]) -> Exhibit:
         path = target.path
@@ -104,7 +96,6 @@ class Reviewer:
         notes = [note for each in sources for note in _move_notes(each)]
         for some in by_old_path.values():
             old = self._recorded[some[0].source.fingerprint]
-            await self._parse_for_all(some[0].source, old)
             found = await (file.excerpt(some) if old is None else file.hunks(old, some))
             hunks += found
             notes += filter(None, [_note(old, file, some, found)])
