@@ -25,12 +25,14 @@ export async function confirm({ finding, actions }) {
 export async function save({ finding }, edits) {
   const reply = await call("save", { id: finding.id, if_version: finding.version, ...edits });
   keepDraft(finding.id);
-  return announce(SAVED[reply.kind] ?? "Saved", finding, reply);
+  // The notes on a conflict tell an agent what to call next. Here the pair is simply shown.
+  const notes = reply.state === "conflict" ? [] : reply.notes;
+  return announce(SAVED[reply.kind] ?? "Saved", finding, reply, [".", ...notes].join(" "));
 }
 
 export async function resolve({ finding }, rival, verdict) {
   const reply = await call("resolve", { id: finding.id, other_id: rival.id, verdict });
-  return announce("Noted that", finding, reply, ` ${VERDICTS[verdict]} “${rival.topic}”`);
+  return announce("Noted that", finding, reply, ` ${VERDICTS[verdict]} “${rival.topic}”.`);
 }
 
 export async function retire({ finding }) {
@@ -98,15 +100,13 @@ function quotation({ topic, statement }) {
   return h("blockquote", h("b", topic), h("p", prose(statement)));
 }
 
-function announce(what, finding, reply, rest = "") {
+function announce(what, finding, reply, rest = ".") {
   async function takeBack() {
     await undo(finding, reply.event_ids).catch(({ message }) => toast(message, "problem"));
     go(findingAddress(finding.id));
     dispatchEvent(new Event("written"));
   }
-  // The notes on a conflict tell an agent what to call next. Here the pair is simply shown.
-  const notes = reply.state === "conflict" ? [] : reply.notes;
-  const text = [`${what} “${finding.topic}”${rest}.`, OUTCOMES[reply.state], ...notes].join(" ");
+  const text = `${what} “${finding.topic}”${rest} ${OUTCOMES[reply.state] ?? ""}`;
   const offer =
     reply.event_ids.length > 0 && button("Undo", takeBack, { kind: "small", key: "Ctrl Z" });
   toast(text, reply.state, offer);

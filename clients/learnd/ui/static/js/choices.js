@@ -42,7 +42,7 @@ export function whatCanBeDone(review, rival, { correct, skip }) {
     const question =
       relation === "may_disagree"
         ? "Do they say the same, different things, or the opposite?"
-        : "Correct or retire the one that is wrong.";
+        : "Correct or retire the wrong one, or change the verdict.";
     return {
       question,
       choices: [...verdicts.map(give), turn, ...[...choices, tryIt].map(keyOnly)],

@@ -17,8 +17,8 @@ import { call, loader } from "./server.js";
 
 const READING_MS = 1000;
 const RELATIONS = {
-  may_disagree: "Both match the code, and they may disagree.",
-  contradicts: "Both match the code, and they contradict each other.",
+  may_disagree: "They may disagree.",
+  contradicts: "They contradict each other.",
   corrects: "The second corrected the first, on this same code.",
   corrected: "The first corrected the second, on this same code.",
 };

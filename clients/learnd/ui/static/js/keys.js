@@ -14,6 +14,7 @@ const HELP = {
     c: "Confirm it",
     e: "Correct it",
     r: "Retire it",
+    b: "Bring back a retired one",
     x: "Retract it",
     t: "Try it on a task",
   },
