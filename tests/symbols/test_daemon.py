@@ -87,6 +87,9 @@ def test_the_reply_names_what_was_chosen(repo, client):
     assert notes("misplaced", symbol="rate", lines=[12, 13]) == [
         "'rate' was recorded as 'rate', lines 4-5."
     ]
+    assert notes("mended", symbol="Order.label", lines=[13, 13]) == [
+        "'Order.label' was recorded as 'Cart.label'."
+    ]
     [note] = notes("twice", symbol="total")
     assert "whole" in note and "'Cart.total', 'Order.total'" in note
 
