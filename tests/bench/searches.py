@@ -25,7 +25,7 @@ def delivery(count):
         prose = " It is as long as a real finding is." * 18
         search = {"path": "src", "search": "charge_card("}
         plain = client.record("ledger", f"Entries balance.{prose}", cited, as_is=True).id
-        time.sleep(2)  # Files this new are read again each time.
+        time.sleep(60)  # Files this new are read again each time.
         start = time.perf_counter()
         searched = client.record("payments", "One helper.", [*cited, search], as_is=True).id
         report(f"{count:,} files: record a search", 1000 * (time.perf_counter() - start), "ms")

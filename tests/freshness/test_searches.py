@@ -1,11 +1,13 @@
 """A cited search holds its finding when a matching line comes, changes or goes, and only then."""
 
+import mmap
 import os
 import shutil
 import time
 
 import pytest
 
+from learnd_daemon.evidence import signatures
 from tests import search_trials
 from tests.conftest import FILES
 from tests.robustness.harness import daemon
@@ -16,7 +18,7 @@ CART, CALL = "src/pay/cart.py", "total(net)"
 TRUSTING = """
 from learnd_daemon.evidence import signatures
 from learnd_daemon.model import limits
-signatures.SETTLED_NS = 25_000_000
+signatures.SETTLED_NS = signatures.FLUSHED_NS = 25_000_000
 limits.SEARCH_FILES = 50
 """
 
@@ -222,6 +224,17 @@ def test_what_a_sparse_checkout_leaves_out_is_not_missing(client, repo):
         record(client, "src", "TAX")
     repo.git("sparse-checkout", "disable")
     assert given(client) == [search]
+
+
+def test_a_mapping_that_stays_open(client, repo):
+    """Only the first store through it sets the file's times."""
+    finding = record(client, "src", "TAX =")
+    with open(repo.root / CART, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        memory[:8] = b"TAX = 20"
+        wait_for(lambda: signatures.if_settled((repo.root / CART).stat()))
+        assert given(client) == [finding]
+        memory[:8] = b"TAX = 25"
+        assert not given(client)
 
 
 def test_the_watcher_finds_a_new_line_unasked(client, repo):

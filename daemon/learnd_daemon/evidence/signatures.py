@@ -5,10 +5,10 @@ the present, and no program can set it back. The clock behind it ticks coarsely,
 behind a change time that is very recent. A signature therefore counts only if it was *settled*: its
 change time was already old before the content was read, so any later write gives a newer one.
 
-A program that already had the file open can still write unseen: of its stores through a shared
-memory mapping, only the first sets the time. A remote file system's times may be cached, or come
-from another clock. So signatures choose what a sweep and a search of a folder read, and the gate
-always reads a cited file.
+A program that already had the file open can still write unseen: a store through a shared memory
+mapping sets the time only if its page has been written back since the last. Linux does that within
+about 35 s, so a search of a folder goes by a signature only once it is *flushed*. The gate always
+reads a cited file. A remote file system's times may be cached, or come from another clock.
 """
 
 import os
@@ -17,6 +17,7 @@ import time
 from typing import TypeAlias
 
 SETTLED_NS = 2_000_000_000
+FLUSHED_NS = 60_000_000_000
 
 Signature: TypeAlias = tuple[int, ...]
 
@@ -28,6 +29,10 @@ def of(status: os.stat_result) -> Signature:
 def if_settled(status: os.stat_result) -> Signature:
     """Ask before reading the content. The signature, or an empty one, which equals no file's."""
     return of(status) if time.time_ns() - status.st_ctime_ns > SETTLED_NS else ()
+
+
+def is_flushed(status: os.stat_result) -> bool:
+    return time.time_ns() - status.st_ctime_ns > FLUSHED_NS
 
 
 class Signatures:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from learnd_daemon.evidence import disk, files, listing, mounts, search
-from learnd_daemon.evidence.signatures import Signature, Signatures
+from learnd_daemon.evidence.signatures import Signature, Signatures, is_flushed
 
 _NO_MATCHES: Mapping[str, bytes] = {}
 
@@ -77,7 +77,8 @@ class FolderSearches:
         if (content := search.read_listed(self._root, path)) is None:
             return None
         is_remote = mounts.remote(f"{self._root}/{path}", below=False)
-        signature, checksum = () if is_remote else content.signature, content.checksum
+        is_trusted = is_flushed(content.status) and not is_remote
+        signature, checksum = content.signature if is_trusted else (), content.checksum
         if old and old.checksum == checksum:
             return _File(signature, checksum, old.matches)
         found = {text: search.matches(path, content.data, text) for text in texts}
