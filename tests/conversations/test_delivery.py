@@ -82,9 +82,11 @@ def test_reads_and_edits_bring_nothing_without_a_task(agent, repo, tax):
 
 
 def test_a_read_brings_one_finding_on_those_very_lines_that_bears_on_the_task(agent, client, repo):
-    vouchers(client, repo, 8)
+    vouchers(client, repo, 16)
     client.record("Beside the point", "Values count up.", [f"{REFUND}:2-9"], as_is=True)
-    one, other, *_ = sorted(set(range(8)) - set(in_full(agent.prompt(ABOUT_VOUCHERS))))
+    named = [int(n) for n in re.findall(r"subject(\d+)x", agent.prompt(ABOUT_VOUCHERS))]
+    one, other = set(range(16)) - set(named)
+    assert agent.read_lines(REFUND, 10 * named[-1] + 1, 10 * named[-1] + 5) == ""
     assert agent.read_lines(REFUND, 2, 9) == agent.shell(f"grep -n '1 =' {REFUND}") == ""
     context = agent.read_lines(REFUND, 10 * one + 1, 10 * one + 5)
     assert in_full(context) == [one] and context.count("\n- [") == 1
@@ -103,7 +105,7 @@ def test_a_read_brings_one_finding_on_those_very_lines_that_bears_on_the_task(ag
 )
 def test_the_task_is_kept_through_what_is_no_new_task(agent, client, repo, tax, prompt):
     client.record("Go ahead and continue", "Yes: it may go ahead, or continue.", [CART], as_is=True)
-    vouchers(client, repo, 5)
+    vouchers(client, repo, 15)
     agent.prompt(ABOUT_VOUCHERS)
     assert agent.prompt(prompt) == ""
     assert len(in_full(agent.read(REFUND))) == 1
@@ -242,7 +244,7 @@ def test_a_finding_cannot_close_its_frame(agent, client):
 
 
 def test_each_file_is_judged_in_its_own_checkout(home, agent, client, repo, tmp_path):
-    vouchers(client, repo, 5)
+    vouchers(client, repo, 15)
     repo.commit()
     for tree in ("same", "changed"):
         repo.git("worktree", "add", "-q", f"build/{tree}")

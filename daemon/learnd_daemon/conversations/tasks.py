@@ -109,6 +109,8 @@ async def _note_read(checkout: Checkout, conversation: Conversation, touch: Touc
         if (
             not task.read_brought
             and finding.id not in conversation.given
+            # It has seen that topic, and chose the code.
+            and finding.id not in conversation.named
             and finding.id not in memory.due
             and not paths.isdisjoint(finding.paths)
             and await checkout.state(finding) is State.CURRENT

@@ -16,8 +16,9 @@ from learnd_proto.spelling import source_label
 _OPEN, _CLOSE = "<learnd-findings>", "</learnd-findings>"
 
 UNCHANGED = (
-    "An earlier agent read this code and concluded the following. That code is unchanged, so "
-    "build on it: read only what you will change, or what these leave open."
+    "An earlier agent read the cited lines and concluded the following. learnd has just checked "
+    "that they are unchanged, so build on it without rereading them: read only what you will "
+    "change, or what these leave open."
 )
 """Goes before findings in full."""
 MORE = "More, by topic. Open all that you need in one pathrule_get_context call, by ids:"
