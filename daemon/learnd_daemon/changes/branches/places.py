@@ -32,7 +32,7 @@ _Phrases = set[tuple[bytes, ...]]
 
 
 class Case(NamedTuple):
-    """One set of evidence that does not match here, with all but git that bears on its origin."""
+    """One set of evidence that does not match here, with all but git that bears on its place."""
 
     evidence: Evidence
     changed: Sequence[Source]

@@ -30,7 +30,6 @@ class Snapshot:
         self._parser = parser
         self._tree: dict[str, tuple[str, str]] = {}
         self._readings: dict[str, Reading] = {}
-        self._texts: dict[str, bytes] = {}
 
     async def load(self) -> None:
         for record in await git.records(self._root, "ls-tree", "-rtz", self.commit):
@@ -50,11 +49,9 @@ class Snapshot:
 
     async def text(self, path: str) -> bytes:
         """As git stores it, with LF line ends."""
-        if path not in self._texts:
-            _, blob = self.entry(path)
-            found = await git.blobs(self._root, [blob]) if blob else {}
-            self._texts[path] = files.with_lf(found.get(blob, b""))
-        return self._texts[path]
+        _, blob = self.entry(path)
+        found = await git.blobs(self._root, [blob]) if blob else {}
+        return files.with_lf(found.get(blob, b""))
 
     async def read(self, wanted: Collection[str]) -> None:
         unread = [p for p in wanted if p not in self._readings and not self.is_as_on_disk(p)]
