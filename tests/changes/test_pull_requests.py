@@ -2,6 +2,7 @@ import hashlib
 import html
 import os
 import re
+import shutil
 import subprocess
 import textwrap
 
@@ -180,6 +181,17 @@ def test_a_search_of_utf16_fails_the_check(home, client, repo):
     repo.commit()
     record(client, {"path": "src", "search": "charge("})
     branch(repo, {"src/a.rc": "charge(1)\ncharge(2)\n".encode("utf-16")})
+    home.run(repo, "impact", "--diff", "main...HEAD", "--check", code=1)
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_a_search_of_a_file_in_lfs_fails_the_check(home, client, repo):
+    repo.git("lfs", "install", "--local")
+    repo.git("lfs", "track", "*.csv")
+    repo.write({"src/rates.csv": "vat,20\n"})
+    repo.commit()
+    record(client, {"path": "src", "search": "vat,"})
+    branch(repo, {"src/rates.csv": "vat,21\n"})
     home.run(repo, "impact", "--diff", "main...HEAD", "--check", code=1)
 
 
