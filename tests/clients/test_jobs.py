@@ -339,33 +339,18 @@ class Judge:
             while call:
                 yield self.user.review(**call)
                 page = self.last_result()
-                if true := {f["id"]: f for f in page["findings"] if f["id"] in self.true_ids}:
-                    digests = {c["path"]: c["digest"] for c in page["changes"] if "digest" in c}
-                    yield from self.confirm(true, digests)
-                cursor = page.get("next_cursor")
-                call = cursor and {"action": "recheck", "cursor": cursor}
+                listed = re.findall(r"^\[([0-9a-f]+)\] ", page, re.MULTILINE)
+                if true := [id_ for id_ in self.true_ids if id_.startswith(tuple(listed))]:
+                    sources = json.loads(re.findall(r'"sources":(\[.*?\])\}', page)[-1])
+                    yield self.user.review(action="confirm", ids=true, sources=sources)
+                going_on = re.search(r'\{"action":"recheck","cursor":"\w+"\}', page)
+                call = going_on and json.loads(going_on[0])
             yield "Done."
-
-    def confirm(self, findings, digests):
-        sources = [{"path": path, "digest": digest} for path, digest in digests.items()]
-        yield self.user.review(action="confirm", ids=list(findings), sources=sources)
-        for outcome in self.last_result()["outcomes"]:
-            if outcome.get("code") == "source_missing":
-                finding = findings[outcome["id"]]
-                files = {source["path"] for source in finding["sources"]}
-                yield self.user.record(
-                    topic=finding["topic"],
-                    statement=finding["statement"],
-                    sources=[{"path": path, "digest": digests.get(path)} for path in files],
-                    replaces_id=finding["id"],
-                )
 
     def last_result(self):
         messages = self.user.model.requests[-1]["messages"]
         blocks = [b for m in messages if isinstance(m["content"], list) for b in m["content"]]
-        result = [block for block in blocks if block["type"] == "tool_result"][-1]
-        text = text_of(result["content"])
-        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        return text_of([b for b in blocks if b["type"] == "tool_result"][-1]["content"])
 
 
 @pytest.mark.skipif(not CLONES, reason="LEARND_CLONES names no folder with clones of flask, httpx")
@@ -392,8 +377,9 @@ def test_after_real_drift_a_judge_brings_back_the_true_findings(tmp_path, own_ho
         current = client.inspect(state="current", page_size=1_000).findings
         statements = {finding.statement for finding in current}
         alive = {i for i in ids.values() if client.inspect(i).findings[0].statement in statements}
-        assert {finding["id"] for finding in report["confirmed"]} <= alive
-        assert not report["corrected"] and not alive & {f["id"] for f in report["left"]}
+        assert {finding["id"] for finding in report.get("confirmed", ())} <= alive
+        assert not report.get("corrected")
+        assert not alive & {finding["id"] for finding in report.get("left", ())}
         true += len(true_ids)
         true_and_current += len(alive & true_ids)
         false_and_current += len(alive - true_ids)
