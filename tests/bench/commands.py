@@ -34,7 +34,11 @@ def measure(count):
             "learnd context": run(LEARND, "context", findings[0].intent),
             "learnd list": run(LEARND, "list"),
             "learnd list --json": run(LEARND, "list", "--json"),
+            "learnd list --sort used": run(LEARND, "list", "--sort", "used"),
+            "learnd log": run(LEARND, "log"),
         }
+        for finding in findings[:200]:
+            client.context(finding.intent, with_text=True)
         times = in_turns(20, **whole)
         times |= in_turns(
             3, **{"learnd export": run(LEARND, "export"), "adapter start": start_adapter}
@@ -68,6 +72,11 @@ def measure(count):
             "show": lambda n: check(
                 any(s.diff for s in client.inspect(stale[n][:10]).findings[0].sources)
             ),
+            "learnd show": lambda n: run(LEARND, "show", stale[n])(n),
+            "learnd upkeep status": run(LEARND, "upkeep", "status"),
+            "learnd recheck --dry-run": run(LEARND, "recheck", "--dry-run"),
+            "learnd retire": lambda n: run(LEARND, "retire", stale[n], "--reason", "Gone.")(n),
+            "learnd undo": lambda n: run(LEARND, "undo", stale[n], "--yes")(n),
             "impact of a file": lambda n: check(client.impact([changed[n]]).findings),
             "impact of the whole diff": lambda _: check(client.impact(diff="HEAD").findings),
             "confirm": lambda n: check(client.confirm(stale[n], as_is=True).state != "stale"),
