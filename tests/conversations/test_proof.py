@@ -20,7 +20,7 @@ HELPER = {"agent_id": "helper"}
 @pytest.fixture
 def record(agent, adapter):
     def call(*sources, by=agent, through=adapter, **more):
-        words = {"topic": "Totals", "statement": uuid.uuid4().hex}
+        words = {"topic": uuid.uuid4().hex, "statement": uuid.uuid4().hex}
         return by.call(through, "record_learning", words | {"sources": list(sources)} | more)
 
     return call
@@ -298,11 +298,15 @@ def test_in_a_job_no_quote_proves_a_file_that_was_saved_meanwhile(home, repo):
     assert "Leave this finding out" in result["content"][0]["text"]
 
 
-def test_nothing_of_the_code_is_saved(own_home, repo):
+def test_no_code_is_saved_and_nothing_at_all_of_a_private_file(own_home, repo):
     own_home.client().hello()
     agent = Conversation(own_home, repo.root)
     agent.read(CART)
     agent.edit(CART, "TAX = 20", "TAX = zanzibar")
+    repo.write({".env": "PIN=1234\n", "build/settings.py": "PIN = 1234\n"})
+    (repo.root / "link.txt").symlink_to(".env")
+    agent.shell("cat .env build/settings.py link.txt")
     own_home.stop()
     (saved,) = (file.read_text() for file in (own_home.path / "conversations").iterdir())
     assert CART in saved and "zanzibar" not in saved and "total" not in saved
+    assert not any(private in saved for private in (".env", "settings.py", "link.txt"))

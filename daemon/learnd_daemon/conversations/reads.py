@@ -14,6 +14,7 @@ from learnd_daemon.conversations.locating import locate
 from learnd_daemon.conversations.memory import Conversation, Memory
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.evidence import disk, files
+from learnd_daemon.evidence.tracked import Tracked
 from learnd_daemon.model import lines, seen
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.model.lines import Span
@@ -22,6 +23,7 @@ from learnd_daemon.model.seen import Replacement, Seen, Version
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.workspaces.registry import Registry
 
+_MOST_ROOTS = 16
 # What every client's read tool shows without cutting.
 _SURELY_SHOWN_LINES, _SURELY_SHOWN_CHARS = 2_000, 40_000
 # No more lines in a row than this, as a search shows them, are a glance.
@@ -50,24 +52,40 @@ class CheckoutEvent(NamedTuple):
     touches: list[Touch]
 
 
-async def note(
-    registry: Registry, memory: Memory, request: Request, conversation: Conversation
-) -> list[CheckoutEvent]:
-    parent = conversation
-    if request.is_subagent:
-        parent_name = request.conversation.partition("/")[0]
-        parent = memory.get(parent_name)
-        _note_subagent(request, parent.seen, conversation.seen)
-        memory.changed(parent_name, parent)
-    elif request.event in ("start", "compact") and conversation.seen == Seen():
-        # What it saw before it was resumed is not known.
-        began = min(time.time(), request.expires)
-        conversation.seen.began_ns = _LONG_AGO_NS if request.resumed else int(began * 1e9)
-    comparison, found = _Comparison(request, conversation.seen, parent.seen), []
-    for root, checkout, is_here, paths in await locate(registry, request, conversation.checkouts):
-        touches = [await comparison.touch(root, path) for path in paths]
-        found.append(CheckoutEvent(root, checkout, is_here, touches))
-    return found
+class ReadTracker:
+    """For all conversations."""
+
+    def __init__(self, registry: Registry, memory: Memory) -> None:
+        self._registry = registry
+        self._memory = memory
+        self._tracked: dict[str, Tracked] = {}
+        """By root, for checkouts that are not open because they have no findings yet."""
+
+    async def note(self, request: Request, conversation: Conversation) -> list[CheckoutEvent]:
+        own = parents = conversation.seen
+        if request.is_subagent:
+            parent_name = request.conversation.partition("/")[0]
+            parent = self._memory.get(parent_name)
+            parents = parent.seen
+            _note_subagent(request, parents, own)
+            self._memory.changed(parent_name, parent)
+        elif request.event in ("start", "compact") and own == Seen():
+            # What it saw before it was resumed is not known.
+            began = min(time.time(), request.expires)
+            own.began_ns = _LONG_AGO_NS if request.resumed else int(began * 1e9)
+        comparison, found = _Comparison(request, own, parents), []
+        for root, checkout, is_here, paths in await locate(
+            self._registry, request, conversation.checkouts
+        ):
+            tracked = checkout.tracker.tracked if checkout else self._tracked_in(root)
+            touches = [await comparison.touch(root, tracked, path) for path in paths]
+            found.append(CheckoutEvent(root, checkout, is_here, touches))
+        return found
+
+    def _tracked_in(self, root: str) -> Tracked:
+        if len(self._tracked) > _MOST_ROOTS:
+            self._tracked.clear()
+        return self._tracked.setdefault(root, Tracked(root))
 
 
 def note_shown(own: Seen, root: str, path: str, data: bytes, spans: list[Span]) -> None:
@@ -95,15 +113,17 @@ class _Comparison:
         self._own = own
         self._parent = parent
 
-    async def touch(self, root: str, path: str) -> Touch:
+    async def touch(self, root: str, tracked: Tracked, path: str) -> Touch:
         edited = self._request.event == "edit"
+        # A subagent goes on from what its parent knew.
+        known = self._own.file(root, path) or self._parent.file(root, path)
         try:
             content = await disk.read(root, path)
+            if known is None:  # A short secret in a private file could be guessed from its hash.
+                await tracked.refuse_ignored({path, content.target})
         except (files.Unreadable, Refusal):
             return Touch(path, edited, ())
         version = _version(content.data)
-        # A subagent goes on from what its parent knew.
-        known = self._own.file(root, path) or self._parent.file(root, path)
         is_new = known is not None and known.versions[-1] != version.fingerprint
         shown, typed = self._output.of(version.lines), self._typed.of(version.lines)
         if self._request.lines and content.status.st_ctime <= self._request.expires:
