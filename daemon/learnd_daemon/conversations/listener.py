@@ -47,6 +47,7 @@ class Hooks:
     ) -> None:
         self.registry = registry
         self.memory = Memory(home)
+        self._reads = reads.ReadTracker(registry, self.memory)
         self._meanings = meanings
         self._upkeep = upkeep
         self._remind = remind
@@ -120,7 +121,7 @@ class Hooks:
     async def _answer(self, request: Request) -> Reply:
         conversation = self.memory.get(request.conversation)
         try:
-            places = await reads.note(self.registry, self.memory, request, conversation)
+            places = await self._reads.note(request, conversation)
             await reminder.note(request, conversation, places)
             await tasks.note(self._meanings, request, conversation, places)
             answer = Answer(request.conversation, conversation, self._remind)
