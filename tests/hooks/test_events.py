@@ -53,6 +53,11 @@ LONG = "x" * 50_000
     [
         ("Read", claude_showed("a\nb", 7), "7\ta\n8\tb"),
         ("Read", {"tool_response": {"type": "file_unchanged", "file": {}}}, ""),
+        (
+            "Read",
+            {"tool_response": {"file": {"content": "a", "numLines": 1, "totalLines": 1}}},
+            "a",
+        ),
         ("Read", copilot_said("a\nb"), "a\nb"),
         ("read_file", {"tool_response": {"llmContent": LONG}}, LONG[:40_000]),
         ("Grep", {"tool_response": {"mode": "content", "content": "a.py:1:a"}}, "a.py:1:a"),

@@ -117,6 +117,8 @@ def _response(event: Json) -> Json:
 
 def _output(kind: str, response: Json) -> str:
     match response:
+        case {"file": {"content": str(content), "numLines": n, "totalLines": total}} if n == total:
+            return content  # The daemon knows a whole file at once, without its numbers.
         case {"file": {"content": str(content), "startLine": int(start)}}:
             return "\n".join(f"{n}\t{line}" for n, line in enumerate(content.split("\n"), start))
         case {"persistedOutputPath": str(), "stdout": str(text)}:

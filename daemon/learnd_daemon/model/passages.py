@@ -7,6 +7,7 @@ of a passage that has a line which the file has once. `return None` alone could 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby, pairwise
 
 from learnd_daemon.model.lines import Span, spans
@@ -27,18 +28,21 @@ class Passages:
 
     def __init__(self, text: str) -> None:
         self._rows = split(text)
-        self._numbered = {*_numbered(self._rows), *_in_diffs(self._rows)}
         self._rows_with: dict[str, list[int]] = defaultdict(list)
         for row, line in enumerate(self._rows):
             self._rows_with[line].append(row)
 
     def of(self, lines: Sequence[str]) -> list[Span]:
         """Each stretch of these lines that the text has in one piece."""
+        if self._has_all(lines):
+            return [(1, len(lines))]
         numbers = [n for n, line in enumerate(lines, 1) if (n, line) in self._numbered]
         numbered = [(a, b) for a, b in spans(numbers) if any(lines[a - 1 : b])]
-        if numbered == [(1, len(lines))] or self._has_all(lines):
-            return [(1, len(lines))]
         return [*numbered, *self._unnumbered(lines)]
+
+    @cached_property
+    def _numbered(self) -> set[tuple[int, str]]:
+        return {*_with_numbers(self._rows), *_in_diffs(self._rows)}
 
     def _has_all(self, lines: Sequence[str]) -> bool:
         starts = [r for r in self._rows_with.get(lines[0], ()) if r + len(lines) <= len(self._rows)]
@@ -87,7 +91,7 @@ def _disagree(offsets: dict[int, int | None], row: int, next_row: int) -> bool:
     return row in offsets and next_row in offsets and offsets[row] != offsets[next_row]
 
 
-def _numbered(rows: Sequence[str]) -> Iterator[tuple[int, str]]:
+def _with_numbers(rows: Sequence[str]) -> Iterator[tuple[int, str]]:
     for row in rows:
         if number := _NUMBER.match(row):
             rest = row[number.end() :]
