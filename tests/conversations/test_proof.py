@@ -250,6 +250,14 @@ def test_what_a_subagent_read_is_outdated_like_its_own(agent, begin, repo, recor
     assert is_refused(record(STEP20))
 
 
+@pytest.mark.parametrize("how", OWN_EDITS)
+def test_it_may_edit_what_only_its_subagent_has_read(agent, begin, record, how):
+    begin()
+    agent.read_lines(CART, 1, 3, agent_id="explorer")
+    OWN_EDITS[how](agent)
+    assert record(CART, STEP3)["state"] == "current"
+
+
 def test_a_subagents_reading_counts_once_it_has_reported(agent, begin, repo, record):
     begin()
     agent.read(CART)

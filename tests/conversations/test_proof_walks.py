@@ -143,10 +143,18 @@ class Walk:
         assert reply.get("code", "source_changed") == "source_changed"
         return "id" in reply
 
+    def was_replaced(self, key):
+        """Whether the line is gone, and a new one stands there. To be shown that one is enough."""
+        beside = [(key[0], slot) for slot in range(SLOTS) if slot != key[1]]
+        here = [other for other in beside if self.code[other] is not None]
+        is_new = (any(code[other] != self.code[other] for code in self.history) for other in here)
+        return self.code[key] is None and any(is_new)
+
     def record(self):
         function = self.chance.randrange(FUNCTIONS)
         if self.is_accepted(function):
-            assert {item for item in self.code.items() if item[0][0] == function} <= self.known[""]
+            cited = {item for item in self.code.items() if item[0][0] == function}
+            assert all(self.was_replaced(key) for key, _ in cited - self.known[""])
             return
         assert self.may_refuse
         self.refusals += 1

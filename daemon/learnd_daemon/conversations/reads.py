@@ -62,18 +62,21 @@ class ReadTracker:
         """By root, for checkouts that are not open because they have no findings yet."""
 
     async def note(self, request: Request, conversation: Conversation) -> list[CheckoutEvent]:
-        own = parents = conversation.seen
+        own, memory = conversation.seen, self._memory
+        relatives = [
+            memory.get(name).seen for name, done in reversed(own.subagents.items()) if done
+        ]
         if request.is_subagent:
             parent_name = request.conversation.partition("/")[0]
-            parent = self._memory.get(parent_name)
-            parents = parent.seen
-            _note_subagent(request, parents, own)
-            self._memory.changed(parent_name, parent)
+            parent = memory.get(parent_name)
+            relatives = [parent.seen]
+            _note_subagent(request, parent.seen, own)
+            memory.changed(parent_name, parent)
         elif request.event in ("start", "compact") and own == Seen():
             # What it saw before it was resumed is not known.
             began = min(time.time(), request.expires)
             own.began_ns = _LONG_AGO_NS if request.resumed else int(began * 1e9)
-        comparison, found = _Comparison(request, own, parents), []
+        comparison, found = _Comparison(request, own, relatives), []
         for root, checkout, is_here, paths in await locate(
             self._registry, request, conversation.checkouts
         ):
@@ -108,15 +111,16 @@ def _note_subagent(request: Request, parent: Seen, own: Seen) -> None:
 class _Comparison:
     """One event's texts, against each file that it names."""
 
-    def __init__(self, request: Request, own: Seen, parent: Seen) -> None:
+    def __init__(self, request: Request, own: Seen, relatives: list[Seen]) -> None:
         self._request = request
         self._own = own
-        self._parent = parent
+        self._relatives = relatives
 
     async def touch(self, root: str, tracked: Tracked, path: str) -> Touch:
         edited = self._request.event == "edit"
-        # A subagent goes on from what its parent knew.
-        known = self._own.file(root, path) or self._parent.file(root, path)
+        # A subagent goes on from what its parent knew, and a parent from what was reported to it.
+        views = (each.file(root, path) for each in (self._own, *self._relatives))
+        known = next(filter(None, views), None)
         try:
             content = await disk.read(root, path)
             if known is None:  # A short secret in a private file could be guessed from its hash.

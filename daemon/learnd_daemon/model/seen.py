@@ -23,6 +23,8 @@ from learnd_daemon.model.lines import Span
 _UNSEEN, _SHOWN, _MISSED = ".", "s", "m"
 # The gap before lines that took the place of others. To be shown the new lines is enough.
 _REPLACED = "r"
+# Changed by its own edit, though it was not shown all of the line, or both sides of the gap.
+_EDITED = "e"
 _BLANK = xxh32_hexdigest(b"")
 _MOST_FILES = 500
 _MOST_VERSIONS = 32
@@ -134,19 +136,25 @@ def with_edits(file: SeenFile, version: Version, edits: Sequence[Replacement]) -
     for start, end, written, typed in reversed(splices):
         if end <= free:
             hashes[start:end], free = _hashes(written), start
-            before = marks[2 * start + 1 : 2 * end]
-            # A line that it wrote only part of is as well known as it was.
+            before = marks[2 * start : 2 * end + 1].replace(_UNSEEN, _EDITED)
+            # A line that it wrote only part of is no better known than it was.
             own = [
-                _SHOWN if line in typed else before[0 if number == 0 else -1]
+                _SHOWN if line in typed else before[1 if number == 0 else -2]
                 for number, line in enumerate(written)
             ]
-            gap = _MISSED if _MISSED in before[1::2] else _SHOWN
-            marks = marks[: 2 * start + 1] + gap.join(own) + marks[2 * end :]
+            gap = _MISSED if _MISSED in before[2:-1:2] else _SHOWN
+            marks = (
+                marks[: 2 * start] + before[0] + gap.join(own) + before[-1] + marks[2 * end + 1 :]
+            )
     return replace(file, hashes=" ".join(hashes), marks=marks)
 
 
 def shown(file: SeenFile) -> set[int]:
     return {position for position, mark in enumerate(file.marks) if mark == _SHOWN}
+
+
+def edited(file: SeenFile) -> set[int]:
+    return {position for position, mark in enumerate(file.marks) if mark == _EDITED}
 
 
 def missed(file: SeenFile, within: Iterable[Span]) -> set[int]:

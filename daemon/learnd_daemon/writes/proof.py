@@ -190,6 +190,8 @@ class Prover:
             {p for r in readers if r.other_checkout == other for p in seen.missed(r.file, covered)}
             for other in (False, True)
         )
+        # To a conversation, its subagent's edit looks like anyone's, and the other way round.
+        here = here.difference(*map(seen.edited, known))
         if citing.old_words:
             changed = await self._changed_since(citing, version, known)
             lack = _Lack.CHANGE_UNREAD if citing.old else _Lack.NEVER_READ
