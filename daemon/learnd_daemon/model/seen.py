@@ -26,6 +26,7 @@ _REPLACED = "r"
 # Changed by its own edit, though it was not shown all of the line, or both sides of the gap.
 _EDITED = "e"
 _BLANK = xxh32_hexdigest(b"")
+_SURE_LINES = 7
 _MOST_FILES = 500
 _MOST_VERSIONS = 32
 _MOST_TRIES = 2_000
@@ -96,10 +97,15 @@ def followed(file: SeenFile, version: Version) -> SeenFile:
         return file
     hashes, old = _hashes(version.lines), file.marks
     marks = [old[0]]
-    for kept, run in groupby(lines.compare(file.hashes.split(), hashes), lambda r: r.mark == " "):
-        rows = list(run)
-        if kept:
-            marks += old[2 * rows[0].old - 1 : 2 * rows[-1].old + 1]
+    compared = lines.compare(file.hashes.split(), hashes)
+    runs = [list(run) for _, run in groupby(compared, lambda row: row.mark == " ")]
+    for number, rows in enumerate(runs):
+        if rows[0].mark == " ":
+            kept = old[2 * rows[0].old - 1 : 2 * rows[-1].old + 1]
+            # A few lines between two changes may be alike by chance, or have come from elsewhere.
+            if 0 < number < len(runs) - 1 and len(rows) < _SURE_LINES:
+                kept = re.sub(f"[{_SHOWN}{_EDITED}]", _UNSEEN, kept)
+            marks += kept
             continue
         added = [row.text for row in rows if row.mark == "+"]
         removed = [row for row in rows if row.mark == "-"]
