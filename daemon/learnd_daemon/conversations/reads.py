@@ -62,20 +62,18 @@ class ReadTracker:
         """By root, for checkouts that are not open because they have no findings yet."""
 
     async def note(self, request: Request, conversation: Conversation) -> list[CheckoutEvent]:
-        own, memory = conversation.seen, self._memory
-        relatives = [
-            memory.get(name).seen for name, done in reversed(own.subagents.items()) if done
-        ]
+        own, parent, memory = conversation.seen, conversation, self._memory
         if request.is_subagent:
             parent_name = request.conversation.partition("/")[0]
             parent = memory.get(parent_name)
-            relatives = [parent.seen]
             _note_subagent(request, parent.seen, own)
             memory.changed(parent_name, parent)
         elif request.event in ("start", "compact") and own == Seen():
             # What it saw before it was resumed is not known.
             began = min(time.time(), request.expires)
             own.began_ns = _LONG_AGO_NS if request.resumed else int(began * 1e9)
+        reported = [name for name, has_reported in parent.seen.subagents.items() if has_reported]
+        relatives = [parent.seen, *(memory.get(name).seen for name in reversed(reported))]
         comparison, found = _Comparison(request, own, relatives), []
         for root, checkout, is_here, paths in await locate(
             self._registry, request, conversation.checkouts
@@ -118,7 +116,7 @@ class _Comparison:
 
     async def touch(self, root: str, tracked: Tracked, path: str) -> Touch:
         edited = self._request.event == "edit"
-        # A subagent goes on from what its parent knew, and a parent from what was reported to it.
+        # At its first look it goes on from what its parent knew, or a subagent has reported.
         views = (each.file(root, path) for each in (self._own, *self._relatives))
         known = next(filter(None, views), None)
         try:
