@@ -25,8 +25,8 @@ from learnd_daemon.workspaces.checkout import Checkout
 TIERS = Tiers(full=4, topics=10, held=4)
 BUDGET = limits.budget(limits.MAX_TOKENS)
 """In effect none: an answer is cut to what clients take once it is worded."""
-# Shares of the score of a clear match. A prompt is answered if some finding is near to one, and a
-# finding that bears on the prompt may come with a read.
+# Shares of the score of a clear match. A prompt is answered if some finding is near to one.
+# If none is, a weaker match may come with a read; otherwise only a clear one that had no room.
 _NEAR, _BEARS = 0.8, 0.5
 # What clients send as a prompt, though nobody typed it. A notification may end by naming a file.
 _NOT_TYPED = re.compile(
@@ -85,7 +85,9 @@ async def _note_prompt(
     """A prompt that no finding is near to, such as "run the linter", keeps the earlier task."""
     best, near = float(ranked.scores.max(initial=0)), _NEAR * ranked.full.least
     if best >= near or not conversation.task.bearing:
-        floor, findings = _BEARS * ranked.full.beside(best), checkout.ledger.findings
+        floor, findings = ranked.full.beside(best), checkout.ledger.findings
+        if best < near:
+            floor *= _BEARS
         bearing = [findings[slot].id for slot, score in ranked.best(sum(TIERS)) if score >= floor]
         conversation.task = Task(bearing)
     if best < near:

@@ -21,7 +21,7 @@ UNCHANGED = (
     "change, or what these leave open."
 )
 """Goes before findings in full."""
-MORE = "More, by topic. Open all that you need in one pathrule_get_context call, by ids:"
+MORE = "More. Before you read code, open those you need in one pathrule_get_context call, by ids:"
 """Goes before topics."""
 
 _encode = msgspec.json.Encoder().encode
