@@ -144,8 +144,8 @@ def _upkeep(client: Client) -> Iterator[pb.Check]:
 def _clients(_: Client) -> Iterator[pb.Check]:
     for wiring in setup.wiring():
         # Leaving a client without learnd is a choice. Settings that cannot be read are not.
-        if not wiring.wired and (hint := wiring.faults[0].fix).startswith("Run `learnd setup"):
-            yield pb.Check(name=wiring.client, detail=f"not wired. {hint}")
+        if wiring.is_readable and not wiring.wired:
+            yield pb.Check(name=wiring.client, detail=f"not wired. {wiring.faults[0].fix}")
         elif not wiring.faults:
             yield pb.Check(name=wiring.client, detail=f"{wiring.title} is wired")
         else:

@@ -33,6 +33,7 @@ class Wiring:
     # Whether setup has been run for this client. If not, that is its one fault.
     wired: bool
     faults: list[Fault]
+    is_readable: bool = True
 
 
 def wiring() -> list[Wiring]:
@@ -53,7 +54,9 @@ def _wiring(client: Client) -> Wiring:
             faults = [Fault("learnd is not set up", setup)]
         faults = faults or list(obstacles(client))
     except SetupError as error:
-        wired, faults = False, [Fault(error.problem, error.fix)]
+        return Wiring(
+            client.name, client.title, False, [Fault(error.problem, error.fix)], is_readable=False
+        )
     return Wiring(client.name, client.title, wired, faults)
 
 
