@@ -140,7 +140,7 @@ def test_looking_common_words_up_gives_the_leaders_their_exact_scores(monkeypatc
     ranking = indexed(ledger_of(rows))
     intents = [f"{row['topic']} client request response" for row in rows]
     exact = [ranking.rank(intent, (), "/").best(1)[0] for intent in intents]
-    monkeypatch.setattr(scoring, "_MOST_READ", 40)
-    monkeypatch.setattr(scoring, "_LEADERS", 5)
+    monkeypatch.setattr(scoring, "MOST_READ", 40)
+    monkeypatch.setattr(scoring, "LEADERS", 5)
     for intent, best in zip(intents, exact, strict=True):
         assert ranking.rank(intent, (), "/").best(1)[0] == pytest.approx(best)

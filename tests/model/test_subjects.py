@@ -108,8 +108,8 @@ def test_the_index_finds_exactly_the_pairs_that_trying_all_would(seed):
 
 
 def test_a_thousand_findings_on_one_file_are_not_all_compared(monkeypatch):
-    compared, alike = [], subjects._alike
-    monkeypatch.setattr(subjects, "_alike", lambda *pair: compared.append(pair) or alike(*pair))
+    compared, alike = [], subjects.are_alike
+    monkeypatch.setattr(subjects, "are_alike", lambda *pair: compared.append(pair) or alike(*pair))
     chance, vocabulary = random.Random(1), [f"w{number}x" for number in range(2_000)]
     ledger = rebuilt([])
     for number in range(1_000):

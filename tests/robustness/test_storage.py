@@ -230,7 +230,7 @@ def test_logs_rotate_and_the_wal_is_checkpointed(own_home, repo):
     own_home.path.mkdir()
     for name in ("daemon.log", "daemon.log.1", "daemon.log.2", "daemon.log.3"):
         (own_home.path / name).write_text(name.ljust(2 << 20))
-    hurry = "import learnd_daemon.process.server as s; s._CHECKPOINT_EVERY = 0.2"
+    hurry = "import learnd_daemon.process.server as s; s.CHECKPOINT_EVERY = 0.2"
     with daemon(own_home, hurry):
         own_home.client(repo).record(*TAX, as_is=True)
         wait_for(lambda: (own_home.path / "learnd.db-wal").stat().st_size == 0)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from learnd_daemon.index.postings import UNIT, Posting, slots_of
 from learnd_daemon.index.ranked import Scores, Slots
 
-_MOST_READ = 24_000
-_LEADERS = 64
+MOST_READ = 24_000
+LEADERS = 64
 _MOST_LOOKED_UP = 8
 # Where terms are left to look up, a finding needs this share of the best sum to be kept at all.
 _CONTENDS = 0.4
@@ -54,7 +54,7 @@ def _split(terms: list[Term]) -> tuple[list[Term], list[Term]]:
     read = 0
     for place, term in enumerate(terms):
         read += len(term.posting.slots)
-        if place and read > _MOST_READ:
+        if place and read > MOST_READ:
             return terms[:place], terms[place : place + _MOST_LOOKED_UP]
     return terms, []
 
@@ -71,6 +71,6 @@ def _sums(terms: list[Term], count: int) -> Scores:
 
 def _leaders(found: Scores) -> Slots:
     """Places in `found`, in order."""
-    if len(found) <= _LEADERS:
+    if len(found) <= LEADERS:
         return np.arange(len(found))
-    return np.sort(found.argpartition(-_LEADERS)[-_LEADERS:])
+    return np.sort(found.argpartition(-LEADERS)[-LEADERS:])

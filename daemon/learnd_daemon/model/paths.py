@@ -79,8 +79,3 @@ def scopes_overlap(one: str, other: str) -> bool:
     """Whether one scope is, or lies inside, the other."""
     outer, inner = sorted((one, other), key=len)
     return outer in ("/", inner) or inner.startswith(outer + "/")
-
-
-def with_symbol(path: str, symbol: str) -> str:
-    """A source as people type it."""
-    return f"{path}::{symbol}" if symbol else path

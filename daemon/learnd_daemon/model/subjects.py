@@ -58,15 +58,15 @@ class _Profile(NamedTuple):
 
 
 def same_subject(one: Finding, other: Finding) -> bool:
-    return _alike(_Profile.of(one), _Profile.of(other))
+    return are_alike(_Profile.of(one), _Profile.of(other))
 
 
 def any_same_subject(ones: Iterable[Finding], others: Iterable[Finding]) -> bool:
     theirs = list(map(_Profile.of, others))
-    return any(_alike(ours, each) for ours in map(_Profile.of, ones) for each in theirs)
+    return any(are_alike(ours, each) for ours in map(_Profile.of, ones) for each in theirs)
 
 
-def _alike(ours: _Profile, theirs: _Profile) -> bool:
+def are_alike(ours: _Profile, theirs: _Profile) -> bool:
     one, other = ours.finding, theirs.finding
     if ours.topic != theirs.topic:
         share = min([_share_needed(a, b) for a in one.sources for b in other.sources])
@@ -280,7 +280,7 @@ class Subjects:
             candidates ^= 1 << place
             theirs = among.members[place]
             other = self._families.head(theirs.finding)
-            if other not in known and _alike(ours, theirs):
+            if other not in known and are_alike(ours, theirs):
                 known.add(other)
                 self._connect(head, other)
             if other in known:

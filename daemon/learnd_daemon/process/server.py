@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 _GRACE = 2.0
 _STOP_WITHIN = 15.0
-_CHECKPOINT_EVERY = 60.0
+CHECKPOINT_EVERY = 60.0
 
 
 async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], None]) -> None:
@@ -57,7 +57,7 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
         _every(1, daemon.registry.tick),
         _every(2, daemon.database.recover),
         _every(10, daemon.registry.tidy),
-        _every(_CHECKPOINT_EVERY, daemon.database.checkpoint),
+        _every(CHECKPOINT_EVERY, daemon.database.checkpoint),
         _every(24 * 3600, daemon.database.verify),
     ]
     tasks = list(map(asyncio.create_task, jobs))
