@@ -67,7 +67,6 @@ class Calls(Base):
         ids: Iterable[str] = (),
         explain: bool = False,
         explain_ids: Iterable[str] = (),
-        with_code: bool = False,
     ) -> pb.ContextRequest:
         """The current findings that help with `intent`: a few in full, and more by topic.
 
@@ -82,7 +81,6 @@ class Calls(Base):
             ids=_texts(ids),
             explain=explain,
             explain_ids=_texts(explain_ids),
-            with_code=with_code,
         )
 
     @method("Learnd/Record", pb.WriteReply)

@@ -274,14 +274,3 @@ def test_an_answer_that_came_too_late_is_given_at_the_next_event(
         assert json.loads(connection.recv(65536))["context"] == ""
     assert not client.log().conversations
     assert said in agent.shell("ls")
-
-
-def test_the_lines_that_come_with_a_finding_count_as_read(agent, adapter, client, repo):
-    agent.read(CART)
-    repo.write({CART: (repo.root / CART).read_text().replace("// 100", "/ 100")})
-    exact = client.record("Exact", "Totals are not rounded.", [f"{CART}:4-5"], as_is=True).id
-    mine = {"topic": "Floats", "statement": "It gives a float.", "sources": [f"{CART}::total"]}
-    agent.call(adapter, "get_context", {"ids": [exact]})
-    assert agent.call(adapter, "record_learning", mine)["code"] == "source_changed"
-    agent.call(adapter, "get_context", {"ids": [exact], "code": True})
-    assert agent.call(adapter, "record_learning", mine)["kind"] == "recorded"

@@ -95,21 +95,6 @@ def test_a_client_that_would_show_the_larger_part_gets_only_the_text(home, repo,
         assert "structuredContent" not in served.result("pathrule_get_context")
 
 
-def test_deciding_lines_come_on_request_and_no_statement_twice(home, client, repo):
-    tax = client.record(**TAX, sources=[f"{CART}:1-1", f"{CART}:4-5"], as_is=True).id
-    with Adapter([LEARND, "mcp", "--tools", "pathrule_get_context"], repo, home.env) as job:
-        assert not job.call("get_context", ids=[tax[:8]])["excerpts"]
-        result = job.result("pathrule_get_context", ids=[tax[:8]], code="true")
-        code = (repo.root / CART).read_text().rstrip()
-        assert result["structuredContent"]["excerpts"] == [
-            {"path": CART, "lines": [1, 5], "code": code}
-        ]
-        text = result["content"][0]["text"]
-        assert f"{CART}:1-5\n```\n{code}\n```" in text and TAX["statement"] not in text
-        repo.write({CART: "TAX = 5\n"})
-        assert not job.call("get_context", ids=[tax], code=True)["excerpts"]
-
-
 def test_a_finding_that_is_only_alike_comes_with_no_next_step(adapter):
     said = "The total is the net price with a fifth added as tax, in whole cents."
     adapter.call("record_learning", topic="tax", statement=said, sources=[CART])

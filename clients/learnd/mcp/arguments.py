@@ -34,12 +34,6 @@ class Arguments:
     def number(self, name: str) -> int:
         return _whole(name, self._given.get(name) or 0)
 
-    def flag(self, name: str) -> bool:
-        word = str(self._given.get(name, False)).strip().lower()
-        if word not in ("true", "false", "1", "0"):
-            raise _invalid(name, "must be true or false")
-        return word in ("true", "1")
-
     def items(self, name: str) -> list[Any]:
         value = _decoded(name, self._given.get(name, []))
         items = value if isinstance(value, list) else [value]

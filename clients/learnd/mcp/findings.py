@@ -42,7 +42,6 @@ async def _get_context(client: AsyncClient, arguments: Arguments) -> Message:
         max_tokens=arguments.number("max_tokens"),
         with_text=True,
         ids=arguments.texts("ids"),
-        with_code=arguments.flag("code"),
     )
 
 
@@ -109,8 +108,8 @@ TOOLS = [
     Tool(
         "pathrule_get_context",
         "Get findings by ids or user_intent. Ask before reading code, unless some came with the "
-        "prompt. code adds their lines, if you will edit them.",
-        {"user_intent": STRING, "ids": STRINGS, "code": {"type": "boolean"}},
+        "prompt.",
+        {"user_intent": STRING, "ids": STRINGS},
         (),
         {"readOnlyHint": True, "openWorldHint": False},
         _get_context,

@@ -10,13 +10,11 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple, Protocol
 
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.conversations import reads
 from learnd_daemon.conversations.announcements import Caller
 from learnd_daemon.conversations.listener import Hooks
 from learnd_daemon.conversations.memory import Conversation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.lines import Span
 from learnd_daemon.model.text import quoted
 from learnd_daemon.workspaces.checkout import Call
 from learnd_daemon.writes.proof import Proof, Reader
@@ -49,10 +47,6 @@ class Joined(NamedTuple):
 
     def confirmed(self, finding: Finding) -> None:
         self._changing().follow(self.call.place.root, finding)
-
-    def showed(self, path: str, data: bytes, spans: list[Span]) -> None:
-        """Note that the reply shows these lines of the file, whose bytes are `data`."""
-        reads.note_shown(self._changing().seen, self.call.place.root, path, data, spans)
 
     async def proof(self, as_is: bool, read_since_ns: int = 0) -> Proof:
         """With what it and its subagents have seen, here and in the workspace's other checkouts."""

@@ -4,7 +4,7 @@ import msgspec
 
 from learnd_daemon.api import calls
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.delivery import counting, excerpts, queries
+from learnd_daemon.delivery import counting, queries
 from learnd_daemon.delivery.explaining import explain
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -26,10 +26,6 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         chosen = await queries.best_of(daemon, checkout, ranked, query.budget, joined.given)
         if explains:
             explanation = await explain(daemon, checkout, query, chosen, request.explain_ids)
-    if request.with_code:
-        for excerpt in await excerpts.add(checkout, chosen):
-            joined.showed(*excerpt)
-        chosen.only_name(joined.given)
     conversation = daemon.hooks.memory.get(joined.name)
     text = chosen.text(conversation.said) if request.with_text else ""
     # Only an answer that is worded for a prompt goes to an agent.
@@ -38,15 +34,12 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         name, missed = joined.name or request.caller.adapter, conversation.first_misses(chosen.held)
         counting.count(checkout, name, chosen.findings, chosen.more, missed)
         daemon.hooks.memory.changed(joined.name, conversation)
-    findings, more, held, shown = msgspec.to_builtins(
-        (chosen.findings, chosen.more, chosen.held, chosen.excerpts)
-    )
+    findings, more, held = msgspec.to_builtins((chosen.findings, chosen.more, chosen.held))
     return pb.ContextReply(
         notice=chosen.notice(),
         findings=findings,
         more=more,
         held=held,
-        excerpts=shown,
         omitted=chosen.omitted,
         text=text,
         explanation=msgspec.to_builtins(explanation),

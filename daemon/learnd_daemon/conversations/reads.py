@@ -89,13 +89,6 @@ class ReadTracker:
         return self._tracked.setdefault(root, Tracked(root))
 
 
-def note_shown(own: Seen, root: str, path: str, data: bytes, spans: list[Span]) -> None:
-    """For code that learnd shows itself."""
-    version = _version(data)
-    known = own.file(root, path) or seen.first_look(version, time.time_ns())
-    own.keep(root, path, seen.with_shown(seen.followed(known, version), spans))
-
-
 def _note_subagent(request: Request, parent: Seen, own: Seen) -> None:
     if request.event in ("start", "stop"):
         parent.subagents[request.conversation] = request.event == "stop"
@@ -125,7 +118,7 @@ class _Comparison:
                 await tracked.refuse_ignored({path, content.target})
         except (files.Unreadable, Refusal):
             return Touch(path, edited, ())
-        version = _version(content.data)
+        version = files.version(content.data)
         is_new = known is not None and known.versions[-1] != version.fingerprint
         shown, typed = self._output.of(version.lines), self._typed.of(version.lines)
         if self._request.lines and content.status.st_ctime <= self._request.expires:
@@ -166,11 +159,6 @@ class _Comparison:
         text = self._request.text
         scripted = commands.replacements(text) if self._request.event == "shell" else []
         return [*self._tool_edits, *(commands.hunks(text) or scripted)]
-
-
-def _version(data: bytes) -> Version:
-    text = files.with_lf(data)
-    return Version.of(files.fingerprint(text), text)
 
 
 def _surely_shown(version: Version, asked: Span) -> list[Span]:

@@ -55,15 +55,7 @@ class Held(Struct, gc=False, omit_defaults=True):
     next_step: str = ""
 
 
-class Excerpt(Struct, gc=False):
-    """Lines of a file, as they are today."""
-
-    path: str
-    lines: tuple[int, int]
-    code: str
-
-
-Entry = Full | Topic | Held | Excerpt
+Entry = Full | Topic | Held
 
 
 def full(judge: Judge, finding: Finding, agreeing_ids: tuple[str, ...] = ()) -> Full:

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from learnd_daemon.delivery.entries import Cited, Entry, Excerpt, Full, Held, Topic
+from learnd_daemon.delivery.entries import Cited, Entry, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 from learnd_proto.spelling import source_label
@@ -56,10 +56,6 @@ def held_line(entry: Held) -> str:
     return inert(f'{line} (for "{entry.cue}")' if entry.cue else line)
 
 
-def excerpt_lines(entry: Excerpt) -> str:
-    return inert(f"{source_label(entry.path, lines=entry.lines)}\n```\n{entry.code}\n```")
-
-
 def text(lines: Iterable[str], said: Container[str] = ()) -> str:
     """The frame around lines that are inert already, less the standing lines that were `said`."""
     return "\n".join([_OPEN, *(line for line in (NOTICE, *lines) if line not in said), _CLOSE])
@@ -86,7 +82,6 @@ def _sources(sources: Sequence[Cited], spellings: Mapping[str, str]) -> str:
 
 
 EMPTY_SIZE = len(
-    f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": [], '
-    '"excerpts": []}'
+    f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": []}}'
 )
 """What an answer takes with nothing in it."""

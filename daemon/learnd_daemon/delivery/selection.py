@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import TypeVar
 
 from learnd_daemon.delivery import frame
-from learnd_daemon.delivery.entries import Entry, Excerpt, Full, Held, Topic
+from learnd_daemon.delivery.entries import Entry, Full, Held, Topic
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 
@@ -18,7 +18,6 @@ class Selection:
         self.findings: list[Full] = []
         self.more: list[Topic] = []
         self.held: list[Held] = []
-        self.excerpts: list[Excerpt] = []
         self.notes: list[str] = []
         """Sentences for the reader, such as that an id which was asked for has been replaced."""
         self.omitted = 0
@@ -36,16 +35,8 @@ class Selection:
     def add_held(self, entry: Held) -> bool:
         return self._add(self.held, entry)
 
-    def add_excerpt(self, entry: Excerpt) -> bool:
-        return self._add(self.excerpts, entry)
-
     def add_note(self, note: str) -> bool:
         return self._add(self.notes, note)
-
-    def only_name(self, ids: Container[str]) -> None:
-        """The reader has the statements of these already."""
-        self.more += [Topic(e.id, e.topic, given=True) for e in self.findings if e.id in ids]
-        self.findings = [entry for entry in self.findings if entry.id not in ids]
 
     def notice(self) -> str:
         """For the JSON form, which has no other place for the frame's sentences."""
@@ -55,7 +46,7 @@ class Selection:
         lines = list(map(inert, self.notes))
         if self.findings:
             lines += [frame.UNCHANGED, *frame.full_lines(self.findings)]
-        lines += [*map(frame.excerpt_lines, self.excerpts), *map(frame.held_line, self.held)]
+        lines += map(frame.held_line, self.held)
         if self.more:
             lines += [frame.MORE, *map(frame.topic_line, self.more)]
         return lines

@@ -15,8 +15,9 @@ from urllib.parse import quote
 from xxhash import xxh3_128_intdigest
 
 from learnd_daemon.evidence import mounts, proxy, signatures
-from learnd_daemon.model import limits, paths
+from learnd_daemon.model import limits, passages, paths
 from learnd_daemon.model.errors import Code
+from learnd_daemon.model.seen import Version
 from learnd_daemon.model.text import quoted
 
 SCHEME = "file1"
@@ -145,6 +146,10 @@ def with_lf(data: bytes) -> bytes:
 def fingerprint(data: bytes) -> str:
     """The same for CRLF and LF, so that teammates agree."""
     return f"{SCHEME}:{hashlib.sha256(with_lf(data)).hexdigest()}"
+
+
+def version(data: bytes) -> Version:
+    return Version(fingerprint(data), passages.split(with_lf(data).decode(errors="replace")))
 
 
 def digest(data: bytes) -> str:

@@ -81,10 +81,6 @@ class Version(NamedTuple):
     fingerprint: str
     lines: list[str]
 
-    @classmethod
-    def of(cls, fingerprint: str, data: bytes) -> "Version":
-        return cls(fingerprint, passages.split(data.decode(errors="replace")))
-
 
 def first_look(version: Version, written_ns: int = 0) -> SeenFile:
     marks = _UNSEEN * (2 * len(version.lines) + 1)

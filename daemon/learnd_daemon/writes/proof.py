@@ -172,7 +172,7 @@ class Prover:
     async def _against_readers(
         self, citing: Citing, readers_of: Callable[[str], list[Reader]]
     ) -> _Objection | None:
-        each, version = citing.today, _version(citing.today.data)
+        each, version = citing.today, files.version(citing.today.data)
         found = [r for path in {each.source.path, each.target} for r in readers_of(path)]
         readers = [
             reader._replace(file=await asyncio.to_thread(seen.followed, reader.file, version))
@@ -238,7 +238,7 @@ class Prover:
         if not self._proof.began_ns:
             return None if quotes else _Objection(_Lack.NO_PROOF)
         # The caller may have read the committed text, which an unchanged line would be from too.
-        version, committed = _version(each.data), await self._committed_text(each.target)
+        version, committed = files.version(each.data), await self._committed_text(each.target)
         changes = await _changes(committed, version, _covered(each))
         if quotes and (not changes or await _quotes_a_change(each, committed, citings, quotes)):
             return None
@@ -266,11 +266,6 @@ class Prover:
         return next(iter((await git.blobs(entry.root, list(filter(None, ids)))).values()), None)
 
 
-def _version(data: bytes) -> Version:
-    text = files.with_lf(data)
-    return Version.of(files.fingerprint(text), text)
-
-
 def _covered(each: Examined, old: Source | None = None) -> Sequence[Span]:
     """The lines of its evidence. A part that it has lost since `old` may have been anywhere."""
     if each.symbol and not (old and len(old.tags) > len(each.source.tags)):
@@ -286,7 +281,7 @@ async def _changes(before: bytes | None, version: Version, within: Sequence[Span
     """The positions in `version` that differ from `before`, if that is known."""
     if before is None:
         return set()
-    file = await asyncio.to_thread(seen.followed, seen.first_look(_version(before)), version)
+    file = await asyncio.to_thread(seen.followed, seen.first_look(files.version(before)), version)
     return seen.missed(file, within)
 
 
@@ -341,7 +336,7 @@ async def _quotes_a_change(
 ) -> bool:
     """Whether a quote is of cited code that `before` lacks. One serves all sources in its file."""
     telling = [quote for quote in given if is_telling(quote, each.data)]
-    version = _version(each.data)
+    version = files.version(each.data)
     cited = [span for c in citings if c.today.target == each.target for span in _covered(c.today)]
     code = "\n".join(line for a, b in sorted(cited) for line in version.lines[a - 1 : b])
     of_cited = [quote for quote in telling if is_in(quote, code.encode())]

@@ -581,7 +581,6 @@ class ContextRequest(_message.Message):
     IDS_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     EXPLAIN_IDS_FIELD_NUMBER: _builtins.int
-    WITH_CODE_FIELD_NUMBER: _builtins.int
     CALLER_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
     intent: _builtins.str
@@ -594,8 +593,6 @@ class ContextRequest(_message.Message):
     """Asks for `text` too. The answer is then counted as given to an agent."""
     explain: _builtins.bool
     """Asks for `explanation` too. Nothing is then counted as delivered."""
-    with_code: _builtins.bool
-    """Asks for the deciding lines of the findings that are given in full, as `excerpts`."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Files in hand. Their findings rank higher; with no intent, only theirs are given."""
@@ -622,12 +619,11 @@ class ContextRequest(_message.Message):
         ids: _abc.Iterable[_builtins.str] | None = ...,
         explain: _builtins.bool = ...,
         explain_ids: _abc.Iterable[_builtins.str] | None = ...,
-        with_code: _builtins.bool = ...,
         caller: Global___Caller | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "cwd", b"cwd", "explain", b"explain", "explain_ids", b"explain_ids", "ids", b"ids", "intent", b"intent", "max_tokens", b"max_tokens", "paths", b"paths", "scope", b"scope", "with_code", b"with_code", "with_text", b"with_text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "cwd", b"cwd", "explain", b"explain", "explain_ids", b"explain_ids", "ids", b"ids", "intent", b"intent", "max_tokens", b"max_tokens", "paths", b"paths", "scope", b"scope", "with_text", b"with_text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -644,7 +640,6 @@ class ContextReply(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     EXPLANATION_FIELD_NUMBER: _builtins.int
-    EXCERPTS_FIELD_NUMBER: _builtins.int
     notice: _builtins.str
     omitted: _builtins.int
     """How many relevant findings did not fit."""
@@ -664,10 +659,6 @@ class ContextReply(_message.Message):
 
     @_builtins.property
     def explanation(self) -> Global___Explanation: ...
-    @_builtins.property
-    def excerpts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
-        """Each has a `path`, `lines` and their `code`. What does not fit is left out."""
-
     def __init__(
         self,
         *,
@@ -678,11 +669,10 @@ class ContextReply(_message.Message):
         text: _builtins.str = ...,
         more: _abc.Iterable[Global___Topic] | None = ...,
         explanation: Global___Explanation | None = ...,
-        excerpts: _abc.Iterable[Global___Source] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["excerpts", b"excerpts", "explanation", b"explanation", "findings", b"findings", "held", b"held", "more", b"more", "notice", b"notice", "omitted", b"omitted", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation", "findings", b"findings", "held", b"held", "more", b"more", "notice", b"notice", "omitted", b"omitted", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
