@@ -69,12 +69,14 @@ def test_secrets_are_refused_in_cues_and_searches(where):
         validation.refuse_secrets_in(event)
 
 
-def test_cues_follow_a_move_and_not_a_new_statement():
+def test_cues_follow_a_move_and_a_correction_but_not_a_new_topic():
     ana, code = Machine(), {"a": 1, "b": 1}
     first = ana.record(code, "retries", "Three.", cues=("hangs",))
     moved = ana.record(code, "retries", "Three.", "b", replaces=first)
     fixed = ana.record(code, "retries", "Five.", "b", replaces=moved)
-    assert [ana.ledger.by_id[id_].cues for id_ in (moved, fixed)] == [("hangs",), ()]
+    other = ana.record(code, "timeouts", "Ten seconds.", replaces=fixed)
+    cues = [ana.ledger.by_id[id_].cues for id_ in (moved, fixed, other)]
+    assert cues == [("hangs",), ("hangs",), ()]
 
 
 @pytest.mark.parametrize(

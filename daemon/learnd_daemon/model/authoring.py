@@ -230,7 +230,7 @@ def refuse_if_retired(finding: Finding) -> None:
 def correct(
     actor: Actor, judge: Judge, old: Finding, successor: Claim | Finding, vouched: Vouched
 ) -> Corrected:
-    """Without `cues`, a successor that keeps the statement keeps the old finding's."""
+    """Without `cues`, a successor that keeps the topic or the statement keeps the old one's."""
     if isinstance(successor, Finding):
         id_, said, has_cues = successor.id, successor.claim, bool(successor.cues)
     else:
@@ -245,7 +245,10 @@ def correct(
         # What says the same of this code is as wrong, whichever finding says it.
         alike = (e for f in judge.ledger.relations.agreeing(old) for e in judge.surviving(f))
         matched |= {event.id: True for event in alike if judge.matches(event)}
-    elif not (vouched["cues"] or has_cues):
+    is_same_subject = (
+        said.topic_hash == old.claim.topic_hash or said.statement_hash == old.claim.statement_hash
+    )
+    if is_same_subject and not (vouched["cues"] or has_cues):
         vouched = vouched | {"cues": old.cues}
     return events.sealed(
         Corrected(
