@@ -160,7 +160,7 @@ class Ranking:
         best = np.zeros(len(self._scope_of), np.float32)
         best[whole.slots] = whole.scores
         for part in parts:
-            if len(part.slots):
+            if part.full.least:  # A passage with no words has no scale.
                 scaled = part.scores * (whole.full.least / part.full.least)
                 best[part.slots] = np.maximum(best[part.slots], scaled)
         slots = best.nonzero()[0]
