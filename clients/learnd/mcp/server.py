@@ -28,7 +28,8 @@ from learnd_proto.framing import inert, inert_json
 
 _INSTRUCTIONS = (
     "learnd keeps findings: what earlier agents worked out about this code. They come with a "
-    "prompt. Before you answer, record what you had to work out, unless a finding or topic has it."
+    "prompt, or from pathrule_get_context. Before you answer, record what you had to work out, "
+    "unless a finding or topic has it."
 )
 # Given both parts, these show the model the structured one, which is larger, or even both.
 _TEXT_ONLY_CLIENTS = {"claude-code", "codex-mcp-client", "copilot-cli"}
