@@ -30,6 +30,7 @@ class Conversation:
         if answer is None:
             return ""
         context = answer["hookSpecificOutput"]["additionalContext"]
+        answer.pop("systemMessage", None)  # For the person, when many findings are held.
         # Nothing else, so nothing that could block or change a call.
         assert answer == {
             "hookSpecificOutput": {"hookEventName": name, "additionalContext": context}

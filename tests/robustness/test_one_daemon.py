@@ -217,7 +217,7 @@ def test_a_long_home_with_odd_characters_works(tmp_path, repo):
     with Home(odd + "/" + "x" * (199 - len(odd))) as home:
         assert len(str(home.path)) == 200
         id_ = home.json(repo, "record", "--topic", TAX[0], "--statement", TAX[1], *TAX[2])["id"]
-        assert TAX[1] in Conversation(home, repo.root).read(TAX[2][0])
+        assert TAX[1] in Conversation(home, repo.root).prompt(" ".join(TAX[:2]))
         with home.adapter(repo) as adapter:
             assert adapter.call("get_context", user_intent="cart tax")["findings"][0]["id"] == id_
         # The short way to its sockets is in /tmp, which gets cleaned.

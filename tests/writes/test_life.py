@@ -78,7 +78,7 @@ def test_a_symbols_diff_shows_what_it_lost_and_nothing_unrelated(client, repo):
     repo.commit()
     finding = record(client, source=f"{CART}::f").id
     repo.write(
-        {CART: code.replace("LIMIT += 5", "").replace("n LIMIT", "n +LIMIT").replace("pass", "f")}
+        {CART: code.replace("LIMIT += 5", "").replace("n LIMIT", "n +LIMIT").replace("pass", "0")}
     )
     diff = client.inspect(finding).findings[0].sources[0].diff
     assert ("-LIMIT += 5" in diff, "+LIMIT" in diff, "pass" in diff) == (True, True, False)
