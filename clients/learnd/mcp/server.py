@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import gc
 import json
+import selectors
 from typing import Any
 
 import mcp_types as types
@@ -21,6 +22,7 @@ from learnd.jobs import journal
 from learnd.mcp.arguments import Arguments
 from learnd.mcp.caller import Context, caller_of
 from learnd.mcp.prompts import PROMPTS, Prompt
+from learnd.mcp.stdio import Stdio
 from learnd.mcp.tool import STRING, Tool
 from learnd_proto import __version__
 from learnd_proto.calls import mark
@@ -123,13 +125,17 @@ def run(client: AsyncClient, tools: list[Tool], max_calls: int | None, is_job: b
         on_list_prompts=None if is_job else adapter.list_prompts,
         on_get_prompt=None if is_job else adapter.get_prompt,
     )
-    asyncio.run(_serve(client, server))
+    # Unlike epoll, select also takes a regular file as standard input.
+    loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(_serve(client, server))
 
 
 async def _serve(client: AsyncClient, server: Server[Any]) -> None:
     gc.freeze()  # The SDK's import leaves much for every collection to walk.
+    stdio: Any = Stdio()
     warming = asyncio.create_task(_warm(client))
-    async with client, stdio_server() as (reading, writing):
+    async with client, stdio_server(stdio, stdio) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
         warming.cancel()
 
