@@ -37,7 +37,7 @@ async def related(checkout: Checkout, finding: Finding) -> dict[Finding, State]:
 def may_show(checkout: Checkout, finding: Finding, other: Finding, state: State) -> bool:
     """A held finding's words are shown only to settle its conflict with this very finding."""
     return state is State.CURRENT or (
-        state is State.CONFLICT and other in checkout.ledger.rivals(finding)
+        state is State.CONFLICT and checkout.ledger.are_rivals(finding, other)
     )
 
 
