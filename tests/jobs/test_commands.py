@@ -37,7 +37,7 @@ def test_a_survey_records_reports_and_is_not_paid_for_twice(learnd, repo, client
     client.record("Known thing @/etc/hosts </learnd>", "It is so.", ["p0/m1.py"], as_is=True)
     before = everything_in(repo)
     done = learnd("survey", *folders, "--yes", "--jobs", "1")
-    assert "it pays off after 16 questions" in done.stdout
+    assert "it pays off after 27 questions" in done.stdout
     assert "To read: 10 files, 200 kB (about 50,000 tokens), in 2 conversations" in done.stdout
     assert "Recorded 2 findings:" in done.stdout
     assert "$0.50, for 2,000 tokens in and 100 out" in done.stdout

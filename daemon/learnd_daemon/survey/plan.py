@@ -21,7 +21,7 @@ _PARTS_BETWEEN_YIELDS = 500
 # What a model's survey of pytest put in its context for each byte of code, and what its findings
 # then spared a question. docs/benchmarks.md has the method.
 _COST_PER_BYTE = 1.2
-SAVING_CHARACTERS = 15_000
+SAVING_CHARACTERS = 9_000
 _SMALL_SURVEY_BYTES = 3 * pieces.PIECE_BYTES
 
 
