@@ -11,6 +11,7 @@ from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model import authoring, events, validation
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.model.states import Judge, State
+from tests.model import world
 from tests.model.world import Machine, judge, reading, rebuilt, states, sync
 
 BRANCHES = ({"a": 1, "b": 1, "c": 1}, {"a": 2, "b": 1, "c": 2})
@@ -194,6 +195,6 @@ def test_no_two_current_findings_are_rivals(script, branch):
     (ana, _), _ = play(script)
     now = judge(ana.ledger, branch)
     for finding in ana.ledger.findings:
-        for rival in ana.ledger.rivals(finding):
-            assert finding in ana.ledger.rivals(rival)
+        for rival in world.rivals(ana.ledger, finding):
+            assert finding in world.rivals(ana.ledger, rival)
             assert {now.state(finding), now.state(rival)} != {State.CURRENT}

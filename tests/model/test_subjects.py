@@ -5,6 +5,7 @@ import pytest
 
 from learnd_daemon.model import authoring, events, subjects, words
 from tests import evaluation
+from tests.model import world
 from tests.model.world import rebuilt
 
 
@@ -35,7 +36,7 @@ def test_contradictions_are_held_and_compatible_findings_are_not():
         assert not any(map(ledger.rivals, ledger.findings))
         for row in evaluation.rows(name, "pairs"):
             ledger = rebuilt([*base.values(), from_row(row)])
-            held[row["label"]] += bool(ledger.rivals(ledger.findings[-1]))
+            held[row["label"]] += bool(world.rivals(ledger, ledger.findings[-1]))
     assert held["contradicts"] >= 20
     assert held["compatible"] <= 2
 
@@ -103,7 +104,7 @@ def test_the_index_finds_exactly_the_pairs_that_trying_all_would(seed):
         ledger.add([recorded(text(2), text(60), [source(), source()])])
     pairs = list(itertools.permutations(ledger.findings, 2))
     expected = {pair for pair in pairs if subjects.same_subject(*pair)}
-    assert {(f, rival) for f in ledger.findings for rival in ledger.rivals(f)} == expected
+    assert {(f, rival) for f in ledger.findings for rival in world.rivals(ledger, f)} == expected
     assert 0 < len(expected) < len(pairs)
 
 

@@ -115,3 +115,10 @@ def sync(*machines):
     everything = [event for machine in machines for event in machine.events]
     for machine in machines:
         machine.take(everything)
+
+
+def rivals(ledger, finding):
+    """Those that the ledger's index of subjects leads to."""
+    heads = ledger.rival_families(finding) if finding.live else []
+    near = (other for head in heads for other in ledger.families.members(head))
+    return [other for other in near if other.live and ledger.are_rivals(finding, other)]

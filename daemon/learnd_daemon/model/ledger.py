@@ -149,11 +149,6 @@ class Ledger:
         ours, theirs = self.relations.group(one), self.relations.group(other)
         return ours != theirs and self.disputed(ours, theirs)
 
-    def rivals(self, finding: Finding) -> list[Finding]:
-        heads = self.rival_families(finding) if finding.live else []
-        near = (other for head in heads for other in self.families.members(head))
-        return [other for other in near if other.live and self.are_rivals(finding, other)]
-
     def dependencies(self, finding: Finding) -> Sequence[str]:
         """Every file that its state can depend on: its own, and those of `rival_families`."""
         if not finding.live:
