@@ -33,7 +33,7 @@ def test_contradictions_are_held_and_compatible_findings_are_not():
     for name in evaluation.TUNED_ON:
         base = {row["id"]: from_row(row) for row in evaluation.rows(name, "findings")}
         ledger = rebuilt(base.values())
-        assert not any(map(ledger.rivals, ledger.findings))
+        assert not any(world.rivals(ledger, finding) for finding in ledger.findings)
         for row in evaluation.rows(name, "pairs"):
             ledger = rebuilt([*base.values(), from_row(row)])
             held[row["label"]] += bool(world.rivals(ledger, ledger.findings[-1]))
@@ -46,7 +46,7 @@ def test_saying_where_a_symbol_is_defined_holds_nothing():
     for row in evaluation.rows("pytest", "locations"):
         ledger.add([from_row(row)])
     assert len(ledger.findings) == 232 + 60
-    assert not any(map(ledger.rivals, ledger.findings))
+    assert not any(world.rivals(ledger, finding) for finding in ledger.findings)
 
 
 def test_two_short_statements_of_one_value_are_rivals_under_any_topic():
