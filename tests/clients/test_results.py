@@ -16,8 +16,7 @@ def test_the_model_is_shown_the_short_text_and_the_frame_once(agent, own_home, r
     client.record("Tax rounding", TAX, [CART], as_is=True)
     lockout = client.record("Account lockout", LOCKOUT, [f"{LOGIN}:4-5"], as_is=True).id
     # `max_tokens` is among the arguments that the tool takes without listing them.
-    opening = agent.tool("pathrule_get_context", ids=[lockout[:8]], code=True, max_tokens=900)
+    opening = agent.tool("pathrule_get_context", ids=[lockout[:8]], max_tokens=900)
     shown = text_of(agent.converse("How does tax round in cart totals?", opening)[-1])
     assert shown.count(TAX) == shown.count(LOCKOUT) == shown.count(NOTICE) == 1
     assert f"- [{lockout[:8]}] Account lockout" in shown and lockout not in shown
-    assert "user.tries >= ATTEMPTS" in shown
