@@ -164,7 +164,7 @@ class Walk:
             assert self.is_accepted(function)
 
 
-@pytest.mark.parametrize("seed", [0, 3, 7, 10])
+@pytest.mark.parametrize("seed", range(4))
 def test_a_record_is_taken_only_on_code_that_was_shown(own_home, repo, seed):
     own_home.client().hello()
     with own_home.adapter(repo) as adapter:
