@@ -22,10 +22,14 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         query = await queries.read(
             joined.call, request.intent, request.paths, request.scope, request.max_tokens
         )
-        ranked = await queries.rank(daemon, checkout, query)
-        chosen = await queries.best_of(daemon, checkout, ranked, query.budget, joined.given)
+        ranked = await queries.rank(daemon.meanings, checkout, query)
+        chosen = await queries.best_of(checkout, ranked, query.budget, joined.given)
+        if not checkout.ledger.findings and (hint := await daemon.registry.join_hint(checkout)):
+            chosen.add_note(hint)
         if explains:
-            explanation = await explain(daemon, checkout, query, chosen, request.explain_ids)
+            explanation = await explain(
+                daemon.meanings, checkout, query, chosen, request.explain_ids
+            )
     conversation = daemon.hooks.memory.get(joined.name)
     text = chosen.text(conversation.said) if request.with_text else ""
     # Only an answer that is worded for a prompt goes to an agent.

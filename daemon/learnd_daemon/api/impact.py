@@ -22,15 +22,15 @@ async def impact(daemon: Daemon, request: pb.ImpactRequest) -> pb.ImpactReply:
         )
     call = await calls.locate(daemon, request, request.paths)
     if request.paths:
-        return await _of_paths(daemon, call, request)
-    return await _of_diff(daemon, call.checkout, request)
+        return await _of_paths(call, request)
+    return await _of_diff(call.checkout, request)
 
 
-async def _of_paths(daemon: Daemon, call: Call, request: pb.ImpactRequest) -> pb.ImpactReply:
+async def _of_paths(call: Call, request: pb.ImpactRequest) -> pb.ImpactReply:
     checkout, reply = call.checkout, pb.ImpactReply(notice=NOTICE)
     findings = await resting_on(call, request.paths)
     await checkout.sweep()
-    places = await elsewhere.among(daemon, checkout, findings)
+    places = await elsewhere.among(checkout, findings)
     for finding in findings:
         if (state := checkout.index.state(finding)) is not State.REPLACED:
             reply.findings.append(views.for_review(checkout, finding, state, places.get(finding)))
@@ -39,8 +39,8 @@ async def _of_paths(daemon: Daemon, call: Call, request: pb.ImpactRequest) -> pb
     return reply
 
 
-async def _of_diff(daemon: Daemon, checkout: Checkout, request: pb.ImpactRequest) -> pb.ImpactReply:
-    found = await of_diff(checkout, daemon.parser, request.diff)
+async def _of_diff(checkout: Checkout, request: pb.ImpactRequest) -> pb.ImpactReply:
+    found = await of_diff(checkout, request.diff)
 
     def after(finding: Finding) -> pb.Finding:
         state = found.judge.state(finding)
@@ -53,5 +53,5 @@ async def _of_diff(daemon: Daemon, checkout: Checkout, request: pb.ImpactRequest
         findings=list(map(after, found.doubted)),
         restored=list(map(after, found.added)),
         held_ids=[finding.id for finding in found.held],
-        text=await report.markdown(checkout, daemon.parser, found) if request.markdown else "",
+        text=await report.markdown(checkout, found) if request.markdown else "",
     )

@@ -27,11 +27,11 @@ _FILTERS = {
 async def inspect(daemon: Daemon, request: pb.InspectRequest) -> pb.InspectReply:
     call = await calls.locate(daemon, request)
     if request.id:
-        return await review.inspect(daemon, call.checkout, call.checkout.ledger.find(request.id))
-    return await _page(daemon, call, request)
+        return await review.inspect(call.checkout, call.checkout.ledger.find(request.id))
+    return await _page(call, request)
 
 
-async def _page(daemon: Daemon, call: Call, request: pb.InspectRequest) -> pb.InspectReply:
+async def _page(call: Call, request: pb.InspectRequest) -> pb.InspectReply:
     checkout, ledger = call.checkout, call.checkout.ledger
     wanted = _FILTERS.get(request.state.strip().lower())
     if wanted is None:
@@ -50,7 +50,7 @@ async def _page(daemon: Daemon, call: Call, request: pb.InspectRequest) -> pb.In
     size = min(request.page_size or _PAGE, _LARGEST_PAGE)
     left = _sorted(checkout, slots[::-1], request.sort.strip().lower(), request.cursor)
     page = [ledger.findings[slot] for slot in left[:size].tolist()]
-    places = await elsewhere.among(daemon, checkout, page)
+    places = await elsewhere.among(checkout, page)
     view = views.brief if request.brief else views.for_review
     shown = [view(checkout, f, checkout.index.state(f), places.get(f)) for f in page]
     for finding, each in zip(page, shown, strict=True) if request.sort else ():

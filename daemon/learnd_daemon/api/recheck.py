@@ -23,10 +23,10 @@ from learnd_proto.v1 import recheck_pb2
 async def recheck(daemon: Daemon, request: recheck_pb2.RecheckRequest) -> recheck_pb2.RecheckReply:
     call = await calls.locate(daemon, request, request.paths)
     if request.cursor:
-        page = await pager.next_page(call.checkout, daemon.parser, request.cursor)
+        page = await pager.next_page(call.checkout, request.cursor)
     else:
-        selection = await _select(daemon, call, request.ids, request.paths)
-        page = await pager.first_page(call.checkout, daemon.parser, selection)
+        selection = await _select(call, request.ids, request.paths)
+        page = await pager.first_page(call.checkout, selection)
     return recheck_pb2.RecheckReply(
         notice=NOTICE,
         changes=_changes(page),
@@ -42,13 +42,13 @@ async def plan(
     daemon: Daemon, request: recheck_pb2.PlanRecheckRequest
 ) -> recheck_pb2.PlanRecheckReply:
     call = await calls.locate(daemon, request, request.paths)
-    findings = (await _select(daemon, call, request.ids, request.paths)).findings
+    findings = (await _select(call, request.ids, request.paths)).findings
     if not request.ids:
         findings = in_reading_order(call.checkout, findings)
     asked = {name: getattr(request, name) for name in batches.Limits._fields}
     most = batches.Limits(**{name: value for name, value in asked.items() if value})
     reply = recheck_pb2.PlanRecheckReply(total=len(findings))
-    for batch in await batches.cut(Reviewer(call.checkout, daemon.parser), findings, most):
+    for batch in await batches.cut(Reviewer(call.checkout), findings, most):
         reply.batches.add(
             findings=msgspec.to_builtins(batch.statements),
             paths=[path for path, _ in batch.paths.most_common()],
@@ -57,19 +57,17 @@ async def plan(
     return reply
 
 
-async def _select(
-    daemon: Daemon, call: Call, ids: Sequence[str], paths: Sequence[str]
-) -> Selection:
+async def _select(call: Call, ids: Sequence[str], paths: Sequence[str]) -> Selection:
     limits.at_most(len(ids), limits.QUERY_PATHS, "ids")
     named = [call.checkout.ledger.find(id_) for id_ in ids]
     among = await effects.resting_on(call, paths) if paths else None
     if named:
         among = named if among is None else list(filter(set(among).__contains__, named))
-    selection = await to_recheck(daemon, call.checkout, among)
+    selection = await to_recheck(call.checkout, among)
     # A moved file's findings cite its old path, and its new one must not read as an all-clear.
     is_empty = paths and not (named or selection.findings)
-    if is_empty and (moved := await effects.moved_to(call, daemon.parser, paths)):
-        return await to_recheck(daemon, call.checkout, moved)
+    if is_empty and (moved := await effects.moved_to(call, paths)):
+        return await to_recheck(call.checkout, moved)
     return selection
 
 

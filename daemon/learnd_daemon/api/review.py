@@ -40,8 +40,8 @@ class _Described(NamedTuple):
 
 async def review(daemon: Daemon, request: recheck_pb2.ReviewRequest) -> recheck_pb2.ReviewReply:
     checkout, whole = (await calls.locate(daemon, request)).checkout, request.with_text
-    finding, reviewer = checkout.ledger.find(request.id), Reviewer(checkout, daemon.parser)
-    view, partners = await _describe(daemon, checkout, finding)
+    finding, reviewer = checkout.ledger.find(request.id), Reviewer(checkout)
+    view, partners = await _describe(checkout, finding)
     views.add_use(view, checkout, finding)
     sources = await reviewer.sources(finding) if finding.live else []
     exhibits = await reviewer.exhibits(finding, sources) if sources else []
@@ -63,10 +63,10 @@ async def review(daemon: Daemon, request: recheck_pb2.ReviewRequest) -> recheck_
     return reply
 
 
-async def inspect(daemon: Daemon, checkout: Checkout, finding: Finding) -> pb.InspectReply:
-    view, partners = await _describe(daemon, checkout, finding)
+async def inspect(checkout: Checkout, finding: Finding) -> pb.InspectReply:
+    view, partners = await _describe(checkout, finding)
     if view.state == State.STALE.word and not view.elsewhere:
-        reviewer = Reviewer(checkout, daemon.parser)
+        reviewer = Reviewer(checkout)
         sources = await reviewer.sources(finding)
         exhibits = await reviewer.exhibits(finding, changed(sources))
         is_whole = _add_changes(view, sources, exhibits)
@@ -82,9 +82,9 @@ async def inspect(daemon: Daemon, checkout: Checkout, finding: Finding) -> pb.In
     return pb.InspectReply(notice=NOTICE, findings=findings, total=len(findings))
 
 
-async def _describe(daemon: Daemon, checkout: Checkout, finding: Finding) -> _Described:
+async def _describe(checkout: Checkout, finding: Finding) -> _Described:
     await checkout.state(finding)
-    place = (await elsewhere.among(daemon, checkout, [finding])).get(finding)
+    place = (await elsewhere.among(checkout, [finding])).get(finding)
 
     def describe(gate: Gate) -> _Described:
         state = gate.state(finding)

@@ -33,7 +33,7 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
         request.if_version,
     )
     proof = await joined.proof(request.proof.as_is, request.proof.read_since_ns)
-    draft, notes = await recording.draft(joined.call, daemon.parser, typed, proof)
+    draft, notes = await recording.draft(joined.call, typed, proof)
     citations = await reviews.checked_citations(joined.call, request, draft.claim.statement)
     written = await recording.commit(joined.call.checkout, draft, citations)
     reply = await _reply(joined, written._replace(notes=notes + written.notes))
@@ -48,9 +48,7 @@ async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
     joined = await calls.join(daemon, request, [source.path for source in request.sources])
     checkout, sources = joined.call.checkout, _cited(request.sources)
     proof = await joined.proof(request.as_is)
-    outcomes, notes = await confirming.confirm(
-        joined.call, daemon.parser, proof, ids, sources, request.cues
-    )
+    outcomes, notes = await confirming.confirm(joined.call, proof, ids, sources, request.cues)
     if request.cues or not request.ids:
         if isinstance(written := outcomes[ids[0]], Refusal):
             raise written

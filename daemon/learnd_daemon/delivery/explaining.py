@@ -7,13 +7,14 @@ import numpy as np
 from msgspec import Struct
 
 from learnd_daemon.delivery import queries
-from learnd_daemon.delivery.queries import Machine, Query
+from learnd_daemon.delivery.queries import Query
 from learnd_daemon.delivery.selection import Selection
 from learnd_daemon.freshness.gate import Gate
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
+from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.workspaces.checkout import Checkout
 
 _BEST = 15
@@ -44,13 +45,17 @@ class Explanation(Struct):
 
 
 async def explain(
-    machine: Machine, checkout: Checkout, query: Query, chosen: Selection, ids: Sequence[str]
+    meanings: Meanings | None,
+    checkout: Checkout,
+    query: Query,
+    chosen: Selection,
+    ids: Sequence[str],
 ) -> Explanation:
     """`chosen` is the answer to `query`. `ids` are explained even if they did not match."""
     asked_about, refusals = queries.find(checkout, ids)
     if refusals:
         raise refusals[0]
-    ranked = await queries.rank(machine, checkout, query._replace(scope="/"))
+    ranked = await queries.rank(meanings, checkout, query._replace(scope="/"))
     explainer = _Explainer(checkout, query, ranked, chosen)
     return await checkout.gated(lambda gate: explainer.explain(gate, asked_about))
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Container, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.delivery import choosing
@@ -23,13 +23,6 @@ from learnd_daemon.workspaces.named_files import files_named, split_paths
 _CHARS_PER_FULL_PLACE = 2_000
 _SECONDS_FOR_GIT = 2.0
 _MOST_IDS = 100
-
-
-class Machine(elsewhere.Machine, Protocol):
-    """What this module needs of the daemon."""
-
-    @property
-    def meanings(self) -> Meanings | None: ...
 
 
 class Query(NamedTuple):
@@ -53,17 +46,17 @@ async def read(call: Call, intent: str, paths: Sequence[str], scope: str, max_to
     return await disk.run(call.place.root, look_up, also=[*paths, scope])
 
 
-async def rank(machine: Machine, checkout: Checkout, query: Query) -> Ranked:
+async def rank(meanings: Meanings | None, checkout: Checkout, query: Query) -> Ranked:
     ranking = checkout.workspace.ranking
     ranked = ranking.rank(query.intent, query.files, query.scope)
-    if machine.meanings and query.intent:
-        by_meaning = await machine.meanings.rank(ranking, query.intent, ranked)
+    if meanings and query.intent:
+        by_meaning = await meanings.rank(ranking, query.intent, ranked)
         return ranking.within(by_meaning, query.scope)
     return ranked
 
 
 async def best_of(
-    machine: Machine, checkout: Checkout, ranked: Ranked, budget: int, given: Container[str]
+    checkout: Checkout, ranked: Ranked, budget: int, given: Container[str]
 ) -> Selection:
     """Those whose ids are in `given` keep their place, but are only named."""
     full = max(choosing.USUAL.full, budget // _CHARS_PER_FULL_PLACE)
@@ -72,10 +65,8 @@ async def best_of(
         lambda gate: choosing.choose(checkout, gate, ranked, budget, given, tiers)
     )
     if stale := [entry.id for entry in chosen.held if entry.reason == State.STALE.word]:
-        foreign = await _of_other_branches(machine, checkout, stale)
+        foreign = await _of_other_branches(checkout, stale)
         chosen.held = [entry for entry in chosen.held if entry.id not in foreign]
-    if not checkout.ledger.findings and (hint := await machine.registry.join_hint(checkout)):
-        chosen.add_note(hint)
     return chosen
 
 
@@ -103,11 +94,11 @@ def find(checkout: Checkout, ids: Sequence[str]) -> tuple[list[Finding], list[Re
     return found, refusals
 
 
-async def _of_other_branches(machine: Machine, checkout: Checkout, ids: list[str]) -> list[str]:
+async def _of_other_branches(checkout: Checkout, ids: list[str]) -> list[str]:
     """Those of these stale findings that nobody here should confirm: all, if git cannot say."""
     stale = [checkout.ledger.by_id[id_] for id_ in ids]
     with contextlib.suppress(TimeoutError, Refusal):
         async with asyncio.timeout(_SECONDS_FOR_GIT):
-            places = await elsewhere.among(machine, checkout, stale, in_a_hurry=True)
+            places = await elsewhere.among(checkout, stale, in_a_hurry=True)
             return [finding.id for finding in places]
     return ids

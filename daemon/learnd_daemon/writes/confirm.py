@@ -13,7 +13,6 @@ from learnd_daemon.model.events import Event, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.recording import Decision
 from learnd_daemon.model.text import quoted
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call, Checkout
 from learnd_daemon.writes.proof import Citing, Proof, Prover
 from learnd_daemon.writes.sources import Cited, Examined, Examiner
@@ -23,7 +22,6 @@ from learnd_proto.spelling import source_label
 
 async def confirm(
     call: Call,
-    parser: SymbolParser,
     proof: Proof,
     ids: Sequence[str],
     sources: Sequence[Cited],
@@ -32,7 +30,7 @@ async def confirm(
     """Confirm those that can be, in one transaction. Gives each outcome, and notes on the whole."""
     limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
     limits.at_most(len(sources), limits.CONFIRMED_AT_ONCE, "sources")
-    checkout, examiner, moves = call.checkout, Examiner(call, parser), Moves(call.checkout, parser)
+    checkout, examiner, moves = call.checkout, Examiner(call), Moves(call.checkout)
     checked_cues, given = authoring.checked_cues(cues), await examiner.locate(sources)
     if len(ids) > 1:  # Lines would point every finding on a file at the same place.
         given = [cited._replace(lines=None) for cited in given]

@@ -11,7 +11,6 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Claim, Event, Source, Verdict, text_hash
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.recording import Decision, Draft
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call, Checkout
 from learnd_daemon.writes.confirm import cite_again, notes_on, recorded_sources, whereabouts
 from learnd_daemon.writes.proof import Citing, Proof, Prover
@@ -33,9 +32,7 @@ class Record(NamedTuple):
     if_version: str = ""
 
 
-async def draft(
-    call: Call, parser: SymbolParser, typed: Record, proof: Proof
-) -> tuple[Draft, list[str]]:
+async def draft(call: Call, typed: Record, proof: Proof) -> tuple[Draft, list[str]]:
     """The record, checked and with its evidence, and notes for the caller. Stores nothing."""
     checkout, ledger, place = call.checkout, call.checkout.ledger, call.place
     old = authoring.live(ledger.find(typed.replaces_id)) if typed.replaces_id else None
@@ -44,7 +41,7 @@ async def draft(
     limits.at_most(len(typed.sources), limits.SOURCES, "sources")
     if not typed.sources and not old:
         raise Refusal(Code.INVALID_ARGUMENT, "A finding needs a source. Cite the code it rests on.")
-    examiner, moves = Examiner(call, parser), Moves(checkout, parser)
+    examiner, moves = Examiner(call), Moves(checkout)
     given = await examiner.locate(typed.sources)
     if old and all(_is_only_proof(cited, old) for cited in given):
         citings = await cite_again(checkout, examiner, moves, old, given)

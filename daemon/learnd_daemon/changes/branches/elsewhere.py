@@ -8,15 +8,12 @@ shallow clone, the finding counts as ours. Nothing that is delivered depends on 
 
 import asyncio
 from collections.abc import Iterable
-from typing import Protocol
 
 from learnd_daemon.changes.branches.places import Case, Places
 from learnd_daemon.model.events import Evidence
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
-from learnd_daemon.workspaces.registry import Registry
 
 
 class _Latest:
@@ -25,18 +22,8 @@ class _Latest:
     places: Places | None = None
 
 
-class Machine(Protocol):
-    """What this module needs of the daemon."""
-
-    @property
-    def registry(self) -> Registry: ...
-
-    @property
-    def parser(self) -> SymbolParser: ...
-
-
 async def among(
-    machine: Machine, checkout: Checkout, findings: Iterable[Finding], in_a_hurry: bool = False
+    checkout: Checkout, findings: Iterable[Finding], in_a_hurry: bool = False
 ) -> dict[Finding, str]:
     """Those of `findings` that are stale because they describe another branch's code.
 
@@ -47,16 +34,12 @@ async def among(
     stale = [finding for finding in findings if checkout.index.state(finding) is State.STALE]
     if not (stale and checkout.entry.object_format):
         return {}
-    others = [
-        other
-        for other in machine.registry.open.values()
-        if other.workspace is checkout.workspace and other is not checkout
-    ]
+    others = checkout.siblings()
     cases = {f: [_case(checkout, others, e) for e in checkout.judge.surviving(f)] for f in stale}
     latest = checkout.part(_Latest)
     places = latest.places
     if places is None or not await places.is_current():
-        places = latest.places = Places(checkout.entry.root, machine.parser)
+        places = latest.places = Places(checkout.entry.root, checkout.parser)
     if new := [case for some in cases.values() for case in some if case.key not in places.by_case]:
         if in_a_hurry and places.is_busy():
             raise TimeoutError

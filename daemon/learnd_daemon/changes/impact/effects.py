@@ -15,7 +15,6 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD, Judge, State
 from learnd_daemon.model.text import is_plain, quoted
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call, Checkout
 from learnd_daemon.workspaces.named_files import files_named
 
@@ -77,16 +76,13 @@ async def resting_on(call: Call, typed: Sequence[str]) -> list[Finding]:
     return await disk.run(call.place.root, find, also=typed)
 
 
-async def of_diff(checkout: Checkout, parser: SymbolParser, diff: str) -> Impact:
+async def of_diff(checkout: Checkout, diff: str) -> Impact:
     """`diff` is as for git: REV against the work tree, A..B or A...B."""
     ledger = checkout.ledger
     if not checkout.entry.object_format:
         raise Refusal(Code.NOT_FOUND, "This is no git checkout, so it has no diff. Give paths.")
     old, new = await _commits(checkout.entry.root, diff.strip())
-    before, after = (
-        Snapshot(checkout, parser, old),
-        Snapshot(checkout, parser, new) if new else None,
-    )
+    before, after = (Snapshot(checkout, old), Snapshot(checkout, new) if new else None)
     sides = [before, after] if after else [before]
     for side in sides:
         await side.load()
@@ -160,11 +156,11 @@ async def _commit(root: str, name: str) -> str:
     )
 
 
-async def moved_to(call: Call, parser: SymbolParser, typed: Sequence[str]) -> list[Finding]:
+async def moved_to(call: Call, typed: Sequence[str]) -> list[Finding]:
     """The stale findings whose code has moved into those files or folders. Sweep first."""
     checkout = call.checkout
     named = await disk.run(call.place.root, lambda: set(map(call.place.path, typed)), also=typed)
-    judge, moves, found = checkout.judge, Moves(checkout, parser), []
+    judge, moves, found = checkout.judge, Moves(checkout), []
     gone = [
         (finding, source)
         for finding in checkout.index.findings_in([State.STALE])

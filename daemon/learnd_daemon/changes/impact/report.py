@@ -19,7 +19,6 @@ from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.lines import ALL, Row
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import clean
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_proto.spelling import source_label
 
@@ -37,8 +36,8 @@ _MARKUP = re.compile(r"[&<>\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(")
 _TRIGGER = re.compile(r"@|(?:#|!|GH-)(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)", re.IGNORECASE)
 
 
-async def markdown(checkout: Checkout, parser: SymbolParser, impact: Impact) -> str:
-    judge, held, report = impact.judge, impact.held, _Report(checkout, parser, impact)
+async def markdown(checkout: Checkout, impact: Impact) -> str:
+    judge, held, report = impact.judge, impact.held, _Report(checkout, impact)
     doubts = {finding: _doubt(impact, finding) for finding in held}
     likeliest = sorted(filter(doubts.get, held), key=lambda finding: -doubts[finding])
     replaced = [finding for finding in impact.doubted if judge.state(finding) is State.REPLACED]
@@ -76,10 +75,9 @@ def _doubt(impact: Impact, finding: Finding) -> float:
 class _Report:
     """Grows paragraph by paragraph, and reads no file for those that will not fit."""
 
-    def __init__(self, checkout: Checkout, parser: SymbolParser, impact: Impact) -> None:
+    def __init__(self, checkout: Checkout, impact: Impact) -> None:
         self.text = ""
         self._checkout = checkout
-        self._parser = parser
         self._impact = impact
         self._quoted: set[tuple[str, Row]] = set()
         """The first row of each hunk that is in the report, since many findings share one."""
@@ -167,7 +165,7 @@ class _Report:
         # What git stores of a filtered file, such as an LFS pointer, is not the cited text.
         if b"\0" in old + new or files.fingerprint(old) != before.judge.reading(path).fingerprint:
             return []
-        return await Comparison(self._checkout, self._parser, path, new).hunks(old, [each])
+        return await Comparison(self._checkout, path, new).hunks(old, [each])
 
 
 def _statement(finding: Finding) -> str:

@@ -13,7 +13,6 @@ from learnd_daemon.model.events import Evidence, Source
 from learnd_daemon.model.readings import Reading
 from learnd_daemon.model.states import Judge
 from learnd_daemon.model.text import quoted
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
 _BLOBS_AT_ONCE = 200
@@ -22,12 +21,11 @@ _BLOBS_AT_ONCE = 200
 class Snapshot:
     """One commit. Its `judge` knows the paths that were `read`, and takes all others as on disk."""
 
-    def __init__(self, checkout: Checkout, parser: SymbolParser, commit: str) -> None:
+    def __init__(self, checkout: Checkout, commit: str) -> None:
         self.commit = commit
         self.judge = Judge(checkout.ledger, self._reading)
         self._checkout = checkout
         self._root = checkout.entry.root
-        self._parser = parser
         self._tree: dict[str, tuple[str, str]] = {}
         self._readings: dict[str, Reading] = {}
 
@@ -91,8 +89,8 @@ class Snapshot:
         today, reading = self._checkout.judge.reading(path), Reading(files.fingerprint(data))
         if reading.fingerprint == today.fingerprint:
             return today
-        ledger = self._checkout.ledger
-        return await complete(self._parser, ledger, self._root, path, data, reading)
+        parser, ledger = self._checkout.parser, self._checkout.ledger
+        return await complete(parser, ledger, self._root, path, data, reading)
 
     async def _without_text(self, path: str, blob: str) -> Reading:
         if await git.object_ids(self._root, [blob], "blob") == [blob]:

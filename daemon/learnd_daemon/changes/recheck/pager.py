@@ -17,7 +17,6 @@ from learnd_daemon.changes.recheck.sections import Section
 from learnd_daemon.changes.recheck.selection import Selection, in_reading_order
 from learnd_daemon.changes.review.reviewer import Reviewer
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
 _MOST_CURSORS = 64
@@ -36,12 +35,12 @@ class _Cursors(OrderedDict[str, _Place]):
     """One checkout's, oldest first."""
 
 
-async def first_page(checkout: Checkout, parser: SymbolParser, selection: Selection) -> Page:
+async def first_page(checkout: Checkout, selection: Selection) -> Page:
     ordered = selection._replace(findings=in_reading_order(checkout, selection.findings))
-    return await _page(checkout, parser, _Place(ordered))
+    return await _page(checkout, _Place(ordered))
 
 
-async def next_page(checkout: Checkout, parser: SymbolParser, cursor: str) -> Page:
+async def next_page(checkout: Checkout, cursor: str) -> Page:
     place = checkout.part(_Cursors).get(cursor.strip())
     if place is None:
         raise Refusal(
@@ -50,14 +49,14 @@ async def next_page(checkout: Checkout, parser: SymbolParser, cursor: str) -> Pa
             "what was confirmed will not come back.",
         )
     await checkout.sweep()
-    return await _page(checkout, parser, place)
+    return await _page(checkout, place)
 
 
-async def _page(checkout: Checkout, parser: SymbolParser, start: _Place) -> Page:
+async def _page(checkout: Checkout, start: _Place) -> Page:
     findings, elsewhere = start.selection
     position, shown = start.position, set(start.shown)
     page = Page(len(findings), elsewhere, is_explained=position > 0)
-    async for section in sections.of_each(Reviewer(checkout, parser), findings[position:]):
+    async for section in sections.of_each(Reviewer(checkout), findings[position:]):
         if findings[position].id not in shown and not _fill(page, section, shown):
             cursors = checkout.part(_Cursors)
             page.next_cursor = secrets.token_hex(4)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from learnd_daemon.changes.branches import elsewhere
-from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import HELD
@@ -20,9 +19,7 @@ class Selection(NamedTuple):
     """How many stale findings were left out as another branch's."""
 
 
-async def to_recheck(
-    machine: Machine, checkout: Checkout, among: Iterable[Finding] | None = None
-) -> Selection:
+async def to_recheck(checkout: Checkout, among: Iterable[Finding] | None = None) -> Selection:
     """Those that can be judged in this checkout, in the order of `among`."""
     await checkout.sweep()
     if among is None:
@@ -33,7 +30,7 @@ async def to_recheck(
         if checkout.index.state(finding).held
         and not reasons.is_outside_sparse(checkout.judge, finding)
     ]
-    foreign = await elsewhere.among(machine, checkout, held)
+    foreign = await elsewhere.among(checkout, held)
     return Selection([finding for finding in held if finding not in foreign], len(foreign))
 
 

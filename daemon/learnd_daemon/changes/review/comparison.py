@@ -14,7 +14,6 @@ from learnd_daemon.freshness.completing import sources_in
 from learnd_daemon.model.lines import Row, Span, compare, numbers, spans
 from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import clean
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
 _TITLE_CHARS = 80
@@ -28,13 +27,13 @@ _Outline = Collection[tuple[str, Span]]
 class Comparison:
     """One file as it is after a change."""
 
-    def __init__(self, checkout: Checkout, parser: SymbolParser, path: str, data: bytes) -> None:
+    def __init__(self, checkout: Checkout, path: str, data: bytes) -> None:
         self.path = path
         self.data = data
         self.text = files.with_lf(data)
         self.fingerprint = files.fingerprint(self.text)
         self._lines = texts.lines(data)
-        self._parser = parser
+        self._parser = checkout.parser
         self._ledger = checkout.ledger
         self._root = checkout.entry.root
         self._rows: dict[bytes, list[Row]] = {}

@@ -16,7 +16,6 @@ from learnd_daemon.model import paths
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.lines import Span
 from learnd_daemon.model.readings import Reading
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
 # The share of lines that git asks of a renamed file.
@@ -49,10 +48,9 @@ def is_gone(source: Source, reading: Reading) -> bool:
 class Moves:
     """Looks for moves in one checkout. It remembers what git said, so make one for each request."""
 
-    def __init__(self, checkout: Checkout, parser: SymbolParser) -> None:
+    def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._root = checkout.entry.root
-        self._parser = parser
         self._listings: dict[tuple[str, ...], list[str]] = {}
         self._files: dict[tuple[str, str], tuple[bytes | None, str]] = {}
         """For each recorded file, its text if git has it, and its path today if it has one."""
@@ -148,7 +146,7 @@ class Moves:
         return found
 
     async def _outline(self, path: str, text: bytes) -> dict[str, Span]:
-        return await self._parser.outline(path, text, owner=self._root) if text else {}
+        return await self._checkout.parser.outline(path, text, owner=self._root) if text else {}
 
     async def _read(self, path: str) -> bytes:
         """With LF line ends. Empty if it cannot or may not be read."""

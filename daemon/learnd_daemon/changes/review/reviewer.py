@@ -19,18 +19,16 @@ from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.lines import Span
 from learnd_daemon.model.states import Judge
 from learnd_daemon.model.text import clean
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Checkout
 
 
 class Reviewer:
     """Works out the reviews of one request, for findings that have just been judged."""
 
-    def __init__(self, checkout: Checkout, parser: SymbolParser) -> None:
+    def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
         self._root = checkout.entry.root
-        self._parser = parser
-        self._moves = Moves(checkout, parser)
+        self._moves = Moves(checkout)
         self._recorded: dict[str, bytes | None] = {}
         self._files: dict[str, Comparison | None] = {}
 
@@ -78,7 +76,7 @@ class Reviewer:
         if path not in self._files:
             self._files[path] = None
             if (data := await texts.today(self._root, path)) is not None:
-                self._files[path] = Comparison(self.checkout, self._parser, path, data)
+                self._files[path] = Comparison(self.checkout, path, data)
         return self._files[path]
 
     async def _of_file(self, target: Target, sources: Sequence[ReviewedSource]) -> Exhibit:
