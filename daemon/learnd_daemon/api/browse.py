@@ -32,7 +32,7 @@ _STATES = {
 async def map_(daemon: Daemon, request: pb.MapRequest) -> pb.MapReply:
     call = await calls.locate(daemon, request)
     folder = await _folder(call, request.folder)
-    area = await coverage.chart(await picture.take(daemon, call.checkout), folder)
+    area = await coverage.chart(await picture.take(call.checkout), folder)
     return pb.MapReply(area=msgspec.to_builtins(area))
 
 
@@ -46,7 +46,7 @@ async def search_(daemon: Daemon, request: pb.SearchRequest) -> pb.SearchReply:
     stems = search.stems_of(clean(request.text[:_TEXT_CHARS]))
     call = await calls.locate(daemon, request)
     filters = search.Filters(states, await _folder(call, request.folder), request.author.strip())
-    taken = await picture.take(daemon, call.checkout)
+    taken = await picture.take(call.checkout)
     results = await search.search(taken, stems, filters)
     longest = results.matches[request.offset : request.offset + _LARGEST_PAGE]
     size = request.page_size or _PAGE

@@ -23,7 +23,7 @@ class Daemon:
         self.database = Database(os.path.join(home, DATABASE), SCHEMA)
         self.parser = SymbolParser()
         self.registry = Registry(self.database, self.parser, config)
-        self.upkeep = Upkeep(home, self)
+        self.upkeep = Upkeep(home)
         self.meanings = Meanings(config.semantic_model) if config.semantic_model else None
         self.hooks = Hooks(home, self.registry, self.meanings, self.upkeep, config.remind)
         self.stopping = asyncio.Event()

@@ -38,7 +38,7 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
     join_hint = await daemon.registry.join_hint(checkout)
     await checkout.sweep()
     uncovered = await busy.uncovered(checkout)
-    ours = await due.held_here(daemon, checkout)
+    ours = await due.held_here(checkout)
     upkeep = await daemon.upkeep.summary(checkout, ours)
     given, reused, characters = checkout.workspace.usage.totals()
     problems = [daemon.database.problem, watcher_problem(checkout), *checkout.stalls()]

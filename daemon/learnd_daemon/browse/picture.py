@@ -53,7 +53,7 @@ class Picture(NamedTuple):
         )
 
 
-async def take(machine: elsewhere.Machine, checkout: Checkout) -> Picture:
+async def take(checkout: Checkout) -> Picture:
     await checkout.sweep()
     stale = checkout.index.findings_in([State.STALE])
-    return Picture(checkout, await elsewhere.among(machine, checkout, stale))
+    return Picture(checkout, await elsewhere.among(checkout, stale))

@@ -7,7 +7,6 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from learnd_daemon.changes.branches import elsewhere
-from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.changes.recheck import selection
 from learnd_daemon.evidence import disk, git
 from learnd_daemon.model import paths
@@ -31,17 +30,17 @@ class Due(NamedTuple):
     waiting: Counter[str]
 
 
-async def held_here(machine: Machine, checkout: Checkout) -> list[Finding]:
+async def held_here(checkout: Checkout) -> list[Finding]:
     """The held findings, less those about another branch's code."""
     await checkout.judge_all()
-    foreign = await elsewhere.among(machine, checkout, checkout.index.findings_in(HELD))
+    foreign = await elsewhere.among(checkout, checkout.index.findings_in(HELD))
     await checkout.judge_all()  # A file may have changed while git was asked.
     return [finding for finding in checkout.index.findings_in(HELD) if finding not in foreign]
 
 
-async def due(machine: Machine, checkout: Checkout, left: Container[str]) -> Due:
+async def due(checkout: Checkout, left: Container[str]) -> Due:
     """`left` has the `version_of` each finding that an earlier run left held."""
-    held = (await selection.to_recheck(machine, checkout)).findings
+    held = (await selection.to_recheck(checkout)).findings
     root = checkout.entry.root
     if await _is_between_states(root):
         return Due([], Counter({"rebase": len(held)}))

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import msgspec
 
 from learnd_daemon import json_files
-from learnd_daemon.changes.branches.elsewhere import Machine
 from learnd_daemon.evidence import head
 from learnd_daemon.index.states import UNJUDGED
 from learnd_daemon.model import reasons
@@ -74,9 +73,8 @@ class _Recent:
 class Upkeep:
     """The upkeep of every workspace. It starts no agent."""
 
-    def __init__(self, home: str, machine: Machine) -> None:
+    def __init__(self, home: str) -> None:
         self._folder = Path(home, "upkeep")
-        self._machine = machine
         self._logbooks: dict[str, Logbook] = {}
         self._left = dict.fromkeys(json_files.load(self._folder / "left.json", _Left).versions)
 
@@ -98,7 +96,7 @@ class Upkeep:
     async def summary(self, checkout: Checkout, held: Sequence[Finding] | None = None) -> Summary:
         """`held` is `due.held_here`, for a caller that has it."""
         if held is None:
-            held = await due.held_here(self._machine, checkout)
+            held = await due.held_here(checkout)
         held = [each for each in held if not reasons.is_outside_sparse(checkout.judge, each)]
         book = self.logbook(checkout)
         total = len(held) + len(checkout.index.slots_in([State.CURRENT]))
@@ -153,7 +151,7 @@ class Upkeep:
 
     async def due(self, checkout: Checkout, left_ids: Sequence[str] = ()) -> due.Due:
         """`left_ids` are findings that an agent has just looked at and left held."""
-        found = await due.due(self._machine, checkout, self._left)
+        found = await due.due(checkout, self._left)
         if left := [finding for finding in found.findings if finding.id in left_ids]:
             self._left |= dict.fromkeys(due.version_of(checkout, finding) for finding in left)
             json_files.save(self._folder / "left.json", _Left(list(self._left)[-_LEFT_KEPT:]))

@@ -29,9 +29,16 @@ class Checkout:
     """One working copy of a workspace's code, with the states that the findings have in it."""
 
     def __init__(
-        self, entry: Registration, workspace: Workspace, parser: SymbolParser, watch: bool
+        self,
+        entry: Registration,
+        workspace: Workspace,
+        parser: SymbolParser,
+        watch: bool,
+        all_open: Collection["Checkout"],
     ) -> None:
         self.entry = entry
+        self.parser = parser
+        self._all_open = all_open
         self.workspace = workspace
         self.ledger = workspace.ledger
         self.index = StateIndex(workspace.ledger)
@@ -50,6 +57,10 @@ class Checkout:
         if kind not in self._parts:
             self._parts[kind] = kind()
         return cast(T, self._parts[kind])
+
+    def siblings(self) -> list["Checkout"]:
+        """The other open checkouts of its workspace."""
+        return [c for c in self._all_open if c.workspace is self.workspace and c is not self]
 
     def is_gone(self) -> bool:
         """Whether its folder is gone. On a remote mount, that is the word of the last look."""

@@ -305,7 +305,7 @@ class Registry:
         )
 
     def _start(self, entry: Registration, workspace: Workspace) -> Checkout:
-        checkout = Checkout(entry, workspace, self._parser, self._config.watch)
+        checkout = Checkout(entry, workspace, self._parser, self._config.watch, self.open.values())
         # Being reopened is no use of it, or a daemon that restarts daily would never let go.
         checkout.used_at = entry.used_at
         self.open[entry.identity], self._callers[entry.identity] = checkout, WeakSet()

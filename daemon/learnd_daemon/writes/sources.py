@@ -19,7 +19,6 @@ from learnd_daemon.model.lines import count as line_count
 from learnd_daemon.model.readings import narrowed
 from learnd_daemon.model.symbols import Symbol
 from learnd_daemon.model.text import quoted
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces.checkout import Call
 from learnd_proto.framing import restored
 
@@ -55,9 +54,8 @@ class Examined(NamedTuple):
 class Examiner:
     """For one request. It reads each file, and runs each search, once."""
 
-    def __init__(self, call: Call, parser: SymbolParser) -> None:
+    def __init__(self, call: Call) -> None:
         self._checkout, self._place = call
-        self._parser = parser
         self._files: dict[str, tuple[files.Content, int]] = {}
         self._searches: dict[tuple[str, str], Examined] = {}
 
@@ -113,7 +111,7 @@ class Examiner:
         text, symbol, note = files.with_lf(data), None, ""
         if cited.symbol:
             symbol, note = await choose_symbol(
-                self._parser,
+                self._checkout.parser,
                 cited.path,
                 text,
                 cited.symbol,
