@@ -5,16 +5,15 @@ Names load on first use, because `learnd hook` passes through here and cannot af
 
 TYPE_CHECKING = False  # Importing typing would cost a hook a tenth of its time.
 if TYPE_CHECKING:
-    from learnd._async_client import AsyncClient
-    from learnd._client import Client
+    from learnd._clients import AsyncClient, Client
     from learnd._errors import Refusal
     from learnd._messages import to_dict
 
 __all__ = ["AsyncClient", "Client", "Refusal", "to_dict"]
 
 _MODULES = {
-    "AsyncClient": "_async_client",
-    "Client": "_client",
+    "AsyncClient": "_clients",
+    "Client": "_clients",
     "Refusal": "_errors",
     "to_dict": "_messages",
 }

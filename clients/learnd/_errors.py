@@ -18,18 +18,20 @@ class Refusal(Exception):
         """The cause, then the next step."""
 
 
-def refusal_of(error: grpc.RpcError) -> Refusal | None:
-    """None where the daemon was not reached, or went away before it answered."""
+def raise_if_refused(error: grpc.RpcError) -> None:
+    """Returns only where the daemon was not reached, or went away before it answered."""
     if said := _DETAILS.fullmatch(error.details() or ""):
-        return Refusal(said[1], said[2])
+        raise Refusal(said[1], said[2]) from None
     match error.code():
         case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
-            return None
+            return
         case grpc.StatusCode.RESOURCE_EXHAUSTED:
-            return Refusal("limit_exceeded", "The request is larger than 4 MiB. Send less.")
+            code, message = "limit_exceeded", "The request is larger than 4 MiB. Send less."
         case grpc.StatusCode.DEADLINE_EXCEEDED:
-            return Refusal("unavailable", "The daemon did not answer in time. Run `learnd doctor`.")
-    return Refusal("unavailable", f"{error.details()}. Run `learnd doctor`.")
+            code, message = "unavailable", "The daemon did not answer in time. Run `learnd doctor`."
+        case _:
+            code, message = "unavailable", f"{error.details()}. Run `learnd doctor`."
+    raise Refusal(code, message) from None
 
 
 def unreachable() -> Refusal:

@@ -1,120 +1,75 @@
-"""Lets each call be written once, as a function that builds its request, for both clients."""
+"""Lets each call be declared once, for the blocking and the asyncio client alike."""
 
-import copy
 import functools
+import inspect
 import os
-from collections.abc import Callable, Coroutine
-from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
+from google.protobuf import descriptor_pool
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
 from learnd._errors import Refusal
-from learnd_proto.home import home as default_home
-from learnd_proto.v1 import learnd_pb2 as pb
 
 P = ParamSpec("P")
-R = TypeVar("R", bound=Message)
-ATTEMPTS = 3
-"""Every write is idempotent, so a call that loses its daemon is simply made again."""
+R = TypeVar("R", bound=Message, covariant=True)
+Fields = dict[str, Any]
 
 
-class Base:
-    """What the blocking and the asyncio client share: whose calls they make, and where to."""
-
-    def __init__(
-        self,
-        cwd: str | os.PathLike[str] = ".",
-        *,
-        home: str | os.PathLike[str] | None = None,
-        timeout: float | None = 120,
-        passive: bool = False,
-    ) -> None:
-        """Acts on the checkout around `cwd`. The first call starts the daemon if none runs.
-
-        A `passive` client never starts it.
-        """
-        self.passive = passive
-        self.cwd = os.path.abspath(cwd)
-        self.home = os.path.abspath(home) if home else default_home()
-        self.timeout = timeout
-        self._link = Link()
-        self._caller: tuple[pb.Caller, str] | None = None
-
-    def at(self, cwd: str | os.PathLike[str]) -> Self:
-        """A client for another checkout, on the same connection."""
-        other = copy.copy(self)
-        other.cwd = os.path.abspath(os.path.join(self.cwd, os.path.expanduser(cwd)))
-        return other
-
-    def on_behalf_of(self, caller: pb.Caller, cwd: str = "") -> Self:
-        """A client for one tool call of an agent. Without `cwd`, the daemon picks the checkout."""
-        other = self.at(cwd)
-        other._caller = caller, os.path.expanduser(cwd)
-        return other
-
-    def _address(self, request: Any) -> None:
-        fields = request.DESCRIPTOR.fields_by_name
-        if self._caller and "caller" in fields:
-            request.caller.CopyFrom(self._caller[0])
-            request.cwd = self._caller[1]
-        elif "cwd" in fields:
-            request.cwd = self.cwd
-
-    def _call(self, path: str, request: Message, reply: type[Message]) -> Any:
-        raise NotImplementedError
-
-
-class Blocking(Base):
+class Blocking:
     """A client whose calls return their replies."""
 
 
-class Awaiting(Base):
+class Awaiting:
     """A client whose calls return coroutines."""
 
 
-class Link:
-    """A channel, and the methods bound to it so far."""
-
-    def __init__(self) -> None:
-        self.channel: Any = None
-        self.methods: dict[str, Any] = {}
-
-    def attach(self, channel: Any) -> None:
-        self.channel, self.methods = channel, {}
-
-    def method(self, path: str, reply: type[Message]) -> Any:
-        methods = self.methods  # Another thread may attach a new channel meanwhile.
-        if path not in methods:
-            methods[path] = self.channel.unary_unary(
-                path, lambda request: request.SerializeToString(), reply.FromString
-            )
-        return methods[path]
-
-
-class Method(Generic[P, R]):
-    """One call, which blocks or is awaited, as its client does."""
-
-    def __init__(self, path: str, reply: type[R], build: Callable[P, Message]) -> None:
-        @functools.wraps(build)
-        def call(client: Base, /, *args: P.args, **kwargs: P.kwargs) -> Any:
-            try:
-                request = build(*args, **kwargs)
-                client._address(request)
-            except ValueError as error:  # A number out of range, or text that is not Unicode.
-                raise Refusal("invalid_argument", f"{ascii(str(error))[1:-1][:200]}.") from None
-            return client._call(path, request, reply)
-
-        self._call = call
-        self.__doc__ = build.__doc__
+class Method(Protocol[P, R]):
+    """A call as a type checker sees it: it blocks or is awaited, as its client does."""
 
     @overload
     def __get__(self, client: Blocking, owner: object) -> Callable[P, R]: ...
     @overload
     def __get__(self, client: Awaiting, owner: object) -> Callable[P, Coroutine[Any, Any, R]]: ...
-    def __get__(self, client: Any, owner: object) -> Any:
-        return self if client is None else functools.partial(self._call, client)
 
 
-def method(name: str, reply: type[R]) -> Callable[[Callable[P, Message]], Method[P, R]]:
-    """`name` is `Service/Method`. It goes over `@staticmethod`."""
-    return lambda build: Method(f"/learnd_proto.v1.{name}", reply, build)
+def method(
+    name: str, reply: type[R]
+) -> Callable[[Callable[Concatenate[Any, P], Fields | None]], Method[P, R]]:
+    """Makes a declaration call the daemon's `Service.Method`.
+
+    Each argument that is given fills the request's field of its name, if there is one. The
+    declaration's body may return the fields that take more working out.
+    """
+    rpc = descriptor_pool.Default().FindMethodByName(f"learnd_proto.v1.{name}")
+    path, fields = f"/{rpc.containing_service.full_name}/{rpc.name}", rpc.input_type.fields_by_name
+    request_type = GetMessageClass(rpc.input_type)
+
+    def decorate(declared: Callable[Concatenate[Any, P], Fields | None]) -> Method[P, R]:
+        signature = inspect.signature(declared)
+        _, *names = signature.parameters
+
+        @functools.wraps(declared)
+        def call(client: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+            given = dict(zip(names, args, strict=False)) | kwargs
+            try:
+                values = declared(client, *args, **kwargs) or {}
+                for key, value in given.items():
+                    if key in fields and key not in values:
+                        values[key] = listed(value) if fields[key].is_repeated else value
+                request = request_type(**values, **client._address(fields))
+            except ValueError as error:  # A number out of range, or text that is not Unicode.
+                raise Refusal("invalid_argument", f"{ascii(str(error))[1:-1][:200]}.") from None
+            return client._call(path, request, reply)
+
+        vars(call)["__signature__"] = signature.replace(return_annotation=reply)  # For `help`.
+        return cast(Method[P, R], call)
+
+    return decorate
+
+
+def listed(given: Any) -> list[Any]:
+    """One value stands for a list of one, and a path for its string."""
+    values = [given] if isinstance(given, str | int | Mapping | os.PathLike) else given or ()
+    return [os.fspath(value) if isinstance(value, os.PathLike) else value for value in values]

@@ -1,4 +1,7 @@
 import asyncio
+import inspect
+import pydoc
+from pathlib import Path
 
 import grpc
 import pytest
@@ -18,6 +21,32 @@ CART = "src/pay/cart.py"
 
 def test_every_export_loads():
     assert [getattr(learnd, name).__name__ for name in learnd.__all__] == learnd.__all__
+
+
+def test_help_gives_each_calls_arguments_and_reply():
+    shown = pydoc.plain(pydoc.render_doc(learnd.Client))
+    assert "retract(self, id: str) -> learnd_proto.v1.learnd_pb2.WriteReply" in shown
+
+
+def test_every_argument_reaches_the_request(monkeypatch):
+    monkeypatch.setattr(learnd.Client, "_call", lambda _, path, request, reply: request)
+    client, worked_out = learnd.Client("/"), set()
+    for name, call in inspect.getmembers(learnd.Client, lambda m: hasattr(m, "__wrapped__")):
+        _, *parameters = inspect.signature(call).parameters.values()
+        needed = [p for p in parameters if p.default is p.empty]
+        blanks = [p.annotation() if inspect.isclass(p.annotation) else [] for p in needed]
+        fields = call(
+            client, *([None] if name == "set_upkeep" else blanks)
+        ).DESCRIPTOR.fields_by_name
+        worked_out |= {f"{name} {p.name}" for p in parameters if p.name not in fields}
+    assert worked_out == {"record read_since", "record as_is", "undo since", "undo until"}
+
+    request = client.record("tax", "A fifth.", Path(CART), cues="too dear", read_since=2)
+    assert [source.path for source in request.sources] == [CART]
+    assert (list(request.cues), request.proof.read_since_ns) == (["too dear"], 2 * 10**9)
+    assert client.undo(since=1, until=2).until_ms == 2_000
+    assert client.import_events([]).first_line == 1
+    assert list(client.review_history(pulls=7, paths=Path(CART)).pulls) == ["7"]
 
 
 def test_the_async_client_records_streams_and_outlives_its_daemon(own_home, repo):

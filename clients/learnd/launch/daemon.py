@@ -40,11 +40,15 @@ def target(folder: str) -> str:
         return home.grpc_target(folder)
 
 
+def channel(folder: str) -> grpc.Channel:
+    return grpc.insecure_channel(target(folder), CHANNEL_OPTIONS)
+
+
 def hello(folder: str) -> pb.HelloReply | None:
     """Who answers in `folder`, if anyone does. Starts nothing."""
-    with grpc.insecure_channel(target(folder), CHANNEL_OPTIONS) as channel:
+    with channel(folder) as connection:
         try:
-            return LearndStub(channel).Hello(pb.HelloRequest(), timeout=10)
+            return LearndStub(connection).Hello(pb.HelloRequest(), timeout=10)
         except grpc.RpcError as error:
             if error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
                 _refuse_if_sandboxed(folder)
@@ -82,9 +86,8 @@ def stop(folder: str) -> bool:
             if time.monotonic() > deadline:
                 raise _stuck(folder, "stop")
             if (running := hello(folder)) and not asked:
-                channel = grpc.insecure_channel(target(folder), CHANNEL_OPTIONS)
-                with channel, contextlib.suppress(grpc.RpcError):
-                    LearndStub(channel).Stop(pb.StopRequest(), timeout=5)
+                with channel(folder) as connection, contextlib.suppress(grpc.RpcError):
+                    LearndStub(connection).Stop(pb.StopRequest(), timeout=5)
                     asked = running
             elif running and running != asked:
                 break  # Another client has started the next one.
