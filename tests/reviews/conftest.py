@@ -83,9 +83,13 @@ class User:
 
     def read(self, citations=(), seconds=DEADLINE, **asked):
         """A page, and what reading it showed of `citations`."""
-        question, tracker = history.Question(**asked), citing.CitationTracker(citations)
-        page = self._run(lambda project: history.search(project, question, tracker), seconds)
-        return page, tracker.seen
+        question = history.Question(**asked)
+
+        async def read(project):
+            reader = citing.Reader(project, citations)
+            return await history.Search(reader, question).run(), reader.seen
+
+        return self._run(read, seconds)
 
     def search(self, **asked):
         return self.read(**asked)[0]
@@ -106,5 +110,6 @@ class User:
         return [comment.citation for one in discussions for comment in one.comments]
 
     def check(self, citations, statement="A conclusion in other words."):
-        tracker = citing.CitationTracker(())
-        return self._run(lambda project: citing.check(project, citations, [statement], tracker))
+        return self._run(
+            lambda project: citing.check(citing.Reader(project, ()), citations, [statement])
+        )

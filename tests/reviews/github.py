@@ -142,7 +142,7 @@ class Request(NamedTuple):
     url: str
     token: str
     operation: str
-    variables: dict
+    query: str
 
 
 class Reply(NamedTuple):
@@ -161,6 +161,7 @@ class GitHub:
         self.members = set()
         """Private members of every organisation, whom only a direct question reveals."""
         self.requests = []
+        self.searches = []
         self.faults = []
         """Queries that the real GitHub would have rejected."""
         self.hung_up = threading.Event()
@@ -191,7 +192,7 @@ class GitHub:
         self.faults += graphql.validate(schema(), document)
         if operation.operation is not graphql.OperationType.QUERY:
             self.faults.append("not read-only")
-        self.requests.append(Request(url, token, operation.name.value, request["variables"]))
+        self.requests.append(Request(url, token, operation.name.value, request["query"]))
         if not token:
             return Reply(401, {"message": "Requires authentication"})
         if (script := self._replies.get(operation.name.value)) and (reply := script.pop(0)):
@@ -199,7 +200,7 @@ class GitHub:
         root = {
             name: getattr(self, f"_{name}") for name in ("repository", "node", "search", "user")
         }
-        result = graphql.execute_sync(schema(), document, root, None, request["variables"])
+        result = graphql.execute_sync(schema(), document, root)
         body = {"data": result.data}
         for error in result.errors or ():
             if not isinstance(error.original_error, Problem):
@@ -223,6 +224,7 @@ class GitHub:
         return {"organization": {"id": "O1"} if login in self.members else None}
 
     def _search(self, info, query, type, **page):
+        self.searches.append(query)
         tokens = re.findall(r'"[^"]*"|\S+', query)
         assert "OR" not in tokens, "advanced search would drop the qualifiers after it"
         words = [token.strip('"') for token in tokens if not re.match(r"\w+:", token)]

@@ -1,6 +1,7 @@
 """Whose comments are left out, when searching and when citing."""
 
 import hashlib
+import re
 
 import pytest
 
@@ -73,9 +74,8 @@ def test_private_members_are_kept(user, shop, github):
     kept = page.discussions[0].comments
     assert [one.author for one in kept] == ["pusher", "merger", "reader", "ann", "ann"]
     assert counts(page) == {"external": 1}
-    assert [sorted(one.variables.values()) for one in github.asked("Members")] == [
-        ["eve", "reader"]
-    ]
+    (asked,) = github.asked("Members")
+    assert sorted(re.findall(r'user\(login: "(\w+)"', asked.query)) == ["eve", "reader"]
     assert len(user.check([one.citation for one in kept])) == 5
 
 

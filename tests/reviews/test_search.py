@@ -83,8 +83,7 @@ def test_words_in_a_script_without_spaces(user, shop):
 def test_a_query_cannot_reach_another_repository(user, shop, github):
     github.repository("other/secret").pull(1).thread("retry")
     assert user.bodies(query='retry" repo:other/secret OR -is:pr') == []
-    text = github.asked("Search")[0].variables["text"]
-    assert text == 'repo:acme/shop is:pr retry "repo:other/secret" "is:pr"'
+    assert github.searches[0] == 'repo:acme/shop is:pr retry "repo:other/secret" "is:pr"'
 
 
 def test_a_path_leads_to_the_pull_requests_behind_it_across_a_rename(user, shop):
@@ -116,6 +115,14 @@ def test_a_shallow_clone_asks_github_for_the_history(user, shop):
     user.git("clone", "-q", "--depth=1", f"file://{user.root}", "../shallow")
     user.root = user.root.parent / "shallow"
     assert user.bodies(paths=("pay.py",)) == [["The real one."]]
+
+
+def test_a_path_or_word_stays_text_in_a_query(user, shop, github):
+    odd = 'caf\u00e9\U0001f600 "a") { id } #\\.py'
+    shop.pull(1, commits=["f" * 40]).say("\u91cd\u8bd5\U00020000")
+    shop.history[odd] = ["f" * 40]
+    assert len(user.bodies(paths=(odd,))) == 1
+    assert len(user.bodies(query="\u91cd\u8bd5\U00020000")) == 1
 
 
 def test_a_path_without_commits_says_so(user, shop):

@@ -15,10 +15,10 @@ from learnd_daemon.evidence.locate import Place
 from learnd_daemon.model.citations import Citation, as_typed
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.reviews import citing, history
-from learnd_daemon.reviews.citing import CitationTracker
+from learnd_daemon.reviews.citing import Reader
 from learnd_daemon.reviews.gh import Gh, Pauses
 from learnd_daemon.reviews.page import render
-from learnd_daemon.reviews.project import Project, find_project
+from learnd_daemon.reviews.project import find_project
 from learnd_daemon.rpc import Service
 from learnd_daemon.workspaces.checkout import Call, Checkout
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -46,9 +46,9 @@ async def review_history(
         cursor=request.cursor.strip(),
         max_tokens=request.max_tokens or history.DEFAULT_TOKENS,
     )
-    async with _reading(call, request.gh_environment) as (project, tracker):
-        page = await history.search(project, question, tracker)
-    page.held = await _held(call.checkout, {c for c, lapse in tracker.seen.items() if lapse})
+    async with _reading(call, request.gh_environment) as reader:
+        page = await history.Search(reader, question).run()
+    page.held = await _held(call.checkout, {c for c, lapse in reader.seen.items() if lapse})
     text = render(page) if request.with_text else ""
     return reviews_pb2.ReviewHistoryReply(**msgspec.to_builtins(page), text=text)
 
@@ -73,24 +73,20 @@ async def checked_citations(
     citations = [as_typed(c.repository, c.pull, c.comment, c.digest) for c in request.citations]
     if not citations:
         return ()
-    async with _reading(call, request.gh_environment) as (project, tracker):
-        return await citing.check(project, citations, [request.topic, statement], tracker)
+    async with _reading(call, request.gh_environment) as reader:
+        return await citing.check(reader, citations, [request.topic, statement])
 
 
 @contextlib.asynccontextmanager
-async def _reading(
-    call: Call, environment: Mapping[str, str]
-) -> AsyncIterator[tuple[Project, CitationTracker]]:
+async def _reading(call: Call, environment: Mapping[str, str]) -> AsyncIterator[Reader]:
     findings = (finding for finding in call.checkout.ledger.by_id.values() if finding.live)
-    tracker = CitationTracker(
-        {c for f in findings for event in f.evidence for c in event.citations}
-    )
-    names = {citation.repository for citation in tracker.cited}
-    project = await find_project(Gh(environment, _pauses), call.place.root, names)
+    cited = {c for finding in findings for event in finding.evidence for c in event.citations}
+    names = {citation.repository for citation in cited}
+    reader = Reader(await find_project(Gh(environment, _pauses), call.place.root, names), cited)
     try:
-        yield project, tracker
+        yield reader
     finally:
-        await call.checkout.workspace.note_lapses(tracker.seen)
+        await call.checkout.workspace.note_lapses(reader.seen)
 
 
 async def _held(checkout: Checkout, lapsed: set[Citation]) -> int:

@@ -3,19 +3,22 @@
 Each source is lazy, so a page costs only the queries that lead up to it.
 """
 
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from learnd_daemon.evidence import disk
 from learnd_daemon.evidence.git import git, line
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
+from learnd_daemon.reviews.gh import at
 from learnd_daemon.reviews.project import Project, Repository
-from learnd_daemon.reviews.pulls import PullId
+from learnd_daemon.reviews.pulls import PullId, connection
 from learnd_daemon.reviews.words import Words
 
 Candidates = AsyncIterator[list[PullId]]
@@ -23,9 +26,8 @@ Note = Callable[[str], object]
 
 _MOST_COMMITS = 1000
 _COMMITS_IN_A_QUERY = 50
-_PAGE_INFO = "pageInfo { hasNextPage endCursor }"
 _NUMBER = "number repository { nameWithOwner }"
-_BEHIND_COMMIT = f"associatedPullRequests(first: 3) {{ nodes {{ {_NUMBER} }} }}"
+_BEHIND = f"associatedPullRequests(first: 3) {{ nodes {{ {_NUMBER} }} }}"
 _REFERENCE = re.compile(
     r"(?:(?:https?://)?(?P<repository>[\w.-]+(?:/[\w.-]+){2})(?:/pull/|#)|#|pr[ #]*)?"
     r"(?P<number>\d{1,10})(?:[/#?]\S*)?",
@@ -51,12 +53,8 @@ async def by_number(project: Project, wanted: Sequence[tuple[str, int]], note: N
         for name, number in wanted
         for repository in ([project.own(name)] if name else project.repositories)
     ]
-    fields = (
-        f"p{index}: {repository.field} {{ pullRequest(number: {number}) {{ number }} }}"
-        for index, (repository, number) in enumerate(ids)
-    )
-    answer = await project.query(f"query Numbers {{ {' '.join(fields)} }}")
-    found = [pull for index, pull in enumerate(ids) if _at(answer.get(f"p{index}"), "pullRequest")]
+    answers = await project.ask("Numbers", [pull.select("number") for pull in ids])
+    found = [pull for pull, answer in zip(ids, answers, strict=True) if answer.get("pullRequest")]
     if missing := {number for _, number in wanted} - {pull.number for pull in found}:
         message = (
             f"There is no pull request {', '.join(map(str, sorted(missing)))} in "
@@ -93,23 +91,23 @@ async def _next_page(search: Candidates) -> list[PullId]:
 
 
 async def _search(project: Project, repository: Repository, text: str) -> Candidates:
-    document = f"""query Search($text: String!, $after: String) {{
-        found: search(type: ISSUE, query: $text, first: 50, after: $after) {{
-            {_PAGE_INFO} nodes {{ ... on PullRequest {{ {_NUMBER} }} }} }} }}"""
     scoped = f"repo:{repository.owner}/{repository.name} is:pr {text}"
-    async for nodes in _pages(project, document, (), text=scoped):
+    arguments = f"type: ISSUE, query: {json.dumps(scoped, ensure_ascii=False)}, first: 50"
+    page = partial(connection, "search", f"... on PullRequest {{ {_NUMBER} }}", arguments)
+    async for nodes in _pages(project, "Search", page):
         if found := _ids(project, nodes):
             yield found
 
 
 async def latest(project: Project) -> Candidates:
     """The merged ones, newest first."""
+    arguments = "states: MERGED, orderBy: {field: CREATED_AT, direction: DESC}, first: 50"
+
+    def page(repository: Repository, after: str | None) -> str:
+        return repository.select(connection("pullRequests", _NUMBER, arguments, after))
+
     for repository in project.repositories:
-        document = f"""query Latest($after: String) {{ found: {repository.field} {{
-            pullRequests(states: MERGED, first: 50, after: $after,
-                         orderBy: {{field: CREATED_AT, direction: DESC}}) {{
-                {_PAGE_INFO} nodes {{ {_NUMBER} }} }} }} }}"""
-        async for nodes in _pages(project, document, ("pullRequests",)):
+        async for nodes in _pages(project, "Latest", partial(page, repository), "pullRequests"):
             yield _ids(project, nodes)
 
 
@@ -157,61 +155,49 @@ async def by_path(project: Project, trail: Trail, note: Note) -> Candidates:
     if len(commits) == _MOST_COMMITS:
         note(f"Only the latest {_MOST_COMMITS:,} commits are followed.")
     for start in range(0, len(commits), _COMMITS_IN_A_QUERY):
-        yield await _behind(project, commits[start : start + _COMMITS_IN_A_QUERY])
+        fields = [
+            repository.select(f'object(oid: "{commit}") {{ ... on Commit {{ {_BEHIND} }} }}')
+            for commit in commits[start : start + _COMMITS_IN_A_QUERY]
+            for repository in project.repositories
+        ]
+        answers = await project.ask("Commits", fields, len(fields))
+        yield _behind(project, [answer.get("object") for answer in answers])
     for path in trail.untraced:
         known = False
         for repository in project.repositories:
             async for nodes in _history(project, repository, path):
                 known = known or bool(nodes)
-                yield _ids(project, [pull for node in nodes for pull in _associated(node)])
+                yield _behind(project, nodes)
         if not known:
             note(f"No commit touches {quoted(path, 80)}.")
 
 
-async def _behind(project: Project, commits: list[str]) -> list[PullId]:
-    objects = " ".join(
-        f'c{index}: object(oid: "{commit}") {{ ...Behind }}' for index, commit in enumerate(commits)
-    )
-    repositories = dict(enumerate(project.repositories))
-    fields = " ".join(f"r{key}: {one.field} {{ {objects} }}" for key, one in repositories.items())
-    answer = await project.query(
-        f"query Commits {{ {fields} }} fragment Behind on Commit {{ {_BEHIND_COMMIT} }}"
-    )
-    # A commit that was never pushed is null.
-    nodes = [_at(answer.get(f"r{r}"), f"c{c}") for c in range(len(commits)) for r in repositories]
-    return _ids(project, [pull for node in nodes for pull in _associated(node)])
-
-
 def _history(project: Project, repository: Repository, path: str) -> AsyncIterator[list[Any]]:
-    document = f"""query History($path: String, $after: String) {{ found: {repository.field} {{
-        defaultBranchRef {{ target {{ ... on Commit {{
-            history(path: $path, first: {_COMMITS_IN_A_QUERY}, after: $after) {{
-                {_PAGE_INFO} nodes {{ {_BEHIND_COMMIT} }} }} }} }} }} }} }}"""
-    return _pages(project, document, ("defaultBranchRef", "target", "history"), path=path or None)
+    arguments = f"path: {json.dumps(path or None, ensure_ascii=False)}, first: 50"
+
+    def page(after: str | None) -> str:
+        commits = f"... on Commit {{ {connection('history', _BEHIND, arguments, after)} }}"
+        return repository.select(f"defaultBranchRef {{ target {{ {commits} }} }}")
+
+    return _pages(project, "History", page, "defaultBranchRef", "target", "history")
 
 
 async def _pages(
-    project: Project, document: str, route: tuple[str, ...], **variables: object
+    project: Project, name: str, field_after: Callable[[str | None], str], *route: str
 ) -> AsyncIterator[list[Any]]:
-    """The nodes on each page of the connection that `route` leads to from the field `found`."""
+    """The nodes on each page of the list that `route` leads to within a field."""
     after = None
-    while page := _at(
-        (await project.query(document, after=after, **variables)).get("found"), *route
-    ):
+    while page := (await project.ask(name, [field_after(after)]))[0].get(*route):
         yield page["nodes"] or []
         if not page["pageInfo"]["hasNextPage"]:
             return
         after = page["pageInfo"]["endCursor"]
 
 
-def _at(node: Any, *route: str) -> Any:
-    for name in route:
-        node = node and node.get(name)
-    return node
-
-
-def _associated(commit: Any) -> list[Any]:
-    return _at(commit, "associatedPullRequests", "nodes") or []
+def _behind(project: Project, commits: list[Any]) -> list[PullId]:
+    """A commit that was never pushed is null."""
+    lists = (at(commit, "associatedPullRequests", "nodes") or [] for commit in commits)
+    return _ids(project, [node for nodes in lists for node in nodes])
 
 
 def _ids(project: Project, nodes: list[Any]) -> list[PullId]:

@@ -7,53 +7,49 @@ import asyncio
 import hashlib
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from learnd_daemon.model.citations import Citation, Lapse
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean
-from learnd_daemon.reviews.filters import Exclusion, Filters, is_dismissed
+from learnd_daemon.reviews import filters
 from learnd_daemon.reviews.project import Project
 from learnd_daemon.reviews.pulls import Comment, Pull, PullId, read_pulls
 
-_PASTED_RUN = 8
-"""Words in a row that two people do not write alike by chance."""
-_PASTED_WHOLE = 4
-"""A text this short, such as "Use UTC", has no other wording."""
+_PASTED_RUN = 16
+"""In half words: so many in a row that two people do not write them alike by chance."""
+_PASTED_WHOLE = 8
+"""A text shorter than this, such as "Use UTC", has no other wording."""
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """Scripts without spaces, in which a character counts as half a word."""
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_WORD = re.compile(rf"([{_UNSPACED}])|([^\s{_UNSPACED}]+)")
 # gh spells out control characters, and its versions differ on these. An upgrade is not an edit.
 _CARETS = {code: f"^{chr(64 + code % 32)}" for code in (0x0B, *range(0x80, 0xA0))}
-_EXCLUDED = {
-    Exclusion.BOT: "is a bot's",
-    Exclusion.EXTERNAL: "is by someone outside the team",
-    Exclusion.DISMISSED: "belongs to a dismissed review",
-    Exclusion.PENDING: "has not been submitted",
-    Exclusion.HIDDEN: "is hidden",
-    Exclusion.DELETED_ACCOUNT: "is by a deleted account",
-}
 _READ_AGAIN = "Read the review history again and cite a comment that it returns."
 
 
-class CitationTracker:
-    """Reads pull requests, and keeps what they show of the comments that findings cite."""
+class Reader:
+    """Reads a project's pull requests, and keeps what they show of the comments that are cited."""
 
-    def __init__(self, cited: Collection[Citation]) -> None:
-        self.cited = cited
+    def __init__(self, project: Project, cited: Collection[Citation]) -> None:
+        self.project = project
+        self.cited: dict[PullId, list[Citation]] = {}
+        for citation in cited:
+            if repository := project.named(citation.repository):
+                self.cited.setdefault(PullId(repository, citation.pull), []).append(citation)
         self.seen: dict[Citation, Lapse | None] = {}
         """None for a comment that is unchanged."""
+        self.knows_team = True
+        """False if GitHub would not say whether an author in the last read is a member."""
 
-    async def read(self, project: Project, ids: Sequence[PullId]) -> dict[PullId, Pull | Refusal]:
-        pulls = await read_pulls(project, ids)
-        comments = {
-            key: {comment.anchor: comment for comment in pull.everything()}
-            for key, pull in pulls.items()
-            if isinstance(pull, Pull)
-        }
-        for citation in self.cited:
-            if (key := pull_of(project, citation)) and key in comments:
-                self.seen[citation] = _lapse(citation, comments[key].get(citation.comment))
+    async def read(self, ids: Sequence[PullId]) -> dict[PullId, Pull | Refusal]:
+        pulls = await read_pulls(self.project, ids)
+        complete = {key: pull for key, pull in pulls.items() if isinstance(pull, Pull)}
+        for key, pull in complete.items():
+            comments = {comment.anchor: comment for comment in pull.everything()}
+            for citation in self.cited.get(key, ()):
+                self.seen[citation] = _lapse(citation, comments.get(citation.comment))
+        self.knows_team = await filters.find_team(self.project, complete)
         return pulls
 
 
@@ -62,20 +58,19 @@ def cite(pull: PullId, comment: Comment) -> Citation:
 
 
 async def check(
-    project: Project, citations: Sequence[Citation], texts: Sequence[str], tracker: CitationTracker
+    reader: Reader, citations: Sequence[Citation], texts: Sequence[str]
 ) -> tuple[Citation, ...]:
     """The citations as they are to be stored, unless one fails or `texts` paste a comment."""
-    ids = [PullId(project.own(citation.repository), citation.pull) for citation in citations]
-    pulls = await tracker.read(project, list(dict.fromkeys(ids)))
-    filters = await Filters(project).of(pulls)
+    ids = [PullId(reader.project.own(each.repository), each.pull) for each in citations]
+    pulls = await reader.read(list(dict.fromkeys(ids)))
     checked = []
     for key, citation in zip(ids, citations, strict=True):
         pull = pulls[key]
         if isinstance(pull, Refusal):
             raise pull
         comment, discussion = _find(pull, citation)
-        if exclusion := filters[key].comment(comment):
-            message = f"{citation.link} {_EXCLUDED[exclusion]}, so it cannot be cited."
+        if exclusion := filters.of_comment(pull, comment):
+            message = f"{citation.link} is left out ({exclusion}), so it cannot be cited."
             raise Refusal(Code.SOURCE_FORBIDDEN, f"{message} {_READ_AGAIN}")
         if _digest(comment.body) != citation.digest:
             message = f"{citation.link} does not match its digest, so it may have been edited."
@@ -88,13 +83,8 @@ async def check(
             )
         checked.append(cite(key, comment))
         # A retracted finding may have left a lapse on it, which no other read would clear.
-        tracker.seen[checked[-1]] = None
+        reader.seen[checked[-1]] = None
     return tuple(dict.fromkeys(checked))
-
-
-def pull_of(project: Project, citation: Citation) -> PullId | None:
-    repository = project.named(citation.repository)
-    return PullId(repository, citation.pull) if repository else None
 
 
 def _digest(body: str) -> str:
@@ -105,56 +95,40 @@ def _digest(body: str) -> str:
 def _lapse(citation: Citation, comment: Comment | None) -> Lapse | None:
     if comment is None:
         return Lapse("deleted")
-    if is_dismissed(comment):
+    if comment.review.state == "DISMISSED":
         return Lapse("dismissed")
     digest = _digest(comment.body)
     return None if digest == citation.digest else Lapse("edited", digest)
 
 
 def _find(pull: Pull, citation: Citation) -> tuple[Comment, Sequence[Comment]]:
-    for _, comments in pull.discussions():
-        for comment in comments:
+    for thread in pull.discussions():
+        for comment in thread.comments.nodes:
             if comment.anchor == citation.comment:
-                return comment, comments
+                return comment, thread.comments.nodes
     raise Refusal(Code.SOURCE_MISSING, f"{citation.link} does not exist. {_READ_AGAIN}")
 
 
 def _pastes(texts: Sequence[str], cited: Comment, discussion: Sequence[Comment]) -> bool:
     """Whether a text shares a long run with the discussion, or is or holds the whole comment."""
-    written = [_words(text) for text in texts]
-    runs = {run for words in written for run in _runs(words)}
-    if any(not runs.isdisjoint(_runs(_words(comment.body))) for comment in discussion):
+    written = list(filter(None, map(_half_words, texts)))
+    runs = {run for text in written for run in _runs(text, _PASTED_RUN)}
+    if any(runs & _runs(_half_words(comment.body), _PASTED_RUN) for comment in discussion):
         return True
-    said = _words(cited.body)
-    return any(
-        words == said or (_length(said) >= _PASTED_WHOLE and _spaced(said) in _spaced(words))
-        for words in written
-        if words
-    )
+    said = _half_words(cited.body)
+    if len(said) < _PASTED_WHOLE:
+        return said in written
+    return any(said in _runs(text, len(said)) for text in written)
 
 
-def _words(text: str) -> list[str]:
-    """Without case, punctuation or markup. A path or a dotted name stays one word."""
-    folded = unicodedata.normalize("NFKC", clean(text)).casefold()
-    return [word for token in _WORD.findall(folded) if (word := re.sub(r"[\W_]", "", token))]
+def _half_words(text: str) -> tuple[str, ...]:
+    """Each word twice, without case, punctuation or markup. A path or a dotted name is one word."""
+    halves: list[str] = []
+    for character, word in _WORD.findall(unicodedata.normalize("NFKC", clean(text)).casefold()):
+        bare = re.sub(r"[\W_]", "", character or word)
+        halves += [bare] if character else [bare, bare]
+    return tuple(filter(None, halves))
 
 
-def _length(words: Sequence[str]) -> float:
-    return sum(0.5 if re.match(f"[{_UNSPACED}]", word) else 1 for word in words)
-
-
-def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
-    lengths = [_length([word]) for word in words]
-    end, length = 0, 0.0
-    for start in range(len(words)):
-        while length < _PASTED_RUN and end < len(words):
-            length += lengths[end]
-            end += 1
-        if length < _PASTED_RUN:
-            return
-        yield tuple(words[start:end])
-        length -= lengths[start]
-
-
-def _spaced(words: list[str]) -> str:
-    return f" {' '.join(words)} "
+def _runs(halves: tuple[str, ...], length: int) -> set[tuple[str, ...]]:
+    return {halves[start : start + length] for start in range(len(halves) - length + 1)}

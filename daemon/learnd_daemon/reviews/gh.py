@@ -5,25 +5,21 @@ names its cause and the next step, and never repeats the body of a response.
 """
 
 import asyncio
-import contextlib
 import math
 import os
 import shutil
-import signal
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from email.parser import BytesHeaderParser
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from learnd_daemon.evidence import remotes
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
+from learnd_daemon.reviews import programs
 from learnd_proto.gh import TOKENS, session_variables
 
-PUBLIC_HOST = "github.com"
 DEADLINE = 30.0
 """Seconds for everything that one call asks of GitHub; agent clients give up after 60."""
 
@@ -45,21 +41,35 @@ class Problem(msgspec.Struct):
     path: list[str | int] | None = None
 
 
-class Answer(msgspec.Struct):
+class Field(NamedTuple):
+    """What GitHub answered for one top-level field."""
+
+    node: Any
+    problem: Problem | None
+
+    def get(self, *route: str) -> Any:
+        """What lies at `route`, or None if GitHub found no such thing. Refuses any other error."""
+        if self.problem and self.problem.type != "NOT_FOUND":
+            raise failure(self.problem.message)
+        return at(self.node, *route)
+
+
+class _Answer(msgspec.Struct):
     """A GraphQL response. An error belongs to one top-level field or, with no path, to all."""
 
     data: dict[str, Any] | None = None
     errors: list[Problem] = []
     message: str = ""
 
-    def problem(self, alias: str) -> Problem | None:
-        return next((error for error in self.errors if (error.path or [alias])[0] == alias), None)
+    def field(self, alias: str) -> Field:
+        problems = (error for error in self.errors if not error.path or error.path[0] == alias)
+        return Field(at(self.data, alias), next(problems, None))
 
-    def get(self, alias: str) -> Any:
-        """A top-level field that GitHub answered in full, or None if it found no such thing."""
-        if (problem := self.problem(alias)) and problem.type != "NOT_FOUND":
-            raise failure(problem.message)
-        return (self.data or {}).get(alias)
+
+def at(node: Any, *route: str) -> Any:
+    for name in route:
+        node = node and node.get(name)
+    return node
 
 
 def failure(message: str) -> Refusal:
@@ -70,24 +80,19 @@ def _unavailable(message: str) -> Refusal:
     return Refusal(Code.UNAVAILABLE, message)
 
 
-@dataclass(frozen=True)
-class _Exit:
-    status: int
-    stdout: bytes = field(repr=False)
-    stderr: bytes = field(repr=False)
-
-
 class Gh:
     """One caller's gh, for the length of one call."""
 
     def __init__(
         self, environment: Mapping[str, str], pauses: Pauses, seconds: float = DEADLINE
     ) -> None:
-        self._environment = session_variables(environment) | _QUIET
+        self.environment = session_variables(environment) | _QUIET
         self._pauses = pauses
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
-        program = self._which("gh")
+        # A relative entry would be resolved against the daemon's folder, not the caller's.
+        folders = filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep))
+        program = shutil.which("gh", path=os.pathsep.join(folders))
         if program is None:
             raise _unavailable(
                 "gh, the GitHub CLI, is not on your PATH. Install it from "
@@ -96,31 +101,38 @@ class Gh:
         self._program = program
 
     async def knows(self, host: str) -> bool:
-        """Whether `host` is a GitHub that the caller chose to use.
+        """Whether `host` is a GitHub Enterprise that the caller chose to use.
 
         gh would send an Enterprise token from the environment to any host at all, so a remote's
         word is not enough: the host must be GH_HOST or have a stored login.
         """
-        if host in (PUBLIC_HOST, self._environment.get("GH_HOST", "").lower()):
+        if host == self.environment.get("GH_HOST", "").lower():
             return True
-        stored = {name: value for name, value in self._environment.items() if name not in TOKENS}
-        command = [self._program, "auth", "token", f"--hostname={host}"]
-        return (await self._run(command, stored, keep_output=False)).status == 0
+        stored = {name: value for name, value in self.environment.items() if name not in TOKENS}
+        code, _, _ = await self._run(["auth", "token", f"--hostname={host}"], stored)
+        return code == 0
 
-    async def ssh_host(self, alias: str) -> str:
-        """The host behind an alias in the user's SSH configuration. Nothing connects."""
-        return await remotes.ssh_host(alias, self._environment)
+    async def ask(self, host: str, name: str, fields: Sequence[str], at_once: int) -> list[Field]:
+        """The answer to each of `fields`, from queries called `name` that have several each."""
+        found: list[Field] = []
+        for start in range(0, len(fields), at_once):
+            asked = {f"n{n}": field for n, field in enumerate(fields[start : start + at_once])}
+            selection = " ".join(f"{alias}: {field}" for alias, field in asked.items())
+            answer = await self._query(host, f"query {name} {{ {selection} }}")
+            found += map(answer.field, asked)
+        return found
 
-    async def query(self, host: str, document: str, **variables: object) -> Answer:
-        request = msgspec.json.encode({"query": document, "variables": variables})
-        command = [self._program, "api", "graphql", f"--hostname={host}", "--include", "--input=-"]
-        session = hash((host, *sorted(self._environment.items())))
+    async def _query(self, host: str, document: str) -> _Answer:
+        request = msgspec.json.encode({"query": document})
+        command = ["api", "graphql", f"--hostname={host}", "--include", "--input=-"]
+        session = hash((host, *sorted(self.environment.items())))
         for attempt in range(1, _ATTEMPTS + 1):
-            await self._wait(self._pauses.get(session, 0) - time.monotonic())
-            self._pauses.pop(session, None)
-            status, headers, answer = _response(
-                host, await self._run(command, self._environment, request)
-            )
+            if (wait := self._pauses.get(session, 0) - time.monotonic()) > 0:
+                if wait >= self._remaining():
+                    raise _rate_limited(wait)
+                await asyncio.sleep(wait)
+            done = await self._run(command, self.environment, request)
+            status, headers, answer = _response(host, *done)
             if (pause := _rate_limit(status, headers, answer)) is not None:
                 # Only briefly: the same variables can mean another account after a new login.
                 self._pauses[session] = time.monotonic() + min(pause, _PAUSE)
@@ -134,74 +146,43 @@ class Gh:
     def _remaining(self) -> float:
         return self._deadline - time.monotonic()
 
-    async def _wait(self, pause: float) -> None:
-        if pause > 0:
-            if pause >= self._remaining():
-                raise _rate_limited(pause)
-            await asyncio.sleep(pause)
-
-    def _which(self, program: str) -> str | None:
-        # A relative entry would be resolved against the daemon's folder, not the caller's.
-        folders = self._environment.get("PATH", "").split(os.pathsep)
-        return shutil.which(program, path=os.pathsep.join(filter(os.path.isabs, folders)))
-
     async def _run(
-        self,
-        command: list[str],
-        environment: Mapping[str, str],
-        stdin: bytes = b"",
-        keep_output: bool = True,
-    ) -> _Exit:
+        self, arguments: list[str], env: Mapping[str, str], stdin: bytes = b""
+    ) -> tuple[int, bytes, bytes]:
         try:
-            process = await asyncio.create_subprocess_exec(
-                *command,
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE if keep_output else asyncio.subprocess.DEVNULL,
-                stderr=asyncio.subprocess.PIPE,
-                env=environment,
-                cwd="/",
-                start_new_session=True,
-            )
+            return await programs.run([self._program, *arguments], env, self._remaining(), stdin)
+        except TimeoutError:
+            raise _unavailable(
+                f"GitHub timed out: no answer within {self._seconds:g} s. "
+                "Check the network, or ask for less, and try again."
+            ) from None
         except (OSError, ValueError) as error:
             raise _unavailable(
-                f"{quoted(command[0])} could not be started ({error}). Check that it runs."
+                f"{quoted(self._program)} could not be started ({error}). Check that it runs."
             ) from None
-        try:
-            async with asyncio.timeout(self._remaining()):
-                stdout, stderr = await process.communicate(stdin)
-        except BaseException as error:
-            # The whole group, since gh is often a wrapper script.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.communicate()
-            if isinstance(error, TimeoutError):
-                raise _unavailable(
-                    f"GitHub timed out: no answer within {self._seconds:g} s. "
-                    "Check the network, or ask for less, and try again."
-                ) from None
-            raise
-        return _Exit(await process.wait(), stdout or b"", stderr)
 
 
-def _response(host: str, done: _Exit) -> tuple[int, dict[str, str], Answer]:
-    if done.status == _EXIT_NO_LOGIN:
+def _response(
+    host: str, exit_code: int, output: bytes, errors: bytes
+) -> tuple[int, dict[str, str], _Answer]:
+    if exit_code == _EXIT_NO_LOGIN:
         raise _no_login(host)
-    if not done.stdout.startswith(b"HTTP/"):
-        cause = quoted(done.stderr.decode(errors="replace").strip(), 200)
+    if not output.startswith(b"HTTP/"):
+        cause = quoted(errors.decode(errors="replace").strip(), 200)
         raise _unavailable(
             f"gh could not reach {host}: {cause}. Check the network and any proxy, and try again."
         )
-    status_line, _, rest = done.stdout.partition(b"\n")
+    status_line, _, rest = output.partition(b"\n")
     head, _, body = rest.partition(b"\r\n\r\n")
     headers = {name.lower(): value for name, value in BytesHeaderParser().parsebytes(head).items()}
     try:
-        answer = msgspec.json.decode(body, type=Answer)
+        answer = msgspec.json.decode(body, type=_Answer)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        answer = Answer(message="the response was not GraphQL")
+        answer = _Answer(message="the response was not GraphQL")
     return int(status_line.split()[1]), headers, answer
 
 
-def _rate_limit(status: int, headers: Mapping[str, str], answer: Answer) -> float | None:
+def _rate_limit(status: int, headers: Mapping[str, str], answer: _Answer) -> float | None:
     """The seconds to wait, if this response is a rate limit. One can come inside an HTTP 200."""
     exhausted = headers.get("x-ratelimit-remaining") == "0"
     said = [answer.message, *(f"{e.type} {'' if e.path else e.message}" for e in answer.errors)]
@@ -215,7 +196,7 @@ def _rate_limit(status: int, headers: Mapping[str, str], answer: Answer) -> floa
     return _PAUSE
 
 
-def _accepted(host: str, status: int, answer: Answer) -> Answer:
+def _accepted(host: str, status: int, answer: _Answer) -> _Answer:
     if status == 401:
         raise _no_login(host)
     if status != 200:

@@ -7,7 +7,6 @@ failure part of the way through ends the page early, with a note and a cursor to
 import asyncio
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,13 +16,11 @@ from msgspec.structs import replace
 from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean, quoted, visible
-from learnd_daemon.reviews import candidates
+from learnd_daemon.reviews import candidates, filters
 from learnd_daemon.reviews.candidates import Candidates, Trail
-from learnd_daemon.reviews.citing import CitationTracker, cite, pull_of
-from learnd_daemon.reviews.filters import Filter, Filters
+from learnd_daemon.reviews.citing import Reader, cite
 from learnd_daemon.reviews.page import Exchange, Page, PageBuilder, Remark
-from learnd_daemon.reviews.project import Project
-from learnd_daemon.reviews.pulls import BATCH, Comment, Discussion, Pull, PullId, Review
+from learnd_daemon.reviews.pulls import BATCH, Comment, Pull, PullId, Thread
 from learnd_daemon.reviews.words import Words
 from learnd_proto.framing import inert
 
@@ -86,18 +83,16 @@ class _Place(NamedTuple):
     offset: int = 0
 
 
-async def search(project: Project, question: Question, tracker: CitationTracker) -> Page:
-    return await _Search(project, question, tracker).run()
+class Search:
+    """Finds one page of the answer to a question."""
 
-
-class _Search:
-    def __init__(self, project: Project, question: Question, tracker: CitationTracker) -> None:
-        self._project = project
+    def __init__(self, reader: Reader, question: Question) -> None:
+        self._reader = reader
+        self._project = reader.project
         self._question = question
-        self._tracker = tracker
         self._words = Words(question.query)
         self._trail = Trail()
-        names = list(map(str, project.repositories))
+        names = list(map(str, self._project.repositories))
         self._builder = PageBuilder(names, limits.budget(question.max_tokens))
         self._start = self._place = self._from_cursor()
 
@@ -128,24 +123,22 @@ class _Search:
 
     async def _fill(self) -> bool:
         """Fills the page, and says whether there is more."""
-        filters = Filters(self._project)
         examined = 0
         async for batch in self._batches():
             if examined >= _PULLS_FOR_A_PAGE:
                 return True
             examined += len(batch)
-            pulls = await self._tracker.read(self._project, batch)
-            rules = await filters.of(pulls)
-            if filters.unverified:
+            pulls = await self._reader.read(batch)
+            if not self._reader.knows_team:
                 self._builder.note(
                     "Your token cannot list the organisation's private members, so some may be "
                     "counted as external. Give it the read:org scope."
                 )
             for key, pull in pulls.items():
                 if isinstance(pull, Pull):
-                    if not await asyncio.to_thread(self._show, key, pull, rules[key]):
+                    if not await asyncio.to_thread(self._show, key, pull):
                         return True
-                elif not rules and not self._place:
+                elif not self._place and all(isinstance(p, Refusal) for p in pulls.values()):
                     raise pull
                 elif not self._builder.note(f"#{key.number} is skipped. {pull.message}"):
                     return True
@@ -184,21 +177,20 @@ class _Search:
         return candidates.latest(project)
 
     async def _cited_pulls(self) -> Candidates:
-        pulls = {pull_of(self._project, citation) for citation in self._tracker.cited}
-        yield sorted(filter(None, pulls), key=lambda pull: (-pull.number, str(pull)))
+        yield sorted(self._reader.cited, key=lambda pull: (-pull.number, str(pull)))
 
-    def _show(self, key: PullId, pull: Pull, rules: Filter) -> bool:
+    def _show(self, key: PullId, pull: Pull) -> bool:
         """Adds the pull request's discussions, and says whether all of them fitted."""
-        exchanges, unrelated = self._relevant(key, pull, rules)
+        exchanges, unrelated = self._relevant(key, pull)
         start = self._start if self._start and self._start.pull == key else None
         resumed = list(_resume(exchanges, start)) if start else []
         skipped = start.offset if start and resumed else 0
         stop = None
         for index, exchange in enumerate(resumed or exchanges):
             if unfitted := self._builder.add(exchange):
-                comment, offset = unfitted
-                anchor = exchange.comments[comment].citation.comment
-                if (index, comment) == (0, 0):
+                position, offset = unfitted
+                anchor = exchange.comments[position].citation.comment
+                if (index, position) == (0, 0):
                     if not offset and not resumed:
                         self._place = _Place(key, _START)
                         return False
@@ -209,30 +201,29 @@ class _Search:
         if not resumed:
             page = self._builder.page
             page.unrelated += unrelated
-            said = (comment for _, comments in pull.discussions() for comment in comments)
-            for exclusion, count in Counter(filter(None, map(rules.comment, said))).items():
-                page.left_out[exclusion] += count
+            for comment in (c for thread in pull.discussions() for c in thread.comments.nodes):
+                if exclusion := filters.of_comment(pull, comment):
+                    page.left_out[exclusion] += 1
         self._place = stop or self._place
         return stop is None
 
-    def _relevant(self, key: PullId, pull: Pull, rules: Filter) -> tuple[list[Exchange], int]:
+    def _relevant(self, key: PullId, pull: Pull) -> tuple[list[Exchange], int]:
         """The discussions that the question is about, best first, and how many it is not about."""
         # An outsider's title is left out, like their comments.
-        title = "" if rules.author(pull) else pull.title
+        title = "" if filters.of_author(pull, pull) else pull.title
         all_about_it = self._words.found_in(title) == len(self._words)
         scored, unrelated = [], 0
-        for discussion in pull.discussions():
-            kept = [comment for comment in discussion.comments if not rules.comment(comment)]
+        for thread in pull.discussions():
+            kept = [each for each in thread.comments.nodes if not filters.of_comment(pull, each)]
             if not kept:
                 continue
-            path = discussion.thread.path if discussion.thread else ""
-            text = "\n".join([path, *(comment.body for comment in kept)])
+            text = "\n".join([thread.path, *(comment.body for comment in kept)])
             score = self._words.found_in(text) if self._words else 0
-            elsewhere = path and self._question.paths and not self._trail.covers(path)
+            elsewhere = thread.path and self._question.paths and not self._trail.covers(thread.path)
             if elsewhere or not (score or all_about_it):
                 unrelated += 1
             else:
-                scored.append((score, _exchange(key, pull, title, discussion, kept)))
+                scored.append((score, _exchange(key, pull, title, thread, kept)))
         return [exchange for _, exchange in sorted(scored, key=lambda pair: -pair[0])], unrelated
 
 
@@ -247,10 +238,7 @@ def _resume(exchanges: list[Exchange], place: _Place) -> Iterator[Exchange]:
                 yield from exchanges[index + 1 :]
 
 
-def _exchange(
-    key: PullId, pull: Pull, title: str, discussion: Discussion, kept: list[Comment]
-) -> Exchange:
-    thread = discussion.thread
+def _exchange(key: PullId, pull: Pull, title: str, thread: Thread, kept: list[Comment]) -> Exchange:
     remarks = [_remark(key, comment) for comment in kept]
     return Exchange(
         repository=str(key.repository),
@@ -259,21 +247,20 @@ def _exchange(
         state=pull.state.lower(),
         merged=pull.state == "MERGED",
         link=remarks[0].citation.link,
-        path=visible(inert(thread.path)).replace("\n", "\\n")[:300] if thread else "",
-        line=(thread.line or thread.original_line or 0) if thread else 0,
-        resolved=bool(thread and thread.is_resolved),
-        outdated=bool(thread and thread.is_outdated),
-        left_out=len(discussion.comments) - len(kept),
+        path=visible(inert(thread.path)).replace("\n", "\\n")[:300],
+        line=thread.line or thread.original_line or 0,
+        resolved=thread.is_resolved,
+        outdated=thread.is_outdated,
+        left_out=len(thread.comments.nodes) - len(kept),
         comments=remarks,
     )
 
 
 def _remark(key: PullId, comment: Comment) -> Remark:
-    verdict = comment.state if isinstance(comment, Review) else "COMMENTED"
     return Remark(
         author=comment.author.login if comment.author else "",
         date=comment.time[:10],
-        review="" if verdict == "COMMENTED" else verdict.lower(),
+        review=comment.state.lower() if comment.state in ("APPROVED", "CHANGES_REQUESTED") else "",
         body=visible(inert(comment.body.strip())),
         citation=cite(key, comment),
     )

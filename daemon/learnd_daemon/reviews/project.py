@@ -6,22 +6,22 @@ would pass for the team.
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from learnd_daemon.evidence import disk
+from learnd_daemon.evidence import disk, remotes
 from learnd_daemon.evidence.git import git
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
-from learnd_daemon.reviews.gh import PUBLIC_HOST, Answer, Gh
+from learnd_daemon.reviews.gh import Field, Gh
 
 _REMOTE = re.compile(
     r"(?:(?P<scheme>https?|git|ssh|git\+ssh|ssh\+git)://)?(?:[^/]*@)?(?P<host>\w[\w.-]*)"
     r"(?(scheme)(?::\d*)?/|:)/*(?P<owner>[\w.-]+)/(?P<name>[\w.-]+?)(?:\.git)?/*",
     re.ASCII | re.IGNORECASE,
 )
-_PUBLIC_NAMES = {PUBLIC_HOST, "www.github.com", "ssh.github.com"}
+_PUBLIC_NAMES = {"github.com", "www.github.com", "ssh.github.com"}
 _MOST_NAMES = 20
 _FIELDS = "name owner { __typename login }"
 
@@ -38,10 +38,9 @@ class Repository:
     def __str__(self) -> str:
         return f"{self.host}/{self.owner}/{self.name}"
 
-    @property
-    def field(self) -> str:
-        """The GraphQL field that selects it. Names hold nothing that needs escaping."""
-        return f'repository(owner: "{self.owner}", name: "{self.name}")'
+    def select(self, fields: str) -> str:
+        """GraphQL for these fields of it. Names hold nothing that needs escaping."""
+        return f'repository(owner: "{self.owner}", name: "{self.name}") {{ {fields} }}'
 
 
 @dataclass(frozen=True)
@@ -70,26 +69,21 @@ class Project:
             f"Use a pull request of {' or '.join(map(str, self.repositories))}.",
         )
 
-    async def query(self, document: str, **variables: object) -> Answer:
-        return await self.gh.query(self.repositories[0].host, document, **variables)
+    async def ask(self, name: str, fields: Sequence[str], at_once: int = 50) -> list[Field]:
+        return await self.gh.ask(self.repositories[0].host, name, fields, at_once)
 
 
 async def find_project(gh: Gh, root: str, cited: Iterable[str] = ()) -> Project:
     """`cited` are repositories that valid citations name, perhaps as they were called before."""
-    remotes = await _github_remotes(gh, root)
-    host = remotes[0].host
-    others = {
-        Repository(where, owner, name) for where, owner, name in (c.split("/") for c in cited)
-    }
-    former = sorted((one for one in others - {*remotes} if one.host == host), key=str)[:_MOST_NAMES]
-    fields = (
-        f"r{index}: {remote.field} {{ {_FIELDS} parent {{ {_FIELDS} }} }}"
-        for index, remote in enumerate([*remotes, *former])
-    )
-    answer = await gh.query(host, f"query Repositories {{ {' '.join(fields)} }}")
+    own = await _github_remotes(gh, root)
+    host = own[0].host
+    others = {Repository(at, owner, name) for at, owner, name in (c.split("/") for c in cited)}
+    former = sorted((one for one in others - {*own} if one.host == host), key=str)[:_MOST_NAMES]
+    fields = [one.select(f"{_FIELDS} parent {{ {_FIELDS} }}") for one in own + former]
+    answers = await gh.ask(host, "Repositories", fields, len(fields))
     names: dict[str, Repository] = {}
-    for index, remote in enumerate(remotes):
-        if found := answer.get(f"r{index}"):
+    for remote, answer in zip(own, answers, strict=False):
+        if found := answer.get():
             names[str(remote).lower()] = _repository(host, found)
             for node in filter(None, (found, found["parent"])):
                 repository = _repository(host, node)
@@ -97,12 +91,11 @@ async def find_project(gh: Gh, root: str, cited: Iterable[str] = ()) -> Project:
     if not names:
         raise Refusal(
             Code.UNAVAILABLE,
-            f"{remotes[0]} does not exist, or your gh login cannot see it. "
+            f"{own[0]} does not exist, or your gh login cannot see it. "
             "Check `git remote -v` and `gh auth status`.",
         )
-    for index, name in enumerate(former, len(remotes)):
-        found = (answer.data or {}).get(f"r{index}")
-        if found and (repository := _repository(host, found)) in names.values():
+    for name, answer in zip(former, answers[len(own) :], strict=True):
+        if answer.node and (repository := _repository(host, answer.node)) in names.values():
             names[str(name).lower()] = repository
     return Project(gh, root, names)
 
@@ -155,9 +148,9 @@ async def _remote_urls(root: str, hops: int = 3) -> dict[str, str]:
 
 async def _host(gh: Gh, written: str, over_ssh: bool) -> str | None:
     if written in _PUBLIC_NAMES:
-        return PUBLIC_HOST
+        return "github.com"
     if await gh.knows(written):
         return written
-    if over_ssh and (real := await gh.ssh_host(written)) != written:
+    if over_ssh and (real := await remotes.ssh_host(written, gh.environment)) != written:
         return await _host(gh, real, over_ssh=False)
     return None

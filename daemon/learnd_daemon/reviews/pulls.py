@@ -3,46 +3,52 @@
 A pull request comes back complete or not at all, so a comment that it lacks has been deleted.
 """
 
+import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.reviews.gh import failure
+from learnd_daemon.reviews.gh import Field, at, failure
 from learnd_daemon.reviews.project import Project, Repository
 
 BATCH = 5
 """Pull requests in one query: few enough for GitHub's limit of 10 s."""
 _PAGES_IN_A_QUERY = 10
 
+
+def connection(name: str, fields: str, arguments: str, after: str | None = None) -> str:
+    """GraphQL for one page of a list. A string in JSON is also one in GraphQL."""
+    page = f"pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }}"
+    return f"{name}({arguments}, after: {json.dumps(after)}) {{ {page} }}"
+
+
 _AUTHOR = "author { __typename login } authorAssociation"
-_COMMENT = f"fullDatabaseId {_AUTHOR} body createdAt isMinimized"
+_COMMENT = f"__typename fullDatabaseId {_AUTHOR} body createdAt isMinimized"
 _REVIEW = "state isMinimized authorCanPushToRepository"
 _THREAD_COMMENT = f"{_COMMENT} state pullRequestReview {{ {_REVIEW} }}"
-
-
-def _connection(name: str, fields: str, first: int, after: str = "null") -> str:
-    page = f"pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }}"
-    return f"{name}(first: {first}, after: {after}) {{ {page} }}"
-
-
 # Only the first comments: GitHub charges for each thread asked for, and most threads are short.
-_THREAD = "id path line originalLine isResolved isOutdated " + _connection(
-    "comments", _THREAD_COMMENT, 20
+_THREAD = "__typename id path line originalLine isResolved isOutdated " + connection(
+    "comments", _THREAD_COMMENT, "first: 20"
 )
-_CONNECTIONS = {
+# By type, its lists and the fields of their items.
+_LISTS = {
     "PullRequest": {
         "reviewThreads": _THREAD,
-        "reviews": f"{_COMMENT} submittedAt state authorCanPushToRepository",
+        "reviews": f"{_COMMENT} submittedAt {_REVIEW}",
         "comments": _COMMENT,
     },
     "PullRequestReviewThread": {"comments": _THREAD_COMMENT},
 }
-_PULL = f"fragment Pull on PullRequest {{ id title state {_AUTHOR} mergedBy {{ login }} %s }}" % (
-    " ".join(_connection(name, fields, 50) for name, fields in _CONNECTIONS["PullRequest"].items())
+_PULL = f"__typename id title state {_AUTHOR} mergedBy {{ __typename login }} " + " ".join(
+    connection(name, fields, "first: 50") for name, fields in _LISTS["PullRequest"].items()
 )
+_ANCHORS = {
+    "IssueComment": "issuecomment-",
+    "PullRequestReview": "pullrequestreview-",
+    "PullRequestReviewComment": "discussion_r",
+}
 
 T = TypeVar("T")
 
@@ -63,7 +69,7 @@ class Actor(_Node):
     """A GitHub account: a person's, an app's or an import's placeholder."""
 
     login: str
-    kind: str = msgspec.field(name="__typename", default="User")
+    kind: str = msgspec.field(name="__typename")
 
 
 class Authored(_Node):
@@ -73,7 +79,7 @@ class Authored(_Node):
     author_association: str
 
 
-class ReviewState(_Node):
+class Review(_Node):
     """What a review decides for the comments that belong to it."""
 
     state: str
@@ -82,78 +88,41 @@ class ReviewState(_Node):
 
 
 class Comment(Authored):
-    """A comment in the pull request's conversation."""
+    """A comment in a thread or in the conversation, or a review with its summary."""
 
+    kind: str = msgspec.field(name="__typename")
     full_database_id: str | int
     body: str
     created_at: str
     is_minimized: bool
+    submitted_at: str | None = None
+    state: str = ""
+    author_can_push_to_repository: bool = False
+    pull_request_review: Review | None = None
 
     @property
     def anchor(self) -> str:
-        return f"issuecomment-{self.full_database_id}"
-
-    @property
-    def time(self) -> str:
-        return self.created_at
-
-    @property
-    def review(self) -> ReviewState | None:
-        return None
-
-
-class ThreadComment(Comment):
-    """A comment on a place in the code."""
-
-    state: str
-    pull_request_review: ReviewState | None
-
-    @property
-    def anchor(self) -> str:
-        return f"discussion_r{self.full_database_id}"
-
-    @property
-    def review(self) -> ReviewState | None:
-        return self.pull_request_review
-
-
-class Review(Comment):
-    """A review, whose summary is a comment in the conversation."""
-
-    submitted_at: str | None
-    state: str
-    author_can_push_to_repository: bool
-
-    @property
-    def anchor(self) -> str:
-        return f"pullrequestreview-{self.full_database_id}"
+        return f"{_ANCHORS[self.kind]}{self.full_database_id}"
 
     @property
     def time(self) -> str:
         return self.submitted_at or self.created_at
 
     @property
-    def review(self) -> ReviewState:
-        return ReviewState(self.state, self.is_minimized, self.author_can_push_to_repository)
+    def review(self) -> "Review | Comment":
+        """The review that it belongs to. One that belongs to none stands for itself."""
+        return self.pull_request_review or self
 
 
 class Thread(_Node):
-    """The comments on one place in the code."""
+    """The comments on one place in the code or, with no path, the pull request's conversation."""
 
-    comments: Nodes[ThreadComment]
-    path: str
-    line: int | None
-    original_line: int | None
-    is_resolved: bool
-    is_outdated: bool
-
-
-class Discussion(NamedTuple):
-    """A thread's comments or, with no thread, the pull request's conversation."""
-
-    thread: Thread | None
-    """None for the conversation."""
-    comments: Sequence[Comment]
+    comments: Nodes[Comment]
+    path: str = ""
+    line: int | None = None
+    original_line: int | None = None
+    is_resolved: bool = False
+    is_outdated: bool = False
 
 
 class Pull(Authored):
@@ -163,16 +132,15 @@ class Pull(Authored):
     state: str
     merged_by: Actor | None
     review_threads: Nodes[Thread]
-    reviews: Nodes[Review]
+    reviews: Nodes[Comment]
     comments: Nodes[Comment]
+    team: set[str] = set()
+    """Logins that count as the team's whatever their association. `filters.find_team` adds them."""
 
-    def discussions(self) -> list[Discussion]:
+    def discussions(self) -> list[Thread]:
         """Each thread, then the conversation, with their comments in the order written."""
         said = [*self.comments.nodes, *(one for one in self.reviews.nodes if one.body.strip())]
-        return [
-            *(Discussion(thread, thread.comments.nodes) for thread in self.review_threads.nodes),
-            Discussion(None, sorted(said, key=lambda comment: comment.time)),
-        ]
+        return [*self.review_threads.nodes, Thread(Nodes(sorted(said, key=lambda one: one.time)))]
 
     def everything(self) -> Iterator[Comment]:
         """Every comment, and every review even if it has no summary."""
@@ -191,90 +159,50 @@ class PullId(NamedTuple):
     def __str__(self) -> str:
         return f"{self.repository}#{self.number}"
 
-
-@dataclass(frozen=True, repr=False)
-class _Unfinished:
-    """A connection with pages still to read."""
-
-    pull: PullId
-    kind: str
-    node: dict[str, Any]
-    name: str
+    def select(self, fields: str) -> str:
+        return self.repository.select(f"pullRequest(number: {self.number}) {{ {fields} }}")
 
 
 async def read_pulls(project: Project, ids: Sequence[PullId]) -> dict[PullId, Pull | Refusal]:
     """Each pull request in full, or the reason why that one could not be read."""
-    pulls: dict[PullId, Pull | Refusal] = {}
-    for start in range(0, len(ids), BATCH):
-        pulls |= await _read_batch(project, ids[start : start + BATCH])
-    return pulls
+    answers = await project.ask("Pulls", [pull.select(_PULL) for pull in ids], BATCH)
+    return {
+        pull: await _read_on(project, pull, answer)
+        for pull, answer in zip(ids, answers, strict=True)
+    }
 
 
-async def _read_batch(project: Project, ids: Sequence[PullId]) -> dict[PullId, Pull | Refusal]:
-    fields = (
-        f"p{index}: {repository.field} {{ pullRequest(number: {number}) {{ ...Pull }} }}"
-        for index, (repository, number) in enumerate(ids)
-    )
-    answer = await project.query(f"query Pulls {{ {' '.join(fields)} }} {_PULL}")
-    nodes: dict[PullId, dict[str, Any]] = {}
-    failed: dict[PullId, Refusal] = {}
-    for index, pull in enumerate(ids):
-        problem = answer.problem(f"p{index}")
-        node = ((answer.data or {}).get(f"p{index}") or {}).get("pullRequest")
-        if problem and (node or problem.type != "NOT_FOUND"):
-            failed[pull] = failure(problem.message)
-        elif node is None:
-            failed[pull] = Refusal(Code.NOT_FOUND, f"There is no {pull}. Check the number.")
-        else:
-            nodes[pull] = node
-    while unfinished := [
-        connection
-        for pull, node in nodes.items()
-        if pull not in failed
-        for connection in _unfinished(pull, "PullRequest", node)
-    ]:
-        failed |= await _read_next_pages(project, unfinished[:_PAGES_IN_A_QUERY])
-    return {pull: failed.get(pull) or _complete(nodes[pull]) for pull in ids}
-
-
-def _unfinished(pull: PullId, kind: str, node: dict[str, Any]) -> Iterator[_Unfinished]:
-    for name in _CONNECTIONS[kind]:
-        if node[name] and node[name]["pageInfo"]["hasNextPage"]:
-            yield _Unfinished(pull, kind, node, name)
-    if kind == "PullRequest":
-        for thread in filter(None, node["reviewThreads"]["nodes"] or ()):
-            yield from _unfinished(pull, "PullRequestReviewThread", thread)
-
-
-async def _read_next_pages(
-    project: Project, connections: list[_Unfinished]
-) -> dict[PullId, Refusal]:
-    """Extends each connection by a page, and names the pull requests for which that failed."""
-    declared, fields, variables = [], [], {}
-    for index, more in enumerate(connections):
-        page = _connection(more.name, _CONNECTIONS[more.kind][more.name], 100, f"$after{index}")
-        declared.append(f"$id{index}: ID!, $after{index}: String")
-        fields.append(f"n{index}: node(id: $id{index}) {{ ... on {more.kind} {{ {page} }} }}")
-        variables[f"id{index}"] = more.node["id"]
-        variables[f"after{index}"] = more.node[more.name]["pageInfo"]["endCursor"]
-    document = f"query Pages({', '.join(declared)}) {{ {' '.join(fields)} }}"
-    answer = await project.query(document, **variables)
-    failed = {}
-    for index, more in enumerate(connections):
-        problem = answer.problem(f"n{index}")
-        read = more.node[more.name]
-        found = ((answer.data or {}).get(f"n{index}") or {}).get(more.name)
-        if problem or not found or read["nodes"] is None or found["nodes"] is None:
-            failed[more.pull] = failure(problem.message if problem else "a page was missing")
-        else:
-            read["nodes"] += found["nodes"]
-            read["pageInfo"] = found["pageInfo"]
-    return failed
-
-
-def _complete(node: dict[str, Any]) -> Pull | Refusal:
+async def _read_on(project: Project, pull: PullId, answer: Field) -> Pull | Refusal:
+    """Adds all later pages to the first ones, which are in `answer`."""
+    whole = at(answer.node, "pullRequest")
+    if answer.problem and (whole or answer.problem.type != "NOT_FOUND"):
+        return failure(answer.problem.message)
+    if whole is None:
+        return Refusal(Code.NOT_FOUND, f"There is no {pull}. Check the number.")
+    while unfinished := list(_unfinished(whole)):
+        fields = [_next_page(node, name) for node, name in unfinished]
+        pages = await project.ask("Pages", fields, _PAGES_IN_A_QUERY)
+        for (node, name), page in zip(unfinished, pages, strict=True):
+            read, more = node[name]["nodes"], at(page.node, name, "nodes")
+            if page.problem or read is None or more is None:
+                return failure(page.problem.message if page.problem else "a page was missing")
+            node[name] = page.node[name] | {"nodes": read + more}
     try:
-        return msgspec.convert(node, Pull)
+        return msgspec.convert(whole, Pull)
     except msgspec.ValidationError:
         # GitHub leaves a null for what it could not load, not always with an error.
         return failure("part of the pull request was missing")
+
+
+def _unfinished(pull: Any) -> Iterator[tuple[Any, str]]:
+    """Each list with pages still to read: the pull request or thread that has it, and its name."""
+    for node in filter(None, [pull, *(at(pull, "reviewThreads", "nodes") or ())]):
+        for name in _LISTS[node["__typename"]]:
+            if at(node, name, "pageInfo", "hasNextPage"):
+                yield node, name
+
+
+def _next_page(node: Any, name: str) -> str:
+    kind, after = node["__typename"], node[name]["pageInfo"]["endCursor"]
+    page = connection(name, _LISTS[kind][name], "first: 100", after)
+    return f"node(id: {json.dumps(node['id'])}) {{ ... on {kind} {{ {page} }} }}"
