@@ -4,11 +4,13 @@ A `History` answers for one state of the refs, and keeps each answer. `is_curren
 make a new one, without starting a process.
 """
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from learnd_daemon.changes.remembering import remembered
 from learnd_daemon.evidence import disk, git, signatures
 
 _MOST_COMMITS = 2_000
@@ -32,17 +34,17 @@ class History:
         self.root = root
         self.head = ""
         """Empty before the first commit."""
-        self.shallow = False
+        self.shallow = self._is_loaded = False
         self._ref_files: list[str] = []
-        self._stamp: list[tuple[int, ...]] = []
-        self._answers: dict[tuple[str, ...], list[str]] = {}
+        self._stamp: list[signatures.Signature] = []
         self._blobs: dict[tuple[str, str], str] = {}
-        self._forks: dict[str, str] = {}
-        self._later: dict[str, set[str]] = {}
+        self._forks = {"": ""}
         self._times: dict[str, int] = {}
         self._versions: dict[str, dict[str, str]] = {}
 
     async def load(self) -> None:
+        if self._is_loaded:
+            return
         facts = await self._lines(
             "rev-parse", "--is-shallow-repository", "--git-dir", "--git-common-dir"
         )
@@ -52,9 +54,11 @@ class History:
             self._ref_files = await disk.run(self.root, _ref_files, own, common)
             self._stamp = await disk.run(self.root, _stamp, self._ref_files)
             self.head = await git.line(self.root, "rev-parse", "--verify", "--quiet", "HEAD")
+        self._is_loaded = True
 
     async def is_current(self) -> bool:
-        return bool(self.head) and self._stamp == await disk.run(self.root, _stamp, self._ref_files)
+        is_same = self._stamp == await disk.run(self.root, _stamp, self._ref_files)
+        return not self._is_loaded or (is_same and bool(self.head))
 
     async def look_up(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Ask git at once for many of the (commit, path) pairs that `blob` will be asked for."""
@@ -64,8 +68,14 @@ class History:
 
     async def blob(self, commit: str, path: str) -> str:
         """The id of the file in that commit, or "" if it has none."""
-        await self.look_up([(commit, path)])
+        if (commit, path) not in self._blobs:
+            await self.look_up([(commit, path)])
         return self._blobs[commit, path]
+
+    @remembered
+    async def blobs_at_head(self) -> set[str]:
+        entries = await git.records(self.root, "ls-tree", "-rz", self.head)
+        return {entry.split(maxsplit=3)[2] for entry in entries}
 
     async def sort_commits(self, commits: Collection[str]) -> None:
         """Ask git at once which of the commits that `fork` will be asked for are behind HEAD."""
@@ -80,9 +90,9 @@ class History:
 
     async def fork(self, commit: str) -> str:
         """The newest commit that HEAD shares with `commit`, or "" if git cannot tell."""
-        if commit and commit not in self._forks:
+        if commit not in self._forks:
             self._forks[commit] = await git.line(self.root, "merge-base", self.head, commit)
-        return self._forks.get(commit, "")
+        return self._forks[commit]
 
     async def trace(self, paths: Collection[str]) -> None:
         """Ask git at once for the versions of many paths."""
@@ -101,15 +111,13 @@ class History:
             versions = _versions(raw or b"")
             self._versions.update((path, versions[path]) for path in some)
 
+    @remembered
     async def versions(self, path: str, since: str = "") -> list[str]:
         """The blobs that HEAD's history has had at `path`, after `since` if given. Oldest first."""
         await self.trace([path])
         versions = self._versions[path]
         if since and versions:
-            if since not in self._later:
-                span = f"{since}..{self.head}"
-                self._later[since] = set(await self._lines("rev-list", f"-{_MOST_COMMITS}", span))
-            later = self._later[since]
+            later = set(await self._lines("rev-list", f"-{_MOST_COMMITS}", f"{since}..{self.head}"))
             versions = {commit: blob for commit, blob in versions.items() if commit in later}
         return list(dict.fromkeys(reversed(versions.values())))
 
@@ -118,6 +126,7 @@ class History:
         await self.trace([path])
         return max(map(self._times.__getitem__, self._versions[path]), default=0)
 
+    @remembered
     async def branches(self, containing: str = "") -> list[Branch]:
         """The newest that have commits which HEAD lacks. Short names, such as main, come first."""
         filters = [f"--no-merged={self.head}"]
@@ -129,17 +138,16 @@ class History:
         found = [Branch(name, tip) for tip, name, alias_of in rows if not alias_of]
         return sorted(found, key=lambda branch: len(branch.name))
 
+    @remembered
     async def rewrote(self, commit: str) -> bool:
         """Whether this branch had `commit`, and replaced it in a rebase or an amendment."""
         branch = await self._lines("symbolic-ref", "--quiet", "HEAD")
         had = branch and commit in await self._lines("rev-list", "--walk-reflogs", *branch, "--")
         return bool(had) and await self.fork(commit) not in (commit, self.head)
 
+    @remembered
     async def _lines(self, *args: str) -> list[str]:
-        if args not in self._answers:
-            output = os.fsdecode(await git.git(self.root, *args) or b"")
-            self._answers[args] = output.split("\n")[:-1]
-        return self._answers[args]
+        return os.fsdecode(await git.git(self.root, *args) or b"").split("\n")[:-1]
 
 
 def _versions(raw: bytes) -> defaultdict[str, dict[str, str]]:
@@ -162,11 +170,9 @@ def _ref_files(own: str, common: str) -> list[str]:
     return [f"{own}/HEAD", f"{own}/FETCH_HEAD", f"{own}/reftable", *shared, *folders]
 
 
-def _stamp(paths: list[str]) -> list[tuple[int, ...]]:
-    def signature(path: str) -> tuple[int, ...]:
-        try:
-            return signatures.of(os.stat(path))
-        except OSError:
-            return ()
-
-    return list(map(signature, paths))
+def _stamp(paths: list[str]) -> list[signatures.Signature]:
+    found = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            found.append(signatures.of(os.stat(path)))
+    return found
