@@ -290,20 +290,26 @@ def test_a_pictures_base64_is_not_spelled_out(client, repo):
 def test_batches_keep_together_the_findings_that_share_a_change(client, repo):
     def code(version):
         rates = "".join(f"RATE{n} = {version}\n" + "\n" * 3 for n in range(3))
-        return rates + functions(**{f"step{n}": f"RATE{n % 3}" for n in range(9)})
+        return rates + functions(**{f"step{n}": f"RATE{n % 3}" for n in range(150)})
 
     commit(repo, {"a.py": code(1)})
-    made = [record(client, f"a.py::step{number}") for number in range(9)]
+    made = [record(client, f"a.py::step{number}") for number in range(150)]
     repo.write({"a.py": code(2)})
-    plan = client.plan_recheck(findings=3)
+    plan = client.plan_recheck()
     assert (plan.total, [ids(batch) for batch in plan.batches]) == (
-        9,
+        150,
         [made[n::3] for n in range(3)],
     )
     assert list(plan.batches[0].paths) == ["a.py"]
-    wanted = client.plan_recheck(ids=made[::-1], findings=3).batches[0]
-    assert (ids(wanted)[0], set(ids(wanted))) == (made[-1], set(made[2::3]))
-    assert all(len(ids(batch)) == 1 for batch in client.plan_recheck(characters=1).batches)
+    [wanted] = client.plan_recheck(ids=made[:-100:-1], batches=1).batches
+    assert (ids(wanted)[0], set(ids(wanted)[:17])) == (made[-1], set(made[101::3]))
+
+
+def test_a_change_that_is_longer_than_a_batch_has_one_to_itself(client, repo):
+    commit(repo, {"a.txt": "", "b.txt": ""})
+    made = [[record(client, path)] for path in ("a.txt", "b.txt")]
+    repo.write(dict.fromkeys(("a.txt", "b.txt"), "one more line\n" * 8_000))
+    assert [ids(batch) for batch in client.plan_recheck().batches] == made
 
 
 def test_an_agent_corrects_as_the_page_says_and_keeps_every_source(home, client, repo):

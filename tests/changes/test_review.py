@@ -35,7 +35,7 @@ def test_rows_and_deciding_lines_have_todays_numbers(client, repo, with_text):
     review = client.review(finding, with_text=with_text)
     cited, readme = review.sources
     assert (cited.fate, cited.deciding_changed, readme.fate) == ("changed", True, "unchanged")
-    assert (cited.today_label, list(cited.symbol_lines)) == ("a.py::refund:9-9", [7, 9])
+    assert (cited.today.symbol, cited.today.lines, cited.symbol_lines) == ("refund", [9, 9], [7, 9])
     exhibit = review.exhibits[cited.exhibit]
     assert changed_rows(exhibit) == [
         ("removed", 8, "    return 'refund'"),

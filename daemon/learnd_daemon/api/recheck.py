@@ -7,11 +7,9 @@ import msgspec
 from learnd_daemon.api import calls, review
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.changes.impact import effects
-from learnd_daemon.changes.recheck import batches, pager
-from learnd_daemon.changes.recheck.pages import Page
-from learnd_daemon.changes.recheck.selection import Selection, in_reading_order, to_recheck
+from learnd_daemon.changes.recheck import batches, pages
+from learnd_daemon.changes.recheck.selection import Worklist, in_reading_order, to_recheck
 from learnd_daemon.changes.review import pieces
-from learnd_daemon.changes.review.reviewer import Reviewer
 from learnd_daemon.model import limits
 from learnd_daemon.model.text import NOTICE
 from learnd_daemon.rpc import Service
@@ -23,10 +21,10 @@ from learnd_proto.v1 import recheck_pb2
 async def recheck(daemon: Daemon, request: recheck_pb2.RecheckRequest) -> recheck_pb2.RecheckReply:
     call = await calls.locate(daemon, request, request.paths)
     if request.cursor:
-        page = await pager.next_page(call.checkout, request.cursor)
+        page = await pages.next_page(call.checkout, request.cursor)
     else:
-        selection = await _select(call, request.ids, request.paths)
-        page = await pager.first_page(call.checkout, selection)
+        worklist = await _select(call, request.ids, request.paths)
+        page = await pages.first_page(call.checkout, worklist)
     return recheck_pb2.RecheckReply(
         notice=NOTICE,
         changes=_changes(page),
@@ -45,10 +43,9 @@ async def plan(
     findings = (await _select(call, request.ids, request.paths)).findings
     if not request.ids:
         findings = in_reading_order(call.checkout, findings)
-    asked = {name: getattr(request, name) for name in batches.Limits._fields}
-    most = batches.Limits(**{name: value for name, value in asked.items() if value})
     reply = recheck_pb2.PlanRecheckReply(total=len(findings))
-    for batch in await batches.cut(Reviewer(call.checkout), findings, most):
+    most = request.batches or batches.MOST_BATCHES
+    for batch in await batches.cut(call.checkout, findings, most):
         reply.batches.add(
             findings=msgspec.to_builtins(batch.statements),
             paths=[path for path, _ in batch.paths.most_common()],
@@ -57,21 +54,21 @@ async def plan(
     return reply
 
 
-async def _select(call: Call, ids: Sequence[str], paths: Sequence[str]) -> Selection:
+async def _select(call: Call, ids: Sequence[str], paths: Sequence[str]) -> Worklist:
     limits.at_most(len(ids), limits.QUERY_PATHS, "ids")
     named = [call.checkout.ledger.find(id_) for id_ in ids]
     among = await effects.resting_on(call, paths) if paths else None
     if named:
         among = named if among is None else list(filter(set(among).__contains__, named))
-    selection = await to_recheck(call.checkout, among)
+    worklist = await to_recheck(call.checkout, among)
     # A moved file's findings cite its old path, and its new one must not read as an all-clear.
-    is_empty = paths and not (named or selection.findings)
+    is_empty = paths and not (named or worklist.findings)
     if is_empty and (moved := await effects.moved_to(call, paths)):
         return await to_recheck(call.checkout, moved)
-    return selection
+    return worklist
 
 
-def _changes(page: Page) -> list[pb.Source]:
+def _changes(page: pages.Page) -> list[pb.Source]:
     """A digest goes with its file's last change, or alone if those were on an earlier page."""
     changes = []
     shown = pieces.joined(item for item in page.items if isinstance(item, pieces.Piece))

@@ -2,7 +2,8 @@
 
 from bisect import bisect
 from itertools import accumulate
-from typing import NamedTuple
+
+import msgspec
 
 from learnd_daemon.api import calls, views
 from learnd_daemon.api.daemon import Daemon
@@ -31,11 +32,8 @@ _WHOLE_CHARS = 16_000
 _CUT_CHARS = 6_000
 
 
-class _Described(NamedTuple):
-    """A finding and those that it conflicts with, as the gate has just judged them."""
-
-    view: pb.Finding
-    partners: dict[Finding, pb.Finding]
+# A finding and those that it conflicts with, as the gate has just judged them.
+_Described = tuple[pb.Finding, dict[Finding, pb.Finding]]
 
 
 async def review(daemon: Daemon, request: recheck_pb2.ReviewRequest) -> recheck_pb2.ReviewReply:
@@ -48,17 +46,22 @@ async def review(daemon: Daemon, request: recheck_pb2.ReviewRequest) -> recheck_
     reply = recheck_pb2.ReviewReply(notice=NOTICE, finding=view)
     reply.exhibits.extend(_exhibit(exhibit, whole) for exhibit in exhibits)
     for each in sources:
-        source = _source(each, [exhibit.target for exhibit in exhibits].index(each.target))
-        source.symbol_lines.extend(await reviewer.symbol_lines(each) or ())
-        reply.sources.append(source)
+        old = each.source
+        today = pb.Source(path=each.path, symbol=each.symbol, lines=each.lines, search=old.search)
+        reply.sources.add(
+            label=source_label(old.path, old.symbol, search=old.search),
+            fate=each.fate,
+            today=None if each.fate == "gone" else today,
+            symbol_lines=await reviewer.symbol_lines(each),
+            deciding_changed=each.deciding_changed,
+            exhibit=[exhibit.target for exhibit in exhibits].index(each.target),
+        )
     for rival, rival_view in partners.items():
         relation = actions.relation(checkout.judge, finding, rival)
         verdicts = _VERDICTS if relation == "may_disagree" else _VERDICTS[:2]
         reply.rivals.add(finding=rival_view, relation=relation, verdicts=verdicts)
-    for name, why_not, vouched in actions.actions(
-        checkout, finding, exhibits, view.elsewhere, whole
-    ):
-        cited = [pb.Source(**each.fields()) for each in vouched]
+    for name, why_not, vouched in actions.on(checkout, finding, exhibits, view.elsewhere, whole):
+        cited = msgspec.to_builtins(vouched)
         reply.actions.add(name=name, possible=not why_not, why_not=why_not, sources=cited)
     return reply
 
@@ -74,7 +77,7 @@ async def inspect(checkout: Checkout, finding: Finding) -> pb.InspectReply:
         if not is_whole:
             steps.insert(0, Step("recheck", finding.id))
         elif not confirming.why_not:
-            steps.insert(0, Step("confirm", finding.id, sources=tuple(confirming.sources)))
+            steps.insert(0, Step("confirm", finding.id, sources=confirming.sources))
         if any(each.fate == "gone" for each in sources):
             steps.append(Step("retire", finding.id))
         views.add_steps(view, steps)
@@ -92,28 +95,13 @@ async def _describe(checkout: Checkout, finding: Finding) -> _Described:
         if not view.elsewhere:
             view.reason = reasons.reason(checkout.judge, finding, state)
         partners = checkout.judge.partners(finding) if state is State.CONFLICT else []
-        return _Described(view, {p: views.for_review(checkout, p, gate.state(p)) for p in partners})
+        return view, {p: views.for_review(checkout, p, gate.state(p)) for p in partners}
 
-    described = await checkout.gated(describe)
+    view, partners = await checkout.gated(describe)
     history = sorted(checkout.ledger.history(finding), key=lambda event: (event.at, event.id))
     del history[1:-_MOST_HISTORY]
-    described.view.history.extend(views.happening(event, finding) for event in history)
-    return described
-
-
-def _source(each: ReviewedSource, exhibit: int) -> recheck_pb2.ReviewedSource:
-    old = each.source
-    view = recheck_pb2.ReviewedSource(
-        label=source_label(old.path, old.symbol, search=old.search),
-        fate=each.fate,
-        deciding_changed=each.deciding_changed,
-        exhibit=exhibit,
-    )
-    if each.fate != "gone":
-        today = pb.Source(path=each.path, symbol=each.symbol, lines=each.lines, search=old.search)
-        view.today.CopyFrom(today)
-        view.today_label = source_label(today.path, today.symbol, today.lines, today.search)
-    return view
+    view.history.extend(views.happening(event, finding) for event in history)
+    return view, partners
 
 
 def _exhibit(exhibit: Exhibit, whole: bool) -> recheck_pb2.Exhibit:
@@ -135,8 +123,8 @@ def _exhibit(exhibit: Exhibit, whole: bool) -> recheck_pb2.Exhibit:
 
 
 def _hunk(hunk: Hunk) -> recheck_pb2.Hunk:
-    path, old_path = (hunk.path, "") if hunk.kind == "matches" else ("", hunk.path)
-    view = recheck_pb2.Hunk(kind=hunk.kind, title=hunk.title, old_path=old_path)
+    path = hunk.path if hunk.kind == "matches" else ""
+    view = recheck_pb2.Hunk(kind=hunk.kind, title=hunk.title)
     for mark, old, new, text in hunk.rows:
         view.rows.add(kind=_ROW_KINDS[mark], old=old, new=new, text=visible(text), path=path)
     return view

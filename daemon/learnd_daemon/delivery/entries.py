@@ -8,18 +8,9 @@ from msgspec import Struct
 from learnd_daemon.model import events
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import Judge, State
-from learnd_daemon.model.steps import Step
+from learnd_daemon.model.steps import ShownSource, Step
 
 _MOST_HELD_SOURCES = 3
-
-
-class Cited(Struct, gc=False, omit_defaults=True):
-    """A source, with its deciding lines where they are today."""
-
-    path: str
-    symbol: str = ""
-    lines: tuple[int, int] | None = None
-    search: str = ""
 
 
 class Full(Struct, gc=False, omit_defaults=True):
@@ -30,7 +21,7 @@ class Full(Struct, gc=False, omit_defaults=True):
     statement: str
     category: str
     author: str
-    sources: list[Cited]
+    sources: list[ShownSource]
     reviews: tuple[str, ...] = ()
     agreeing_ids: tuple[str, ...] = ()
 
@@ -49,7 +40,7 @@ class Held(Struct, gc=False, omit_defaults=True):
 
     id: str
     reason: str
-    sources: list[Cited]
+    sources: list[ShownSource]
     cue: str = ""
     partner_id: str = ""
     next_step: str = ""
@@ -67,7 +58,7 @@ def full(judge: Judge, finding: Finding, agreeing_ids: tuple[str, ...] = ()) -> 
         claim.statement,
         claim.category,
         events.shown(finding.author),
-        [Cited(s.path, s.symbol, judge.lines(s), s.search) for s in evidence.sources],
+        [ShownSource(s.path, s.symbol, judge.lines(s), s.search) for s in evidence.sources],
         tuple([citation.link for citation in evidence.citations]),
         agreeing_ids,
     )
@@ -81,9 +72,8 @@ def held(judge: Judge, finding: Finding, state: State) -> Held:
     """Names the sources that changed, or all of them if none did."""
     evidence = judge.evidence(finding)
     sources = judge.changed(evidence) or evidence.sources
-    places = list(dict.fromkeys((s.path, s.symbol, s.search) for s in sources))
-    cited = [Cited(path, symbol, None, text) for path, symbol, text in places[:_MOST_HELD_SOURCES]]
-    entry = Held(finding.id, state.word, cited, _cue(finding))
+    cited = list(dict.fromkeys(ShownSource(s.path, s.symbol, search=s.search) for s in sources))
+    entry = Held(finding.id, state.word, cited[:_MOST_HELD_SOURCES], _cue(finding))
     if state is State.CONFLICT:
         entry.partner_id = judge.partners(finding)[0].id
         entry.next_step = Step("resolve", finding.id, entry.partner_id).tool_call()

@@ -8,7 +8,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from learnd_daemon.delivery.entries import Cited, Entry, Full, Held, Topic
+from learnd_daemon.delivery.entries import Entry, Full, Held, Topic
+from learnd_daemon.model.steps import ShownSource
 from learnd_daemon.model.text import NOTICE
 from learnd_proto.framing import inert
 from learnd_proto.spelling import source_label
@@ -68,7 +69,7 @@ def size(entry: Entry | str) -> int:
     return len(compact) + compact.count('":') + compact.count(",") + 2
 
 
-def _sources(sources: Sequence[Cited], spellings: Mapping[str, str]) -> str:
+def _sources(sources: Sequence[ShownSource], spellings: Mapping[str, str]) -> str:
     """Each file once: `a.py:1-9,40-52, b.py::Class.method, src searched for "text"`."""
     spans: dict[str, list[str]] = {}
     for cited in sources:

@@ -1,24 +1,28 @@
 """What can be done next about a finding, as data, and as the tool call that an agent would make."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from learnd_daemon.model.lines import Span
 
 
-class Vouched(NamedTuple):
-    """A source to send, with the digest that proves that it was seen."""
+class ShownSource(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """A source as a caller is told it or sends it back: see `Source` in learnd.proto."""
 
     path: str
-    digest: str
-    search: str = ""
     symbol: str = ""
     lines: Span | None = None
+    search: str = ""
+    digest: str = ""
+    moved_to: str = ""
+    renamed_to: str = ""
+    note: str = ""
 
     def fields(self) -> dict[str, Any]:
-        """Those that are set, under the protocol's names."""
-        return {name: value for name, value in self._asdict().items() if value}
+        """Those that are set."""
+        return dict(msgspec.to_builtins(self))
 
 
 class Step(NamedTuple):
@@ -27,7 +31,7 @@ class Step(NamedTuple):
     action: Literal["inspect", "recheck", "confirm", "resolve", "correct", "retire"]
     id: str
     other_id: str = ""
-    sources: tuple[Vouched, ...] = ()
+    sources: Sequence[ShownSource] = ()
 
     def tool_call(self) -> str:
         if self.action == "correct":
@@ -39,9 +43,8 @@ class Step(NamedTuple):
         if self.action == "resolve":
             arguments |= {"other_id": self.other_id, "verdict": "agree|distinct|contradict"}
         if self.action == "confirm":
-            arguments["sources"] = [source.fields() for source in self.sources]
-        shown = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
-        return f"pathrule_review_learning {shown}"
+            arguments["sources"] = self.sources
+        return f"pathrule_review_learning {msgspec.json.encode(arguments).decode()}"
 
 
 _CONDITIONS = {

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from learnd_proto.v1 import learnd_pb2 as learnd__proto_dot_v1_dot_learnd__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlearnd_proto/v1/recheck.proto\x12\x0flearnd_proto.v1\x1a\x1clearnd_proto/v1/learnd.proto\";\n\rReviewRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\twith_text\x18\x03 \x01(\x08\"\xf8\x01\n\x0bReviewReply\x12\x0e\n\x06notice\x18\x01 \x01(\t\x12)\n\x07\x66inding\x18\x02 \x01(\x0b\x32\x18.learnd_proto.v1.Finding\x12\x30\n\x07sources\x18\x03 \x03(\x0b\x32\x1f.learnd_proto.v1.ReviewedSource\x12*\n\x08\x65xhibits\x18\x04 \x03(\x0b\x32\x18.learnd_proto.v1.Exhibit\x12&\n\x06rivals\x18\x05 \x03(\x0b\x32\x16.learnd_proto.v1.Rival\x12(\n\x07\x61\x63tions\x18\x06 \x03(\x0b\x32\x17.learnd_proto.v1.Action\"\xab\x01\n\x0eReviewedSource\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0c\n\x04\x66\x61te\x18\x02 \x01(\t\x12&\n\x05today\x18\x03 \x01(\x0b\x32\x17.learnd_proto.v1.Source\x12\x13\n\x0btoday_label\x18\x04 \x01(\t\x12\x14\n\x0csymbol_lines\x18\x05 \x03(\r\x12\x18\n\x10\x64\x65\x63iding_changed\x18\x06 \x01(\x08\x12\x0f\n\x07\x65xhibit\x18\x07 \x01(\r\"\x9a\x01\n\x07\x45xhibit\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06search\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12$\n\x05hunks\x18\x04 \x03(\x0b\x32\x15.learnd_proto.v1.Hunk\x12\r\n\x05notes\x18\x05 \x03(\t\x12\x0f\n\x07problem\x18\x06 \x01(\t\x12\x0e\n\x06\x64igest\x18\x07 \x01(\t\x12\x0c\n\x04text\x18\x08 \x01(\t\"Y\n\x04Hunk\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\"\n\x04rows\x18\x03 \x03(\x0b\x32\x14.learnd_proto.v1.Row\x12\x10\n\x08old_path\x18\x04 \x01(\t\"I\n\x03Row\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0b\n\x03old\x18\x02 \x01(\r\x12\x0b\n\x03new\x18\x03 \x01(\r\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x0c\n\x04path\x18\x05 \x01(\t\"V\n\x05Rival\x12)\n\x07\x66inding\x18\x01 \x01(\x0b\x32\x18.learnd_proto.v1.Finding\x12\x10\n\x08relation\x18\x02 \x01(\t\x12\x10\n\x08verdicts\x18\x03 \x03(\t\"c\n\x06\x41\x63tion\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08possible\x18\x02 \x01(\x08\x12\x0f\n\x07why_not\x18\x03 \x01(\t\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.learnd_proto.v1.Source\"\x85\x01\n\x0eRecheckRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\x11\n\twith_text\x18\x05 \x01(\x08\x12\'\n\x06\x63\x61ller\x18\x0f \x01(\x0b\x32\x17.learnd_proto.v1.Caller\"\xb9\x01\n\x0cRecheckReply\x12\x0e\n\x06notice\x18\x01 \x01(\t\x12(\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x17.learnd_proto.v1.Source\x12*\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12\x13\n\x0bnext_cursor\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\r\n\x05total\x18\x06 \x01(\r\x12\x11\n\tnext_step\x18\x07 \x01(\t\"t\n\x12PlanRecheckRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x12\n\ncharacters\x18\x04 \x01(\r\x12\x10\n\x08\x66indings\x18\x05 \x01(\r\x12\x0f\n\x07\x62\x61tches\x18\x06 \x01(\r\"Q\n\x10PlanRecheckReply\x12.\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1d.learnd_proto.v1.RecheckBatch\x12\r\n\x05total\x18\x02 \x01(\r\"]\n\x0cRecheckBatch\x12*\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12\r\n\x05paths\x18\x02 \x03(\t\x12\x12\n\ncharacters\x18\x03 \x01(\r2\xf4\x01\n\x08Rechecks\x12\x46\n\x06Review\x12\x1e.learnd_proto.v1.ReviewRequest\x1a\x1c.learnd_proto.v1.ReviewReply\x12I\n\x07Recheck\x12\x1f.learnd_proto.v1.RecheckRequest\x1a\x1d.learnd_proto.v1.RecheckReply\x12U\n\x0bPlanRecheck\x12#.learnd_proto.v1.PlanRecheckRequest\x1a!.learnd_proto.v1.PlanRecheckReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlearnd_proto/v1/recheck.proto\x12\x0flearnd_proto.v1\x1a\x1clearnd_proto/v1/learnd.proto\";\n\rReviewRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\twith_text\x18\x03 \x01(\x08\"\xf8\x01\n\x0bReviewReply\x12\x0e\n\x06notice\x18\x01 \x01(\t\x12)\n\x07\x66inding\x18\x02 \x01(\x0b\x32\x18.learnd_proto.v1.Finding\x12\x30\n\x07sources\x18\x03 \x03(\x0b\x32\x1f.learnd_proto.v1.ReviewedSource\x12*\n\x08\x65xhibits\x18\x04 \x03(\x0b\x32\x18.learnd_proto.v1.Exhibit\x12&\n\x06rivals\x18\x05 \x03(\x0b\x32\x16.learnd_proto.v1.Rival\x12(\n\x07\x61\x63tions\x18\x06 \x03(\x0b\x32\x17.learnd_proto.v1.Action\"\x96\x01\n\x0eReviewedSource\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0c\n\x04\x66\x61te\x18\x02 \x01(\t\x12&\n\x05today\x18\x03 \x01(\x0b\x32\x17.learnd_proto.v1.Source\x12\x14\n\x0csymbol_lines\x18\x05 \x03(\r\x12\x18\n\x10\x64\x65\x63iding_changed\x18\x06 \x01(\x08\x12\x0f\n\x07\x65xhibit\x18\x07 \x01(\r\"\x9a\x01\n\x07\x45xhibit\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06search\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12$\n\x05hunks\x18\x04 \x03(\x0b\x32\x15.learnd_proto.v1.Hunk\x12\r\n\x05notes\x18\x05 \x03(\t\x12\x0f\n\x07problem\x18\x06 \x01(\t\x12\x0e\n\x06\x64igest\x18\x07 \x01(\t\x12\x0c\n\x04text\x18\x08 \x01(\t\"G\n\x04Hunk\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\"\n\x04rows\x18\x03 \x03(\x0b\x32\x14.learnd_proto.v1.Row\"I\n\x03Row\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0b\n\x03old\x18\x02 \x01(\r\x12\x0b\n\x03new\x18\x03 \x01(\r\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x0c\n\x04path\x18\x05 \x01(\t\"V\n\x05Rival\x12)\n\x07\x66inding\x18\x01 \x01(\x0b\x32\x18.learnd_proto.v1.Finding\x12\x10\n\x08relation\x18\x02 \x01(\t\x12\x10\n\x08verdicts\x18\x03 \x03(\t\"c\n\x06\x41\x63tion\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08possible\x18\x02 \x01(\x08\x12\x0f\n\x07why_not\x18\x03 \x01(\t\x12(\n\x07sources\x18\x04 \x03(\x0b\x32\x17.learnd_proto.v1.Source\"\x85\x01\n\x0eRecheckRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x0e\n\x06\x63ursor\x18\x04 \x01(\t\x12\x11\n\twith_text\x18\x05 \x01(\x08\x12\'\n\x06\x63\x61ller\x18\x0f \x01(\x0b\x32\x17.learnd_proto.v1.Caller\"\xb9\x01\n\x0cRecheckReply\x12\x0e\n\x06notice\x18\x01 \x01(\t\x12(\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x17.learnd_proto.v1.Source\x12*\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12\x13\n\x0bnext_cursor\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\r\n\x05total\x18\x06 \x01(\r\x12\x11\n\tnext_step\x18\x07 \x01(\t\"N\n\x12PlanRecheckRequest\x12\x0b\n\x03\x63wd\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x0f\n\x07\x62\x61tches\x18\x06 \x01(\r\"Q\n\x10PlanRecheckReply\x12.\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1d.learnd_proto.v1.RecheckBatch\x12\r\n\x05total\x18\x02 \x01(\r\"]\n\x0cRecheckBatch\x12*\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x18.learnd_proto.v1.Finding\x12\r\n\x05paths\x18\x02 \x03(\t\x12\x12\n\ncharacters\x18\x03 \x01(\r2\xf4\x01\n\x08Rechecks\x12\x46\n\x06Review\x12\x1e.learnd_proto.v1.ReviewRequest\x1a\x1c.learnd_proto.v1.ReviewReply\x12I\n\x07Recheck\x12\x1f.learnd_proto.v1.RecheckRequest\x1a\x1d.learnd_proto.v1.RecheckReply\x12U\n\x0bPlanRecheck\x12#.learnd_proto.v1.PlanRecheckRequest\x1a!.learnd_proto.v1.PlanRecheckReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,27 +37,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REVIEWREPLY']._serialized_start=142
   _globals['_REVIEWREPLY']._serialized_end=390
   _globals['_REVIEWEDSOURCE']._serialized_start=393
-  _globals['_REVIEWEDSOURCE']._serialized_end=564
-  _globals['_EXHIBIT']._serialized_start=567
-  _globals['_EXHIBIT']._serialized_end=721
-  _globals['_HUNK']._serialized_start=723
-  _globals['_HUNK']._serialized_end=812
-  _globals['_ROW']._serialized_start=814
-  _globals['_ROW']._serialized_end=887
-  _globals['_RIVAL']._serialized_start=889
-  _globals['_RIVAL']._serialized_end=975
-  _globals['_ACTION']._serialized_start=977
-  _globals['_ACTION']._serialized_end=1076
-  _globals['_RECHECKREQUEST']._serialized_start=1079
-  _globals['_RECHECKREQUEST']._serialized_end=1212
-  _globals['_RECHECKREPLY']._serialized_start=1215
-  _globals['_RECHECKREPLY']._serialized_end=1400
-  _globals['_PLANRECHECKREQUEST']._serialized_start=1402
-  _globals['_PLANRECHECKREQUEST']._serialized_end=1518
-  _globals['_PLANRECHECKREPLY']._serialized_start=1520
-  _globals['_PLANRECHECKREPLY']._serialized_end=1601
-  _globals['_RECHECKBATCH']._serialized_start=1603
-  _globals['_RECHECKBATCH']._serialized_end=1696
-  _globals['_RECHECKS']._serialized_start=1699
-  _globals['_RECHECKS']._serialized_end=1943
+  _globals['_REVIEWEDSOURCE']._serialized_end=543
+  _globals['_EXHIBIT']._serialized_start=546
+  _globals['_EXHIBIT']._serialized_end=700
+  _globals['_HUNK']._serialized_start=702
+  _globals['_HUNK']._serialized_end=773
+  _globals['_ROW']._serialized_start=775
+  _globals['_ROW']._serialized_end=848
+  _globals['_RIVAL']._serialized_start=850
+  _globals['_RIVAL']._serialized_end=936
+  _globals['_ACTION']._serialized_start=938
+  _globals['_ACTION']._serialized_end=1037
+  _globals['_RECHECKREQUEST']._serialized_start=1040
+  _globals['_RECHECKREQUEST']._serialized_end=1173
+  _globals['_RECHECKREPLY']._serialized_start=1176
+  _globals['_RECHECKREPLY']._serialized_end=1361
+  _globals['_PLANRECHECKREQUEST']._serialized_start=1363
+  _globals['_PLANRECHECKREQUEST']._serialized_end=1441
+  _globals['_PLANRECHECKREPLY']._serialized_start=1443
+  _globals['_PLANRECHECKREPLY']._serialized_end=1524
+  _globals['_RECHECKBATCH']._serialized_start=1526
+  _globals['_RECHECKBATCH']._serialized_end=1619
+  _globals['_RECHECKS']._serialized_start=1622
+  _globals['_RECHECKS']._serialized_end=1866
 # @@protoc_insertion_point(module_scope)

@@ -103,7 +103,6 @@ class ReviewedSource(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     FATE_FIELD_NUMBER: _builtins.int
     TODAY_FIELD_NUMBER: _builtins.int
-    TODAY_LABEL_FIELD_NUMBER: _builtins.int
     SYMBOL_LINES_FIELD_NUMBER: _builtins.int
     DECIDING_CHANGED_FIELD_NUMBER: _builtins.int
     EXHIBIT_FIELD_NUMBER: _builtins.int
@@ -111,7 +110,6 @@ class ReviewedSource(_message.Message):
     """The source as people write it, at the place where it was recorded."""
     fate: _builtins.str
     """unchanged, changed, moved (or renamed, and perhaps changed too), gone, or unreadable."""
-    today_label: _builtins.str
     deciding_changed: _builtins.bool
     exhibit: _builtins.int
     """Its place in `exhibits`. For a source that is gone, that is the file that it was in."""
@@ -129,14 +127,13 @@ class ReviewedSource(_message.Message):
         label: _builtins.str = ...,
         fate: _builtins.str = ...,
         today: _learnd_pb2.Source | None = ...,
-        today_label: _builtins.str = ...,
         symbol_lines: _abc.Iterable[_builtins.int] | None = ...,
         deciding_changed: _builtins.bool = ...,
         exhibit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["today", b"today"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deciding_changed", b"deciding_changed", "exhibit", b"exhibit", "fate", b"fate", "label", b"label", "symbol_lines", b"symbol_lines", "today", b"today", "today_label", b"today_label"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deciding_changed", b"deciding_changed", "exhibit", b"exhibit", "fate", b"fate", "label", b"label", "symbol_lines", b"symbol_lines", "today", b"today"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -205,13 +202,10 @@ class Hunk(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
-    OLD_PATH_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """diff; code, for today's lines where git lacks the old text; or matches, for a search."""
     title: _builtins.str
     """The definition that it is in, if its rows do not show that."""
-    old_path: _builtins.str
-    """The file that its removed rows were in, if that is not the exhibit's."""
     @_builtins.property
     def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Row]: ...
     def __init__(
@@ -220,11 +214,10 @@ class Hunk(_message.Message):
         kind: _builtins.str = ...,
         title: _builtins.str = ...,
         rows: _abc.Iterable[Global___Row] | None = ...,
-        old_path: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "old_path", b"old_path", "rows", b"rows", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "rows", b"rows", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -437,13 +430,8 @@ class PlanRecheckRequest(_message.Message):
     CWD_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
-    CHARACTERS_FIELD_NUMBER: _builtins.int
-    FINDINGS_FIELD_NUMBER: _builtins.int
     BATCHES_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
-    characters: _builtins.int
-    """The most that a batch may have: 80,000 and 50 if unset. One finding alone may be longer."""
-    findings: _builtins.int
     batches: _builtins.int
     """The most batches to plan: 20 if unset."""
     @_builtins.property
@@ -460,13 +448,11 @@ class PlanRecheckRequest(_message.Message):
         cwd: _builtins.str = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         paths: _abc.Iterable[_builtins.str] | None = ...,
-        characters: _builtins.int = ...,
-        findings: _builtins.int = ...,
         batches: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "characters", b"characters", "cwd", b"cwd", "findings", b"findings", "ids", b"ids", "paths", b"paths"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "cwd", b"cwd", "ids", b"ids", "paths", b"paths"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -508,10 +494,10 @@ class RecheckBatch(_message.Message):
     PATHS_FIELD_NUMBER: _builtins.int
     CHARACTERS_FIELD_NUMBER: _builtins.int
     characters: _builtins.int
-    """About how long its pages are, as text."""
+    """About how long its pages are, as text: at most 80,000, unless it has only one finding."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_learnd_pb2.Finding]:
-        """Each with its id, topic, statement, state and `deciding_changed`."""
+        """At most 50, each with its id, topic, statement, state and `deciding_changed`."""
 
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

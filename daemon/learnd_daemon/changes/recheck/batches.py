@@ -7,16 +7,11 @@ from typing import NamedTuple
 from learnd_daemon.changes.recheck import sections
 from learnd_daemon.changes.recheck.pages import text_size
 from learnd_daemon.changes.recheck.sections import Section, Statement
-from learnd_daemon.changes.review.reviewer import Reviewer
 from learnd_daemon.model.findings import Finding
+from learnd_daemon.workspaces.checkout import Checkout
 
-
-class Limits(NamedTuple):
-    """The defaults leave an agent room to read code, and are more than an hour's work."""
-
-    characters: int = 80_000
-    findings: int = 50
-    batches: int = 20
+# These leave an agent room to read code, and are more than an hour's work.
+_MOST_CHARS, _MOST_FINDINGS, MOST_BATCHES = 80_000, 50, 20
 
 
 class Batch(NamedTuple):
@@ -28,11 +23,11 @@ class Batch(NamedTuple):
     characters: int
 
 
-async def cut(reviewer: Reviewer, findings: Sequence[Finding], limits: Limits) -> list[Batch]:
+async def cut(checkout: Checkout, findings: Sequence[Finding], most: int) -> list[Batch]:
     """Each batch begins with the first of `findings` that no earlier one has."""
     left: dict[int, Section] = {}
     placed: set[str] = set()
-    async for section in sections.of_each(reviewer, findings[: limits.findings * limits.batches]):
+    async for section in sections.of_each(checkout, findings[: _MOST_FINDINGS * most]):
         if section.statements and section.statements[0].id not in placed:
             left[len(left)] = section
             placed.update(statement.id for statement in section.statements)
@@ -41,22 +36,20 @@ async def cut(reviewer: Reviewer, findings: Sequence[Finding], limits: Limits) -
         for piece in section.pieces:
             needing[piece.changes].append(number)
     batches: list[Batch] = []
-    while left and len(batches) < limits.batches:
-        batches.append(_take(left, needing, limits))
+    while left and len(batches) < most:
+        batches.append(_take(left, needing))
     return batches
 
 
-def _take(
-    left: dict[int, Section], needing: dict[frozenset[Hashable], list[int]], limits: Limits
-) -> Batch:
+def _take(left: dict[int, Section], needing: dict[frozenset[Hashable], list[int]]) -> Batch:
     """Goes on with the finding that shares the most with those taken, or else with the next."""
     statements: dict[str, Statement] = {}
     paths, shared, shown, characters = Counter[str](), Counter[int](), set[Hashable](), 0
-    while left and len(statements) < limits.findings:
+    while left and len(statements) < _MOST_FINDINGS:
         number = shared.most_common(1)[0][0] if shared else next(iter(left))
-        new = [piece for piece in left[number].pieces if not piece.changes <= shown]
+        new = left[number].new_pieces(shown)
         needed = sum(map(text_size, new)) + sum(map(text_size, left[number].statements))
-        if statements and characters + needed > limits.characters:
+        if statements and characters + needed > _MOST_CHARS:
             break
         section = left.pop(number)
         del shared[number]

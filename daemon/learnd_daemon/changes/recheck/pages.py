@@ -1,24 +1,36 @@
-"""One page of a recheck: what is on it, how full it is, and its wording for an agent.
+"""Pages through held findings, each after those of its changes that were not shown before.
+
+The first page fixes the order. What is confirmed meanwhile just drops out, and the changes of a
+file that is edited meanwhile are shown anew. A finding is on one page with its new changes unless
+they are longer than a page, which then ends between two definitions if it can.
 
 Some clients show an agent the page as JSON and others as text. The JSON is always the longer, so
 that is what is measured.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+import secrets
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import msgspec
 
-from learnd_daemon.changes.recheck.sections import Cited, Statement
+from learnd_daemon.changes.recheck import sections
+from learnd_daemon.changes.recheck.sections import Section, Statement
+from learnd_daemon.changes.recheck.selection import Worklist, in_reading_order
 from learnd_daemon.changes.review import reviewer
 from learnd_daemon.changes.review.exhibits import Exhibit, Target
 from learnd_daemon.changes.review.pieces import Piece, size
-from learnd_daemon.model.steps import Vouched
+from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.steps import ShownSource
 from learnd_daemon.model.text import NOTICE
+from learnd_daemon.workspaces.checkout import Checkout
 from learnd_proto.framing import inert, inert_json
 from learnd_proto.spelling import source_label
 
 PAGE_CHARS = 20_000
+_MOST_CURSORS = 64
 _ID_DIGITS = 8
 # The names of the fields, the total, and the words on the cursor or on what is left out.
 _FRAME_CHARS = 250
@@ -51,48 +63,108 @@ _CAPACITY = PAGE_CHARS - _FRAME_CHARS - size(NOTICE + _JUDGE + _CONFIRM + _MOVED
 Item = Piece | Statement
 
 
+class _Start(NamedTuple):
+    """Where a page begins."""
+
+    worklist: Worklist
+    position: int = 0
+    shown: frozenset[Hashable] = frozenset()
+    """The changes, and the ids of the findings, that earlier pages had."""
+
+
+class _Cursors(dict[str, _Start]):
+    """One checkout's, oldest first."""
+
+
+async def first_page(checkout: Checkout, worklist: Worklist) -> "Page":
+    ordered = worklist._replace(findings=in_reading_order(checkout, worklist.findings))
+    return await _page(checkout, _Start(ordered))
+
+
+async def next_page(checkout: Checkout, cursor: str) -> "Page":
+    start = checkout.part(_Cursors).get(cursor.strip())
+    if start is None:
+        raise Refusal(
+            Code.INVALID_ARGUMENT,
+            "That cursor is not from a recent recheck of this checkout. Start again without it: "
+            "what was confirmed will not come back.",
+        )
+    await checkout.sweep()
+    return await _page(checkout, start)
+
+
+async def _page(checkout: Checkout, start: _Start) -> "Page":
+    findings, position, page = start.worklist.findings, start.position, Page(start)
+    async for section in sections.of_each(checkout, findings[position:]):
+        if findings[position].id not in page.shown and not page.fill(section):
+            cursors = checkout.part(_Cursors)
+            page.next_cursor = secrets.token_hex(4)
+            cursors[page.next_cursor] = _Start(start.worklist, position, frozenset(page.shown))
+            if len(cursors) > _MOST_CURSORS:
+                del cursors[next(iter(cursors))]
+            break
+        position += 1
+    return page
+
+
 class Page:
     """Changes and statements, in the order in which they are to be read."""
 
-    def __init__(self, total: int, elsewhere: int, is_explained: bool) -> None:
-        """`is_explained` says that an earlier page told how to judge."""
-        self.total = total
+    def __init__(self, start: _Start) -> None:
+        self.total = len(start.worklist.findings)
         self.items: list[Item] = []
+        self.statements: list[Statement] = []
+        self.shown = set(start.shown)
         self.next_cursor = ""
-        self._elsewhere = elsewhere
-        self._judging = _JUDGE_AGAIN if is_explained else _JUDGE
+        self._elsewhere = start.worklist.elsewhere
+        self._judging = _JUDGE_AGAIN if start.position else _JUDGE
         self._exhibits: dict[tuple[Target, str], Exhibit] = {}
         self._places: set[Target] = set()
         self._used = 0
 
-    @property
-    def statements(self) -> list[Statement]:
-        return [item for item in self.items if isinstance(item, Statement)]
+    def fill(self, section: Section) -> bool:
+        """Add as much of the section as belongs on this page. Gives whether that is all of it."""
+        new = section.new_pieces(self.shown)
+        if self._must_wait([*new, *section.statements]):
+            return False
+        for _, run in groupby(new, lambda piece: (piece.heading, piece.title)):
+            if self._must_wait(definition := list(run)):
+                return False
+            for piece in definition:
+                if self._must_wait([piece]):
+                    return False
+                self._add([piece])
+                self.shown |= piece.changes
+        if self._must_wait(section.statements):
+            return False
+        self._add(section.statements)
+        self.statements += section.statements
+        self.shown.update(statement.id for statement in section.statements)
+        # All the changes to these sources have now been shown, so they get a digest.
+        for exhibit in section.exhibits:
+            if not exhibit.problem:
+                key = exhibit.target, exhibit.fingerprint
+                earlier = self._exhibits[key].sources if key in self._exhibits else ()
+                self._exhibits[key] = exhibit._replace(sources=[*earlier, *exhibit.sources])
+        return True
 
-    def must_wait(self, items: Sequence[Item]) -> bool:
+    def _must_wait(self, items: Sequence[Item]) -> bool:
         """Whether they belong on the next page: it could keep them together, and this cannot."""
         needed = self._cost(items)
         overflows = bool(self.items) and self._used + needed > _CAPACITY
         return overflows and (needed <= _CAPACITY or len(items) == 1)
 
-    def add(self, item: Item) -> None:
-        self.items.append(item)
-        self._used += self._cost([item])
-        self._places |= _places(item)
-
-    def vouch_for(self, exhibit: Exhibit) -> None:
-        """Give a digest for its sources, whose changes have now all been shown."""
-        if not exhibit.problem:
-            key = exhibit.target, exhibit.fingerprint
-            earlier = self._exhibits[key].sources if key in self._exhibits else ()
-            self._exhibits[key] = exhibit._replace(sources=[*earlier, *exhibit.sources])
+    def _add(self, items: Sequence[Item]) -> None:
+        self.items += items
+        self._used += self._cost(items)
+        self._places.update(*map(_places, items))
 
     @property
-    def digests(self) -> list[Vouched]:
+    def digests(self) -> list[ShownSource]:
         """All that confirming this page's findings takes."""
         return [
-            Vouched(exhibit.target.path, reviewer.digest(exhibit), exhibit.target.search)
-            for exhibit in self._exhibits.values()
+            ShownSource(path, search=search, digest=reviewer.digest(exhibit))
+            for ((path, search), _), exhibit in self._exhibits.items()
         ]
 
     @property
@@ -101,8 +173,7 @@ class Page:
         states, said = {each.state for each in self.statements}, list[str]()
         sources = [source for each in self.statements for source in each.sources]
         if "stale" in states:
-            digests = [each.fields() for each in self.digests]
-            said += self._judging, _CONFIRM.format(msgspec.json.encode(digests).decode())
+            said += self._judging, _CONFIRM.format(msgspec.json.encode(self.digests).decode())
         if any(source.moved_to or source.renamed_to for source in sources):
             said.append(_MOVED)
         if any(source.note == "gone" for source in sources):
@@ -180,7 +251,7 @@ def _statement_lines(shown: Statement) -> Iterator[str]:
         yield f"Held: {shown.reason}."
 
 
-def _source(source: Cited) -> str:
+def _source(source: ShownSource) -> str:
     label = source_label(source.path, source.symbol, source.lines or (), source.search)
     today = source_label(source.moved_to or source.path, source.renamed_to or source.symbol)
     return f"{label} (now {today})" if source.moved_to or source.renamed_to else label

@@ -1,6 +1,6 @@
 """What a recheck shows for one held finding: the changes that hold it, and then its statement."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Hashable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,23 +11,12 @@ from learnd_daemon.changes.review.pieces import Piece
 from learnd_daemon.changes.review.reviewer import Reviewer, changed
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.lines import Span
 from learnd_daemon.model.states import State
+from learnd_daemon.model.steps import ShownSource
+from learnd_daemon.workspaces.checkout import Checkout
 
 _FETCHED_AHEAD = 40
 _MOST_TITLES = 4
-
-
-class Cited(Struct, omit_defaults=True):
-    """A source, and what became of it. The field names are those of the protocol."""
-
-    path: str
-    symbol: str = ""
-    lines: Span | None = None
-    search: str = ""
-    moved_to: str = ""
-    renamed_to: str = ""
-    note: str = ""
 
 
 class Statement(Struct, omit_defaults=True):
@@ -39,7 +28,7 @@ class Statement(Struct, omit_defaults=True):
     state: str
     review_only: bool
     cues: Sequence[str]
-    sources: list[Cited]
+    sources: list[ShownSource]
     deciding_changed: bool = False
     reason: str = ""
     partner_ids: Sequence[str] = ()
@@ -52,10 +41,13 @@ class Section(NamedTuple):
     statements: list[Statement]
     exhibits: list[Exhibit]
 
+    def new_pieces(self, shown: set[Hashable]) -> list[Piece]:
+        return [piece for piece in self.pieces if not piece.changes <= shown]
 
-async def of_each(reviewer: Reviewer, findings: Sequence[Finding]) -> AsyncIterator[Section]:
+
+async def of_each(checkout: Checkout, findings: Sequence[Finding]) -> AsyncIterator[Section]:
     """One for each finding, which is empty if it is no longer held."""
-    judge, state = reviewer.checkout.judge, reviewer.checkout.index.state
+    reviewer, judge, state = Reviewer(checkout), checkout.judge, checkout.index.state
     for number, finding in enumerate(findings):
         if number % _FETCHED_AHEAD == 0:
             ahead = (f for f in findings[number : number + _FETCHED_AHEAD] if f.live)
@@ -91,13 +83,13 @@ async def _add(section: Section, reviewer: Reviewer, finding: Finding) -> None:
     section.pieces.extend(p for each in exhibits for p in pieces.of_exhibit(_only_changes(each)))
 
 
-def _cited(each: ReviewedSource) -> Cited:
+def _cited(each: ReviewedSource) -> ShownSource:
     source = each.source
     note: str = "" if each.fate == "unchanged" else each.fate
     if each.fate == "changed" and each.deciding_changed:
         note = "deciding lines changed"
     place = source.path, source.symbol, each.lines, source.search
-    return Cited(*place, each.moved_to, each.renamed_to, note)
+    return ShownSource(*place, moved_to=each.moved_to, renamed_to=each.renamed_to, note=note)
 
 
 def _where_to_look(exhibits: Sequence[Exhibit]) -> str:

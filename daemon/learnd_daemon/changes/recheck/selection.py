@@ -11,7 +11,7 @@ from learnd_daemon.model.states import HELD
 from learnd_daemon.workspaces.checkout import Checkout
 
 
-class Selection(NamedTuple):
+class Worklist(NamedTuple):
     """The findings of one recheck."""
 
     findings: list[Finding]
@@ -19,7 +19,7 @@ class Selection(NamedTuple):
     """How many stale findings were left out as another branch's."""
 
 
-async def to_recheck(checkout: Checkout, among: Iterable[Finding] | None = None) -> Selection:
+async def to_recheck(checkout: Checkout, among: Iterable[Finding] | None = None) -> Worklist:
     """Those that can be judged in this checkout, in the order of `among`."""
     await checkout.sweep()
     if among is None:
@@ -31,7 +31,7 @@ async def to_recheck(checkout: Checkout, among: Iterable[Finding] | None = None)
         and not reasons.is_outside_sparse(checkout.judge, finding)
     ]
     foreign = await elsewhere.among(checkout, held)
-    return Selection([finding for finding in held if finding not in foreign], len(foreign))
+    return Worklist([finding for finding in held if finding not in foreign], len(foreign))
 
 
 def in_reading_order(checkout: Checkout, findings: list[Finding]) -> list[Finding]:

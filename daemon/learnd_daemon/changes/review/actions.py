@@ -9,7 +9,7 @@ from learnd_daemon.model import retracting, undoing
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import Judge, State
-from learnd_daemon.model.steps import Vouched
+from learnd_daemon.model.steps import ShownSource
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_proto.spelling import source_label
 
@@ -26,10 +26,10 @@ class Action(NamedTuple):
 
     name: Literal["confirm", "correct", "resolve", "retire", "retract", "undo"]
     why_not: str = ""
-    sources: Sequence[Vouched] = ()
+    sources: Sequence[ShownSource] = ()
 
 
-def actions(
+def on(
     checkout: Checkout, finding: Finding, exhibits: Sequence[Exhibit], elsewhere: bool, whole: bool
 ) -> list[Action]:
     """`whole` says that the reader has all of each file, and not only its changes."""
@@ -66,7 +66,7 @@ def confirming(finding: Finding, exhibits: Sequence[Exhibit], whole: bool = Fals
                 return Action("confirm", f"{label} is gone. Correct the finding, or retire it.")
             if not (proof := digest(exhibit, whole)):
                 return Action("confirm", f"{source_label(path, search=search)}: {exhibit.problem}")
-            vouched.append(Vouched(path, proof, search))
+            vouched.append(ShownSource(path, search=search, digest=proof))
     return Action("confirm", sources=list(dict.fromkeys(vouched)))
 
 
@@ -82,7 +82,7 @@ def relation(judge: Judge, finding: Finding, rival: Finding) -> str:
 
 def _correcting(exhibits: Sequence[Exhibit], whole: bool) -> Action:
     sources = [
-        Vouched(each.path, proof, each.source.search, each.symbol, each.lines)
+        ShownSource(each.path, each.symbol, each.lines, each.source.search, proof)
         for exhibit in exhibits
         for each in exhibit.sources
         if each.fate != "gone" and ((proof := digest(exhibit, whole)) or not exhibit.problem)

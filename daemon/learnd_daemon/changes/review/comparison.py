@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
 from learnd_daemon.changes import texts
+from learnd_daemon.changes.remembering import remembered
 from learnd_daemon.changes.review import diffs
 from learnd_daemon.changes.review.diffs import Focus
 from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
@@ -36,7 +37,6 @@ class Comparison:
         self._parser = checkout.parser
         self._ledger = checkout.ledger
         self._root = checkout.entry.root
-        self._rows: dict[bytes, list[Row]] = {}
 
     async def hunks(self, old: bytes, sources: Sequence[ReviewedSource]) -> list[Hunk]:
         """The changes since `old`, which is the text that all of `sources` were recorded on.
@@ -70,7 +70,7 @@ class Comparison:
             for part in _parted(hunk, *outlines)
         ]
 
-    async def excerpt(self, sources: Sequence[ReviewedSource]) -> list[Hunk]:
+    async def covered_code(self, sources: Sequence[ReviewedSource]) -> list[Hunk]:
         """The lines to read where there is no old text: all that the sources cover."""
         today, wanted = await self._today(sources), set[int]()
         every_line = set(range(1, len(self._lines) + 1))
@@ -89,10 +89,9 @@ class Comparison:
         found = (await self._resolve(self.path, self.text, [name]))[name]
         return found.lines if isinstance(found, Symbol) else None
 
+    @remembered
     async def _compared(self, old: bytes) -> list[Row]:
-        if old not in self._rows:
-            self._rows[old] = await asyncio.to_thread(compare, texts.lines(old), self._lines)
-        return self._rows[old]
+        return await asyncio.to_thread(compare, texts.lines(old), self._lines)
 
     async def _outline(self, path: str, text: bytes) -> _Outline:
         return (await self._parser.outline(path, text, owner=self._root)).items()

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from learnd_daemon.changes import texts
+from learnd_daemon.changes.remembering import remembered
 from learnd_daemon.evidence import files, git, recorded
 from learnd_daemon.model import paths
 from learnd_daemon.model.events import Source
@@ -31,6 +32,8 @@ _AKIN = (
     (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp"),
 )
 _WORD = re.compile(r"\w+")
+# A recorded file's text if git has it, and its path today if it has one.
+_File = tuple[bytes | None, str]
 
 
 class Move(NamedTuple):
@@ -51,10 +54,6 @@ class Moves:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._root = checkout.entry.root
-        self._listings: dict[tuple[str, ...], list[str]] = {}
-        self._files: dict[tuple[str, str], tuple[bytes | None, str]] = {}
-        """For each recorded file, its text if git has it, and its path today if it has one."""
-        self._found: dict[tuple[str, str, str], Move | None] = {}
 
     async def of_all(self, sources: Sequence[Source]) -> list[Move | None]:
         """For one set of evidence, in which the search of a missing file goes with its code."""
@@ -73,17 +72,7 @@ class Moves:
         """None if the source is not gone, or if nothing here looks like it."""
         if source.search or not is_gone(source, self._checkout.judge.reading(source.path)):
             return None
-        key = (source.path, source.symbol, source.fingerprint)
-        if key not in self._found:
-            self._found[key] = await self._find(source)
-        return self._found[key]
-
-    async def _find(self, source: Source) -> Move | None:
-        if (key := (source.path, source.fingerprint)) not in self._files:
-            old = (await recorded.texts(self._root, [source])).get(source.fingerprint)
-            missing = await texts.today(self._root, source.path) is None
-            self._files[key] = old, await self._new_path(source, old) if missing else source.path
-        old, path = self._files[key]
+        old, path = await self._file(source.path, source.fingerprint, source.blob, source.crlf_blob)
         before = await self._outline(source.path, old or b"")
         text = await self._read(path) if path else b""
         today = await self._outline(path, text)
@@ -96,6 +85,13 @@ class Moves:
         new = {Move(path, name): _words(text, today[name], name) for name in today.keys() - before}
         renamed = _most_alike(source, words, new)
         return renamed or _most_alike(source, words, await self._namesakes(source))
+
+    @remembered
+    async def _file(self, path: str, fingerprint: str, blob: str, crlf_blob: str) -> _File:
+        file = Source(path, fingerprint, blob, crlf_blob)
+        old = (await recorded.texts(self._root, [file])).get(fingerprint)
+        is_missing = await texts.today(self._root, path) is None
+        return old, await self._new_path(file, old) if is_missing else path
 
     async def _new_path(self, source: Source, old: bytes | None) -> str:
         """Among the files that have come since git last had it: by git's word, or by likeness."""
@@ -140,10 +136,14 @@ class Moves:
             text = await self._read(path)
             outline = await self._outline(path, text)
             if names := {name for name in outline if _last(name) == last}:
-                then = commit and await git.git(self._root, "cat-file", "blob", f"{commit}:{path}")
-                names -= (await self._outline(path, files.with_lf(then or b""))).keys()
+                names -= await self._names_at(commit, path) if commit else set()
             found |= {Move(path, name): _words(text, outline[name], name) for name in names}
         return found
+
+    @remembered
+    async def _names_at(self, commit: str, path: str) -> set[str]:
+        then = await git.git(self._root, "cat-file", "blob", f"{commit}:{path}")
+        return set(await self._outline(path, files.with_lf(then or b"")))
 
     async def _outline(self, path: str, text: bytes) -> dict[str, Span]:
         return await self._checkout.parser.outline(path, text, owner=self._root) if text else {}
@@ -153,11 +153,9 @@ class Moves:
         data = None if paths.forbidden(path) else await texts.today(self._root, path)
         return files.with_lf(data or b"")
 
+    @remembered
     async def _git(self, *args: str) -> list[str]:
-        if args not in self._listings:
-            in_git = self._checkout.entry.object_format
-            self._listings[args] = await git.records(self._root, *args) if in_git else []
-        return self._listings[args]
+        return await git.records(self._root, *args) if self._checkout.entry.object_format else []
 
 
 def _most_alike(source: Source, words: list[str], candidates: dict[Move, list[str]]) -> Move | None:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from learnd_daemon.changes import texts
+from learnd_daemon.changes.remembering import remembered
 from learnd_daemon.changes.review import searches
 from learnd_daemon.changes.review.comparison import Comparison
 from learnd_daemon.changes.review.exhibits import Exhibit, Fate, Hunk, ReviewedSource, Target
@@ -30,7 +31,6 @@ class Reviewer:
         self._root = checkout.entry.root
         self._moves = Moves(checkout)
         self._recorded: dict[str, bytes | None] = {}
-        self._files: dict[str, Comparison | None] = {}
 
     async def sources(self, finding: Finding) -> list[ReviewedSource]:
         judge = self.checkout.judge
@@ -72,12 +72,10 @@ class Reviewer:
         lines, differ = Region(file.text, await self.symbol_lines(moved)).follow(source.landmarks)
         return moved._replace(lines=lines, deciding_changed=differ)
 
+    @remembered
     async def _file(self, path: str) -> Comparison | None:
-        if path not in self._files:
-            self._files[path] = None
-            if (data := await texts.today(self._root, path)) is not None:
-                self._files[path] = Comparison(self.checkout, path, data)
-        return self._files[path]
+        data = await texts.today(self._root, path)
+        return None if data is None else Comparison(self.checkout, path, data)
 
     async def _of_file(self, target: Target, sources: Sequence[ReviewedSource]) -> Exhibit:
         path = target.path
@@ -94,7 +92,7 @@ class Reviewer:
         notes = [note for each in sources for note in _move_notes(each)]
         for some in by_old_path.values():
             old = self._recorded[some[0].source.fingerprint]
-            found = await (file.excerpt(some) if old is None else file.hunks(old, some))
+            found = await (file.covered_code(some) if old is None else file.hunks(old, some))
             hunks += found
             notes += filter(None, [_note(old, file, some, found)])
         return exhibit._replace(hunks=hunks, notes=list(dict.fromkeys(notes)))
