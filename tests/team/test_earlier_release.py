@@ -130,9 +130,17 @@ def test_an_upgraded_daemon_pulls_what_it_was_not_sent(hub, people, peer):
     id_ = alice.record("Made while he had not upgraded")
     alice.sync()
     [page] = peer(hub, bob.token).pages()
-    with contextlib.closing(apsw.Connection(str(bob.home.path / "learnd.db"))) as db:
+    path = bob.home.path / "learnd.db"
+    path.rename(joined := bob.home.path / "joined")
+    with contextlib.closing(apsw.Connection(str(path))) as db:
+        db.execute(schema.SCHEMA.migrations[0])
+        db.pragma("application_id", schema.SCHEMA.application_id)
+        db.pragma("user_version", 1)
+        db.execute("ATTACH ? AS joined", [str(joined)])
+        db.execute("INSERT INTO workspace_keys SELECT * FROM joined.workspace_keys")
         cursor = page.cursor.sequence, page.cursor.stamp
-        db.execute("UPDATE teams SET sequence = ?, stamp = ?, event_version = 1", cursor)
+        copy = "INSERT INTO teams SELECT workspace, membership, ?, ?, origins, '' FROM joined.teams"
+        db.execute(copy, cursor)
     bob.wait_for(id_, "current")
 
 

@@ -67,10 +67,8 @@ class Person:
         self.ledger = self.workspace.ledger
 
     async def write(self, made):
-        async def decide():
-            return made
-
-        await self.workspace.commit(decide, None)
+        async with self.workspace.turn():
+            await self.workspace.store(made, None)
 
     async def export(self):
         rows = await self.database.run(lambda db: workspaces.bodies(db, "shop", 0, 10_000))
@@ -153,7 +151,7 @@ class Person:
             return
         await self.pull()
         rows = await self.database.run(lambda db: list(outbox.ready(db, "shop", False, 1_000)))
-        offers, bad = log.parse(hub_pb2.Entry(event=r.body, receipt=r.receipt) for r in rows)
+        offers, bad = log.parse(hub_pb2.Entry(event=body, receipt=r) for _, body, r in rows)
         outcome = await self.world.hub.run(
             lambda tx: log.Writer(tx, "shop").push(members.identify(tx, self.token), offers)
         )
@@ -161,11 +159,10 @@ class Person:
         await self.pull()
 
     async def pull(self):
-        after = hub_pb2.Cursor(
-            **(await self.database.run(lambda db: teams.cursor(db, "shop")))._asdict()
-        )
+        sequence, stamp = await self.database.run(teams.cursor, "shop")
+        after = hub_pb2.Cursor(sequence=sequence, stamp=stamp)
         page = await self.world.hub.run(lambda tx: log.page(tx, "shop", after))
-        await incoming.take(page, self.workspace, self.workspace.sharing, self.database)
+        await incoming.take(page, self.workspace, self.workspace.sharing)
 
     def live(self):
         found = [finding for finding in self.ledger.findings if finding.live]

@@ -6,7 +6,8 @@ from learnd_daemon.api import views
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
-from learnd_daemon.workspaces.registry import MODES, is_there
+from learnd_daemon.workspaces.checkout import is_there
+from learnd_daemon.workspaces.registry import MODES
 from learnd_proto.v1 import learnd_pb2 as pb
 
 

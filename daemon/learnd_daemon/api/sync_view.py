@@ -2,26 +2,31 @@
 
 from datetime import UTC, datetime
 
+from apsw import Connection
+
+from learnd_daemon.store import outbox, teams
+from learnd_daemon.store.checkouts import Registration
 from learnd_daemon.workspaces.checkout import Checkout
-from learnd_daemon.workspaces.sharing import Status
+from learnd_daemon.workspaces.sharing import Sharing
 from learnd_proto.v1 import learnd_pb2 as pb
 
 
 async def of_checkout(checkout: Checkout) -> pb.Sync | None:
     """None outside a team."""
-    sharing = checkout.workspace.sharing
-    return of(await sharing.status(checkout.entry)) if sharing else None
+    sharing, run = checkout.workspace.sharing, checkout.workspace.database.run
+    return await run(read, sharing, checkout.entry) if sharing else None
 
 
-def of(status: Status) -> pb.Sync:
-    since = datetime.fromtimestamp(status.waiting_since, UTC).isoformat()
+def read(db: Connection, sharing: Sharing, entry: Registration | None) -> pb.Sync:
+    state, problem = sharing.state(db, entry)
+    waiting, since = outbox.backlog(db, sharing.workspace)
     return pb.Sync(
-        hub=status.membership.access.hub,
-        workspace=status.membership.name,
-        member=status.membership.member,
-        state=status.state,
-        problem=status.problem,
-        waiting=status.waiting,
-        waiting_since=since if status.waiting else "",
-        set_aside=status.set_aside,
+        hub=sharing.membership.access.hub,
+        workspace=sharing.membership.name,
+        member=sharing.member,
+        state=state,
+        problem=problem,
+        waiting=waiting,
+        waiting_since=datetime.fromtimestamp(since, UTC).isoformat() if waiting else "",
+        set_aside=teams.lately_set_aside(db, sharing.workspace),
     )

@@ -13,7 +13,6 @@ from learnd_daemon.api import sync_view
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.model import events
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Event
 from learnd_daemon.rpc import Service
 from learnd_daemon.store import teams as stored
 from learnd_daemon.store.teams import Membership
@@ -39,7 +38,7 @@ class Teams:
         self._links: dict[str, Link] = {}
         """By workspace."""
         self._changing = asyncio.Lock()
-        daemon.registry.preparers.append(self._prepare)
+        daemon.registry.preparers.append(self._attach)
 
     def services(self) -> list[Service]:
         handlers: dict[str, Callable[..., object]] = {
@@ -62,23 +61,20 @@ class Teams:
         for link in list(self._links.values()):
             await link.close()
 
-    async def _prepare(self, workspace: Workspace) -> None:
+    def _attach(self, workspace: Workspace) -> None:
         if workspace.sharing:
-            self._attach(workspace, workspace.sharing).connect()
-
-    def _attach(self, workspace: Workspace, sharing: Sharing) -> Link:
-        link = self._links[workspace.id] = Link(workspace, sharing, self._database)
-        return link
+            link = self._links[workspace.id] = Link(workspace, workspace.sharing)
+            link.connect()
 
     async def _join(self, _: Daemon, request: team_pb2.JoinTeamRequest) -> team_pb2.Team:
         access = remote.access(request.hub, request.token, request.tls, request.ca)
         checkout = (await self._registry.call(request.cwd)).checkout
-        async with remote.Remote(access) as hub:
+        async with contextlib.aclosing(remote.Remote(access)) as hub:
             membership = await hub.identify()
         # A caller that gives up must not leave a membership on disk that has no link.
         link = await asyncio.shield(self._enter(checkout.workspace, membership))
         await checkout.sweep()
-        shared = await self._share_existing(checkout, link) if request.share_existing else 0
+        shared = await self._share_existing(checkout, link.sharing) if request.share_existing else 0
         reply = await self._describe(link, checkout)
         reply.shared, reply.private = shared, len(existing.local_findings(checkout.judge))
         return reply
@@ -93,38 +89,38 @@ class Teams:
                         f"This workspace is already in {old.name} on {old.access.hub}, as "
                         f"{old.member}. Run `learnd team leave` first.",
                     )
-                await self._database.run(lambda db: stored.save(db, workspace.id, membership))
+                await self._database.run(stored.save, workspace.id, membership)
                 link.sharing.membership = membership
+                link.connect()
             else:
-                link = self._attach(workspace, await workspace.join(membership))
-            link.connect()
+                await workspace.join(membership)
+                self._attach(workspace)
             log.info("team_joined", workspace=workspace.id, hub=membership.access.hub)
-            return link
+            return self._links[workspace.id]
 
-    async def _share_existing(self, checkout: Checkout, link: Link) -> int:
-        workspace, sharing, judge = checkout.workspace, link.sharing, checkout.judge
-
-        async def decide() -> list[Event]:
-            return existing.copies(workspace.actor(), judge, existing.local_findings(judge))
-
-        # What the member recorded in an earlier team has its name already.
-        own = [f.id for f in workspace.ledger.findings if f.author == sharing.member]
-        released = await workspace.transact(lambda db: sharing.release(db, own))
-        copied = await workspace.commit(decide, by=checkout.entry)
+    async def _share_existing(self, checkout: Checkout, sharing: Sharing) -> int:
+        workspace, judge = checkout.workspace, checkout.judge
+        async with workspace.turn():
+            # What the member recorded in an earlier team has its name already.
+            own = [f.id for f in workspace.ledger.findings if f.author == sharing.member]
+            released = await self._database.run(sharing.release, own)
+            copies = existing.copies(workspace.actor(), judge, existing.local_findings(judge))
+            copied = await workspace.store(copies, checkout.entry)
         return released + sum(events.claim_of(event) is not None for event in copied)
 
     async def _leave(self, _: Daemon, request: team_pb2.LeaveTeamRequest) -> team_pb2.Team:
         checkout, link = await self._link(request.cwd)
-        if not request.force and (await link.sharing.status(checkout.entry)).waiting:
+        reply = await self._describe(link, checkout)
+        if reply.sync.waiting and not request.force:
             with contextlib.suppress(Refusal):
                 await link.sync()
-            if (status := await link.sharing.status(checkout.entry)).waiting:
+            reply = await self._describe(link, checkout)
+            if reply.sync.waiting:
                 raise Refusal(
                     Code.UNAVAILABLE,
-                    f"Not all has reached the team ({status.waiting:,} waiting). {status.problem} "
-                    "To leave without sending it, use --force.",
+                    f"Not all has reached the team ({reply.sync.waiting:,} waiting). "
+                    f"{reply.sync.problem} To leave without sending it, use --force.",
                 )
-        reply = await self._describe(link, checkout)
         await asyncio.shield(self._exit(link))
         return reply
 
@@ -155,7 +151,7 @@ class Teams:
 
     async def _resume(self, _: Daemon, request: team_pb2.TeamRequest) -> team_pb2.Team:
         checkout, link = await self._link(request.cwd)
-        await link.workspace.transact(lambda db: link.sharing.resume(db, checkout.entry))
+        await self._database.run(link.sharing.resume, checkout.entry)
         link.sharing.may_push.set()
         return await self._describe(link, checkout)
 
@@ -179,7 +175,8 @@ class Teams:
 
     async def _describe(self, link: Link, checkout: Checkout | None) -> team_pb2.Team:
         await link.tried(_FIRST_ANSWER_SECONDS)
-        cursor = await self._database.run(lambda db: stored.cursor(db, link.workspace.id))
-        pulled, total = (min(max(n, 0), 2**32 - 1) for n in (cursor.sequence, link.head))
-        status = await link.sharing.status(checkout.entry if checkout else None)
-        return team_pb2.Team(sync=sync_view.of(status), pulled=pulled, total=max(pulled, total))
+        reached, _ = await self._database.run(stored.cursor, link.workspace.id)
+        pulled, total = (min(max(n, 0), 2**32 - 1) for n in (reached, link.head))
+        entry = checkout.entry if checkout else None
+        sync = await self._database.run(sync_view.read, link.sharing, entry)
+        return team_pb2.Team(sync=sync, pulled=pulled, total=max(pulled, total))

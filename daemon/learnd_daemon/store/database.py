@@ -12,7 +12,7 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, TypeVarTuple
 
 import apsw
 
@@ -20,6 +20,7 @@ from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 _FULL = "Free some space on its disk."
 _WRITABLE = "Make it and its folder writable."
@@ -70,9 +71,9 @@ class Database:
             what = f"is in a read-only folder. {_WRITABLE}"
         return what and self._refusal(what).message
 
-    async def run(self, work: Callable[[apsw.Connection], T]) -> T:
+    async def run(self, work: Callable[[apsw.Connection, *Args], T], *args: *Args) -> T:
         """Run `work` in one transaction. It opens the file first, if that has not worked yet."""
-        return await self._call(lambda db: self._transact(db, work))
+        return await self._call(lambda db: self._transact(db, lambda: work(db, *args)))
 
     async def checkpoint(self) -> None:
         """Move the WAL into the database and empty it."""
@@ -152,12 +153,12 @@ class Database:
         if not os.path.getsize(self.path):
             raise self.damaged("it is empty")
 
-    def _transact(self, db: apsw.Connection, work: Callable[[apsw.Connection], T]) -> T:
+    def _transact(self, db: apsw.Connection, work: Callable[[], T]) -> T:
         changes = db.total_changes()
         # Not `with db`: a full disk ends the transaction, and its exit would then hide the cause.
         db.execute("BEGIN")
         try:
-            result = work(db)
+            result = work()
             wrote = db.total_changes() != changes
             if wrote and self._damage:
                 raise self._refusal(self._damage)

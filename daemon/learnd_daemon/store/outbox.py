@@ -6,7 +6,7 @@ The outbox names events and holds no copy of them, so a retraction erases what w
 import json
 import time
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from apsw import Connection
 
@@ -25,20 +25,9 @@ class Pause(NamedTuple):
     """The root of the checkout that it was made in, or "" if that is not known."""
 
 
-class Waiting(NamedTuple):
-    """An event as it is pushed."""
-
-    id: str
-    body: bytes
-    receipt: bytes
-
-
-def add(db: Connection, workspace: str, batch: Iterable[Event], pause: Pause | None = None) -> None:
-    now, paused = int(time.time()), pause or Pause("", "")
-    db.executemany(
-        "INSERT OR IGNORE INTO outbox VALUES (NULL, ?, ?, ?, x'', ?, ?, ?)",
-        [(workspace, event.id, isinstance(event, Retracted), now, *paused) for event in batch],
-    )
+def add(db: Connection, workspace: str, event: Event, pause: Pause | None) -> None:
+    row = workspace, event.id, isinstance(event, Retracted), int(time.time()), *(pause or ("", ""))
+    db.execute("INSERT OR IGNORE INTO outbox VALUES (NULL, ?, ?, ?, x'', ?, ?, ?)", row)
 
 
 def remove(db: Connection, workspace: str, ids: Iterable[str]) -> None:
@@ -55,10 +44,8 @@ def arrived(db: Connection, workspace: str, batch: Iterable[tuple[Event, bytes]]
 
 
 def give_up(db: Connection, workspace: str, ids: Iterable[str]) -> None:
-    db.executemany(
-        "UPDATE outbox SET waiting_since = NULL WHERE workspace = ? AND event = ?",
-        [(workspace, id_) for id_ in ids],
-    )
+    query = f"UPDATE outbox SET waiting_since = NULL WHERE {_EVENTS}"
+    db.execute(query, (workspace, json.dumps([*ids])))
 
 
 def send_again(db: Connection, workspace: str) -> None:
@@ -68,16 +55,15 @@ def send_again(db: Connection, workspace: str) -> None:
     )
 
 
-def ready(db: Connection, workspace: str, only_retractions: bool, most: int) -> Iterator[Waiting]:
-    """What waits and is not paused: retractions first, and then in the order made."""
-    rows = db.execute(
+def ready(db: Connection, workspace: str, only_retractions: bool, most: int) -> Iterator[Any]:
+    """The id, body and receipt of each event that waits and is not paused, retractions first."""
+    return db.execute(
         "SELECT event, body, receipt FROM outbox"
         " JOIN events ON events.workspace = outbox.workspace AND events.id = event"
         f" WHERE {_WAITING} AND paused_origin = '' AND is_retraction >= ?"
         " ORDER BY is_retraction DESC, position LIMIT ?",
         (workspace, only_retractions, most),
     )
-    return map(Waiting._make, rows)
 
 
 def unsent(db: Connection, workspace: str, ids: Iterable[str]) -> dict[str, Pause | None]:
@@ -112,7 +98,8 @@ def backlog(db: Connection, workspace: str) -> tuple[int, int]:
 
 def private(db: Connection, workspace: str, findings: Iterable[str]) -> set[str]:
     """Those of `findings` that the team does not have."""
-    return _findings(db, f"SELECT finding FROM private WHERE {_AMONG}", workspace, findings)
+    query = f"SELECT finding FROM private WHERE {_AMONG}"
+    return {finding for (finding,) in db.execute(query, (workspace, json.dumps([*findings])))}
 
 
 def keep_private(db: Connection, workspace: str, findings: Iterable[str]) -> None:
@@ -123,8 +110,4 @@ def keep_private(db: Connection, workspace: str, findings: Iterable[str]) -> Non
 def release(db: Connection, workspace: str, findings: Iterable[str]) -> set[str]:
     """These are private no more. Gives those that were."""
     query = f"DELETE FROM private WHERE {_AMONG} RETURNING finding"
-    return _findings(db, query, workspace, findings)
-
-
-def _findings(db: Connection, query: str, workspace: str, findings: Iterable[str]) -> set[str]:
     return {finding for (finding,) in db.execute(query, (workspace, json.dumps([*findings])))}

@@ -106,6 +106,11 @@ INSERT OR IGNORE INTO unchecked SELECT sequence FROM events
     OR coalesce(CAST(body AS TEXT) ->> 'kind', '')
       NOT IN ('recorded', 'confirmed', 'corrected', 'related', 'retracted'), FALSE);
 
+-- A hub now refuses an older daemon, and sends no stubs. A cursor that may have passed some loses
+-- its stamp, so all is pulled again, as after a restore.
+UPDATE teams SET stamp = x'' WHERE event_version < 2;
+ALTER TABLE teams DROP COLUMN event_version;
+
 ALTER TABLE deliveries ADD COLUMN given_at INTEGER NOT NULL DEFAULT 0;
 -- How often a task matched the finding while it was held.
 ALTER TABLE deliveries ADD COLUMN missed INTEGER NOT NULL DEFAULT 0;

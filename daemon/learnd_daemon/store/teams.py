@@ -3,12 +3,10 @@
 import json
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import msgspec
 from apsw import Connection
 
-from learnd_daemon.model import events
 from learnd_daemon.store import checkouts
 from learnd_daemon.store.checkouts import Registration
 
@@ -38,13 +36,6 @@ class Membership(msgspec.Struct, frozen=True):
     member: str
 
 
-class Cursor(NamedTuple):
-    """The last of the hub's events that this machine has."""
-
-    sequence: int = 0
-    stamp: bytes = b""
-
-
 def joined(db: Connection) -> list[str]:
     """The workspaces that are in a team."""
     return [workspace for (workspace,) in db.execute("SELECT workspace FROM teams")]
@@ -57,9 +48,9 @@ def membership(db: Connection, workspace: str) -> Membership | None:
 
 def save(db: Connection, workspace: str, given: Membership) -> None:
     db.execute(
-        "INSERT INTO teams (workspace, membership, event_version) VALUES (?, ?, ?)"
+        "INSERT INTO teams (workspace, membership) VALUES (?, ?)"
         " ON CONFLICT DO UPDATE SET membership = excluded.membership",
-        (workspace, msgspec.json.encode(given), events.VERSION),
+        (workspace, msgspec.json.encode(given)),
     )
 
 
@@ -68,25 +59,20 @@ def forget(db: Connection, workspace: str) -> None:
         db.execute(f"DELETE FROM {table} WHERE workspace = ?", (workspace,))
 
 
-def cursor(db: Connection, workspace: str) -> Cursor:
+def cursor(db: Connection, workspace: str) -> tuple[int, bytes]:
+    """The sequence number and stamp of the last of the hub's events that this machine has."""
     query = "SELECT sequence, stamp FROM teams WHERE workspace = ?"
-    return Cursor(*db.execute(query, (workspace,)).get or ())
+    return db.execute(query, (workspace,)).get or (0, b"")
 
 
-def save_cursor(db: Connection, workspace: str, reached: Cursor) -> None:
-    query = "UPDATE teams SET sequence = ?, stamp = ?, event_version = ? WHERE workspace = ?"
-    db.execute(query, (*reached, events.VERSION, workspace))
-
-
-def cursor_is_outdated(db: Connection, workspace: str) -> bool:
-    """Whether an earlier release moved it, past events that it could not read."""
-    query = "SELECT event_version < ? FROM teams WHERE workspace = ?"
-    return bool(db.execute(query, (events.VERSION, workspace)).get)
+def save_cursor(db: Connection, workspace: str, sequence: int, stamp: bytes) -> None:
+    query = "UPDATE teams SET sequence = ?, stamp = ? WHERE workspace = ?"
+    db.execute(query, (sequence, stamp, workspace))
 
 
 def new_origin(db: Connection, entry: Registration) -> str:
     """The checkout's origin, if the user has yet to confirm that it is the team's code; or ""."""
-    origin = _storable(entry.origin)
+    origin = storable(entry.origin)
     if not origin or origin in _confirmed(db, entry.workspace):
         return ""
     return "" if entry.origin in _checkouts(db, entry.workspace) else origin
@@ -95,16 +81,12 @@ def new_origin(db: Connection, entry: Registration) -> str:
 def origins(db: Connection, workspace: str) -> set[str]:
     """Those of all its checkouts. A clone of another of them adds none."""
     by_root = _checkouts(db, workspace)
-    return {_storable(e.origin) for e in by_root.values() if e.origin and e.origin not in by_root}
+    return {storable(e.origin) for e in by_root.values() if e.origin and e.origin not in by_root}
 
 
 def confirm_origins(db: Connection, workspace: str, new: set[str]) -> None:
     confirmed = json.dumps(sorted(_confirmed(db, workspace) | new))
     db.execute("UPDATE teams SET origins = ? WHERE workspace = ?", (confirmed, workspace))
-
-
-def storable_root(entry: Registration) -> str:
-    return _storable(entry.root)
 
 
 def _confirmed(db: Connection, workspace: str) -> set[str]:
@@ -116,7 +98,7 @@ def _checkouts(db: Connection, workspace: str) -> dict[str, Registration]:
     return {entry.root: entry for entry in checkouts.everything(db) if entry.workspace == workspace}
 
 
-def _storable(path: str) -> str:
+def storable(path: str) -> str:
     """A TEXT column refuses the bytes of a path that is not UTF-8."""
     return path.encode(errors="replace").decode()
 

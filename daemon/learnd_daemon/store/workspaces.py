@@ -20,20 +20,17 @@ def bodies(db: Connection, workspace: str, after: int, most: int) -> list[tuple[
     return list(db.execute(query, (workspace, after, most)))
 
 
-def append(db: Connection, workspace: str, admission: Admission) -> None:
+def append(
+    db: Connection, workspace: str, admission: Admission, imported_at: int | None = None
+) -> None:
     db.executemany(
-        "INSERT OR IGNORE INTO events (workspace, id, body) VALUES (?, ?, ?)",
-        [(workspace, event.id, events.encode(event)) for event in admission.fresh],
+        "INSERT OR IGNORE INTO events (workspace, id, body, imported_at) VALUES (?, ?, ?, ?)",
+        [(workspace, event.id, events.encode(event), imported_at) for event in admission.fresh],
     )
     db.executemany(
         "UPDATE events SET body = ? WHERE workspace = ? AND id = ?",
         [(events.encode(event), workspace, event.id) for event in admission.erased],
     )
-
-
-def mark_imported(db: Connection, workspace: str, ids: Iterable[str], at: int) -> None:
-    query = "UPDATE events SET imported_at = ? WHERE workspace = ? AND id = ?"
-    db.executemany(query, [(at, workspace, id_) for id_ in ids])
 
 
 def imported(db: Connection, workspace: str, since: int, until: int) -> set[str]:

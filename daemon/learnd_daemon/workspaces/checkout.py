@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
+from weakref import WeakSet
 
 from learnd_daemon.evidence import disk, repository
 from learnd_daemon.evidence.locate import Place
@@ -13,7 +13,7 @@ from learnd_daemon.freshness.gate import Gate
 from learnd_daemon.freshness.tracker import Tracker
 from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model.errors import Refusal
-from learnd_daemon.model.events import Source
+from learnd_daemon.model.events import Event, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import quoted
@@ -45,11 +45,13 @@ class Checkout:
         self.judge = self.index.judge
         self.tracker = Tracker(entry.root, self.index, parser)
         self.worker = Worker(self.tracker, watch)
-        self.used_at = time.time()
+        # Being reopened is no use of it, or a daemon that restarts daily would never let go.
+        self.used_at: float = entry.used_at
         self.closed = asyncio.Event()
+        self.callers: WeakSet[asyncio.Task[object]] = WeakSet()
+        """The tasks that were given it."""
         self._parts: dict[object, Any] = {}
-        self._gone = False
-        self._looking: asyncio.Task[None] | None = None
+        self._looking: asyncio.Task[bool | None] | None = None
         workspace.followers.append(self._follow)
 
     def part(self, kind: Callable[[], T]) -> T:
@@ -66,15 +68,18 @@ class Checkout:
         """Whether its folder is gone. On a remote mount, that is the word of the last look."""
         if disk.is_local(self.entry.root):
             return not repository.is_still(self.entry.root, self.entry.identity)
-        if self._looking is None or self._looking.done():
-            self._looking = asyncio.create_task(self._look())
-        return self._gone
+        last = self._looking
+        if last is None or last.done():
+            self._looking = asyncio.create_task(is_there(self.entry))
+        return last is not None and last.done() and last.result() is False
 
-    def close(self) -> None:
+    async def close(self) -> None:
+        """It goes on following its workspace until the calls that were given it have ended."""
+        if callers := list(self.callers):
+            await asyncio.wait(callers)
         self.workspace.followers.remove(self._follow)
         self.worker.close()
         self.tracker.close()
-        self.closed.set()
 
     async def gated(self, choose: Callable[[Gate], T], edited: Collection[str] | None = None) -> T:
         """Run `choose` until every state that it asks the gate for is true of the disk."""
@@ -87,6 +92,12 @@ class Checkout:
 
     async def state(self, finding: Finding) -> State:
         return await self.gated(lambda gate: gate.state(finding))
+
+    async def store(self, batch: Sequence[Event]) -> list[str]:
+        """Call it in the workspace's turn. Gives a note if the events cannot go to the team yet."""
+        fresh, sharing = await self.workspace.store(batch, self.entry), self.workspace.sharing
+        note = await self.workspace.database.run(sharing.waiting_note, fresh) if sharing else ""
+        return [note] if note else []
 
     async def sweep(self) -> None:
         """Judge every finding by what timestamps say has changed. To deliver one, use the gate."""
@@ -109,11 +120,6 @@ class Checkout:
             "until it ends. Wait, or cite code that is not generated."
         )
 
-    async def _look(self) -> None:
-        root = self.entry.root
-        with contextlib.suppress(Refusal):  # A mount that hangs may come back.
-            self._gone = not await disk.run(root, repository.is_still, root, self.entry.identity)
-
     def _follow(self, affected: set[Finding] | None, sources: Sequence[Source]) -> None:
         self.index.invalidate(affected)
         self.tracker.expect(sources)
@@ -127,3 +133,10 @@ class Call(NamedTuple):
 
     checkout: Checkout
     place: Place
+
+
+async def is_there(entry: Registration) -> bool | None:
+    """Whether the registered folder is still at its path. None if its disk does not answer."""
+    with contextlib.suppress(Refusal):
+        return await disk.run(entry.root, repository.is_still, entry.root, entry.identity)
+    return None

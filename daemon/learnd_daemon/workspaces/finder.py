@@ -32,8 +32,7 @@ class Finder:
 
     async def around(self, cwd: str, any_folder: bool = False) -> Discovery:
         """The checkout around `cwd`. With `any_folder`, a folder that is in none counts as one."""
-        known = self._discoveries.get(cwd)
-        if known and await _is_good(known):
+        if known := await self._remembered(cwd):
             return known
         try:
             found = await self._discover(cwd, any_folder)
@@ -49,8 +48,7 @@ class Finder:
 
         A checkout that cannot be read is still refused, or the caller would go on in another.
         """
-        known = self._discoveries.get(cwd)
-        if known and await _is_good(known):
+        if known := await self._remembered(cwd):
             return known
         try:
             root = await self._root_around(await disk.aside(cwd, discovery.real_folder, cwd))
@@ -85,6 +83,12 @@ class Finder:
                     return [checkout]
         return found
 
+    async def _remembered(self, cwd: str) -> Discovery | None:
+        known = self._discoveries.get(cwd)
+        if known is None:
+            return None
+        return known if await disk.run(known.place.root, known.is_good, also=known.probes) else None
+
     async def _discover(self, cwd: str, any_folder: bool) -> Discovery:
         mounts.reread()
         folder = await disk.aside(cwd, discovery.real_folder, cwd)
@@ -111,10 +115,6 @@ class Finder:
             if root == marked:
                 break
         return ""
-
-
-async def _is_good(known: Discovery) -> bool:
-    return await disk.run(known.place.root, known.is_good, also=known.probes)
 
 
 def _real_folders(paths: Sequence[str], near: str) -> list[str]:

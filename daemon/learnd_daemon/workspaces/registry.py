@@ -1,22 +1,17 @@
 """Leads each call's folder to its checkout and workspace, and opens and closes them.
 
-A registration is read, changed and saved under one lock, so no change undoes another. A checkout
-that is closed goes on following its workspace until the calls that were given it have ended.
+A registration is read, changed and saved under one lock, so no change undoes another.
 """
 
 import asyncio
-import contextlib
-import functools
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
-from weakref import WeakSet
 
 import structlog
 
 from learnd_daemon.config import Config
-from learnd_daemon.evidence import disk, repository
 from learnd_daemon.evidence.discovery import Discovery
 from learnd_daemon.evidence.locate import Place, absolute
 from learnd_daemon.model.errors import Code, Refusal
@@ -27,7 +22,7 @@ from learnd_daemon.store.checkouts import Registration
 from learnd_daemon.store.database import Database
 from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.workspaces import joining
-from learnd_daemon.workspaces.checkout import Call, Checkout
+from learnd_daemon.workspaces.checkout import Call, Checkout, is_there
 from learnd_daemon.workspaces.finder import Finder
 from learnd_daemon.workspaces.workspace import Workspace
 
@@ -59,18 +54,14 @@ class Registry:
     def __init__(self, database: Database, parser: SymbolParser, config: Config) -> None:
         self.open: dict[str, Checkout] = {}
         """By identity."""
-        self.preparers: list[Callable[[Workspace], Awaitable[None]]] = []
+        self.preparers: list[Callable[[Workspace], None]] = []
         """Run on each workspace once it has loaded, before anyone uses it."""
         self._database = database
         self._parser = parser
         self._config = config
         self._finder = Finder(self.entries)
-        self._relatives = joining.Relatives(database)
         self._entries: dict[str, Registration] | None = None
         self._workspaces: dict[str, asyncio.Task[Workspace]] = {}
-        self._used_at: dict[str, float] = {}
-        self._callers: dict[str, WeakSet[asyncio.Task[object]]] = {}
-        """The tasks that were given each open checkout."""
         self._closing: dict[asyncio.Task[None], str] = {}
         """With the workspace of the checkout that each will close."""
         self._changing = asyncio.Lock()
@@ -108,14 +99,10 @@ class Registry:
         if found is None:
             return None
         if (checkout := self.open.get(found.identity)) and _describes(checkout.entry, found):
-            return Site(
-                found.place,
-                checkout.entry.mode,
-                bool(checkout.ledger.findings),
-                checkout.workspace.id,
-            )
+            has_findings = bool(checkout.ledger.findings)
+            return Site(found.place, checkout.entry.mode, has_findings, checkout.workspace.id)
         entry, workspace = (await self.entries()).get(found.identity), await self._known(found)
-        events = await self._database.run(lambda db: stored_workspaces.bodies(db, workspace, 0, 1))
+        events = await self._database.run(stored_workspaces.bodies, workspace, 0, 1)
         return Site(found.place, entry.mode if entry else "on", bool(events), workspace)
 
     async def add(self, cwd: str, mode: str = "") -> Registration:
@@ -137,7 +124,7 @@ class Registry:
 
     async def join_hint(self, checkout: Checkout) -> str:
         """Advice to join a workspace that has findings and the same root commit, or ""."""
-        return await self._relatives.hint(checkout.entry, list((await self.entries()).values()))
+        return await checkout.part(joining.Relatives).hint(checkout, await self.entries())
 
     async def remove(self, cwd: str) -> Registration:
         found = await self._finder.around(cwd)
@@ -160,13 +147,14 @@ class Registry:
         if id_ not in self._workspaces:
             self._workspaces[id_] = asyncio.create_task(self._load(id_))
         task = self._workspaces[id_]
-        self._used_at[id_] = time.monotonic()
         try:
-            return await asyncio.shield(task)
+            workspace = await asyncio.shield(task)
         except Exception:
             if self._workspaces.get(id_) is task:
                 del self._workspaces[id_]
             raise
+        workspace.used_at = time.monotonic()
+        return workspace
 
     async def reopen(self) -> None:
         """After a start: watch again what was in use."""
@@ -194,10 +182,10 @@ class Registry:
                     await self._save(checkout.entry._replace(used_at=int(checkout.used_at)))
             for workspace in self.loaded:
                 await workspace.save_usage()
-                if workspace.followers or workspace.sharing or workspace.is_writing:
-                    self._used_at[workspace.id] = time.monotonic()
-                elif time.monotonic() - self._used_at[workspace.id] > _UNLOAD_AFTER:
-                    del self._workspaces[workspace.id], self._used_at[workspace.id]
+                if workspace.is_in_use:
+                    workspace.used_at = time.monotonic()
+                elif time.monotonic() - workspace.used_at > _UNLOAD_AFTER:
+                    del self._workspaces[workspace.id]
         for entry in list((self._entries or {}).values()):
             if time.time() - entry.used_at > _FORGET_AFTER and await is_there(entry) is False:
                 await self._forget(entry)
@@ -217,7 +205,7 @@ class Registry:
             checkout = await self._open(await self._register(found))
         checkout.used_at = time.time()
         if caller := asyncio.current_task():
-            self._callers[found.identity].add(caller)
+            checkout.callers.add(caller)
         return Call(checkout, found.place)
 
     async def _known(self, found: Discovery) -> str:
@@ -226,7 +214,7 @@ class Registry:
         # A folder keeps its findings when it becomes a repository, or loses its git directory.
         if entry and not (entry.object_format and found.object_format):
             return entry.workspace
-        return await self._database.run(lambda db: stored.workspace_for(db, found.keys))
+        return await self._database.run(stored.workspace_for, found.keys)
 
     async def _share_a_workspace(self, one: Discovery, other: Discovery) -> bool:
         if not set(one.keys).isdisjoint(other.keys):
@@ -253,7 +241,7 @@ class Registry:
 
     async def _save(self, entry: Registration) -> None:
         """Only under the lock, with `entry` made from the latest."""
-        await self._database.run(functools.partial(stored.save, entry=entry))
+        await self._database.run(stored.save, entry)
         (await self.entries())[entry.identity] = entry
         if checkout := self.open.get(entry.identity):
             moved = (checkout.entry.root, checkout.entry.workspace) != (entry.root, entry.workspace)
@@ -264,7 +252,7 @@ class Registry:
 
     async def _forget(self, entry: Registration) -> None:
         async with self._changing:
-            await self._database.run(lambda db: stored.remove(db, entry.identity))
+            await self._database.run(stored.remove, entry.identity)
             (await self.entries()).pop(entry.identity, None)
             self._close(entry.identity)
 
@@ -282,11 +270,9 @@ class Registry:
             if draining and (await asyncio.wait(draining, timeout=_JOIN_PATIENCE))[1]:
                 raise Refusal(Code.UNAVAILABLE, "A call is still at work here. Try again.")
             by = entries[identity]._replace(workspace=target)
-            await joining.merge(
-                self._database, await self.workspace(source), await self.workspace(target), by
-            )
+            await joining.merge(await self.workspace(source), await self.workspace(target), by)
             entries.update({e.identity: e._replace(workspace=target) for e in moving})
-            del self._workspaces[source], self._used_at[source]
+            del self._workspaces[source]
             log.info("workspace_joined", workspace=source, into=target)
 
     async def _open(self, entry: Registration) -> Checkout:
@@ -297,24 +283,22 @@ class Registry:
                 entry = (await self.entries()).get(entry.identity, entry)
                 still = entry.workspace == workspace.id and workspace in self.loaded
                 if still and entry.mode != "off":
-                    return self.open.get(entry.identity) or self._start(entry, workspace)
+                    if entry.identity not in self.open:
+                        self.open[entry.identity] = Checkout(
+                            entry, workspace, self._parser, self._config.watch, self.open.values()
+                        )
+                    return self.open[entry.identity]
         raise Refusal(
             Code.NOT_A_CHECKOUT,
             f"learnd is switched off in {quoted(entry.root)}. Go on without it; the user can "
             "run `learnd checkout set on`.",
         )
 
-    def _start(self, entry: Registration, workspace: Workspace) -> Checkout:
-        checkout = Checkout(entry, workspace, self._parser, self._config.watch, self.open.values())
-        # Being reopened is no use of it, or a daemon that restarts daily would never let go.
-        checkout.used_at = entry.used_at
-        self.open[entry.identity], self._callers[entry.identity] = checkout, WeakSet()
-        return checkout
-
     def _close(self, identity: str) -> None:
         if checkout := self.open.pop(identity, None):
             checkout.closed.set()
-            closing = asyncio.create_task(_close_after(list(self._callers.pop(identity)), checkout))
+            log.info("checkout_closed", root=checkout.entry.root)
+            closing = asyncio.create_task(checkout.close())
             self._closing[closing] = checkout.workspace.id
             closing.add_done_callback(self._closing.pop)
 
@@ -322,23 +306,9 @@ class Registry:
         workspace = Workspace(id_, self._database)
         await workspace.load()
         for prepare in self.preparers:
-            await prepare(workspace)
+            prepare(workspace)
         log.info("workspace_loaded", workspace=id_, findings=len(workspace.ledger.findings))
         return workspace
-
-
-async def is_there(entry: Registration) -> bool | None:
-    """Whether the registered folder is still at its path. None if its disk does not answer."""
-    with contextlib.suppress(Refusal):
-        return await disk.run(entry.root, repository.is_still, entry.root, entry.identity)
-    return None
-
-
-async def _close_after(callers: list[asyncio.Task[object]], checkout: Checkout) -> None:
-    if callers:
-        await asyncio.wait(callers)
-    checkout.close()
-    log.info("checkout_closed", root=checkout.entry.root)
 
 
 def _describes(entry: Registration, found: Discovery) -> bool:

@@ -7,13 +7,11 @@ to a hub that lost it.
 A checkout with a new origin may be another project by now. What is made there is *paused* until
 the user confirms that origin, and so is all that is said about a paused finding.
 
-Nothing here connects to anything: `team.sync` empties the outbox, and reports in `Contact`.
+Nothing here connects: `team.sync` empties the outbox, and sets `connected` and `failure`.
 """
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
 from apsw import Connection
 
@@ -24,108 +22,70 @@ from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.text import quoted
 from learnd_daemon.store import outbox, teams
 from learnd_daemon.store.checkouts import Registration
-from learnd_daemon.store.database import Database
 from learnd_daemon.store.outbox import Pause
 from learnd_daemon.store.teams import Membership
 
-State = Literal["connected", "offline", "paused", "refused"]
-
-
-@dataclass
-class Contact:
-    """What was last heard of the hub."""
-
-    connected: bool = False
-    failure: Refusal | None = None
-
-
-class Status(NamedTuple):
-    """How sharing stands, seen from one checkout."""
-
-    membership: Membership
-    state: State
-    problem: str
-    """What is wrong, and the next step."""
-    waiting: int
-    waiting_since: int
-    """Seconds since the epoch."""
-    set_aside: list[str]
-
 
 class Sharing:
-    """Methods that take `db` run in a transaction, in their turn among the workspace's writes."""
+    """Methods that take `db` run in a transaction. `queue` and `release` need a turn too."""
 
-    def __init__(
-        self, workspace: str, membership: Membership, ledger: Ledger, database: Database
-    ) -> None:
+    def __init__(self, workspace: str, membership: Membership, ledger: Ledger) -> None:
         self.membership = membership
-        self.contact = Contact()
+        self.member = membership.member
+        self.connected = False
+        self.failure: Refusal | None = None
+        """Why the last connection ended, until the next one works."""
         self.may_push = asyncio.Event()
         """Set when the outbox may have more to send."""
-        self._workspace = workspace
+        self.workspace = workspace
         self._ledger = ledger
-        self._database = database
-
-    @property
-    def member(self) -> str:
-        return self.membership.member
 
     def queue(self, db: Connection, fresh: Sequence[Event], by: Registration | None) -> None:
         """For events made or imported in the checkout `by`, which the ledger does not have yet."""
         claims = [event for event in fresh if events.claim_of(event)]
         imported = {event.finding for event in claims if event.author != self.member}
-        outbox.keep_private(db, self._workspace, [id_ for id_ in imported if not self._record(id_)])
+        outbox.keep_private(db, self.workspace, [id_ for id_ in imported if not self._record(id_)])
         origin = teams.new_origin(db, by) if by else ""
-        self._add(db, fresh, Pause(origin, teams.storable_root(by)) if by and origin else None)
+        self._add(db, fresh, Pause(origin, teams.storable(by.root)) if by and origin else None)
 
     def release(self, db: Connection, findings: Iterable[str]) -> int:
         """Share the member's events about those of `findings` that were private. Counts them."""
-        released = outbox.release(db, self._workspace, findings)
+        released = outbox.release(db, self.workspace, findings)
         known = filter(None, map(self._ledger.by_id.get, released))
         self._add(db, [event for finding in known for event in finding.events], None)
         return len(released)
 
     def resume(self, db: Connection, entry: Registration) -> None:
         """Confirm the origins that pause this checkout, or if none does, all that pause events."""
-        pauses = outbox.pauses(db, self._workspace)
+        pauses = outbox.pauses(db, self.workspace)
         origins = _pausing(db, entry, pauses) or {pause.origin for pause in pauses}
-        teams.confirm_origins(db, self._workspace, origins)
-        outbox.resume(db, self._workspace, origins)
+        teams.confirm_origins(db, self.workspace, origins)
+        outbox.resume(db, self.workspace, origins)
 
-    async def status(self, entry: Registration | None) -> Status:
-        def read(db: Connection) -> Status:
-            pauses = outbox.pauses(db, self._workspace)
-            state, problem = self._state(_pausing(db, entry, pauses) if entry else set(), pauses)
-            waiting, since = outbox.backlog(db, self._workspace)
-            set_aside = teams.lately_set_aside(db, self._workspace)
-            return Status(self.membership, state, problem, waiting, since, set_aside)
-
-        return await self._database.run(read)
-
-    async def waiting_note(self, written: Sequence[Event]) -> str:
+    def waiting_note(self, db: Connection, written: Sequence[Event]) -> str:
         """Why these events are not on their way to the team, or "" if they are, or are private."""
-        ids = [event.id for event in written]
-        unsent = await self._database.run(lambda db: outbox.unsent(db, self._workspace, ids))
+        unsent = outbox.unsent(db, self.workspace, [event.id for event in written])
         if pause := next(filter(None, unsent.values()), None):
             return (
                 f"Saved, but waiting to be shared: sharing is paused for {quoted(pause.origin)}, a "
                 "new origin. If that is the team's code, the user can run `learnd team resume`."
             )
-        if unsent and self.contact.failure:
+        if unsent and self.failure:
             return "Saved, but waiting to be shared: `learnd team status` says why."
         return ""
 
-    def _state(self, pausing: set[str], pauses: list[Pause]) -> tuple[State, str]:
-        failure = self.contact.failure
-        if failure and failure.code is Code.NOT_AUTHOR:
-            return "refused", failure.message
-        if pausing:
+    def state(self, db: Connection, entry: Registration | None) -> tuple[str, str]:
+        """How sharing stands for a checkout, in a word; and what is wrong, with the next step."""
+        pauses = outbox.pauses(db, self.workspace)
+        if self.failure and self.failure.code is Code.NOT_AUTHOR:
+            return "refused", self.failure.message
+        if entry and (pausing := _pausing(db, entry, pauses)):
             return "paused", (
                 f"This checkout has had a new origin, {quoted(min(pausing))}, so what is made here "
                 "waits. If that is the team's code, run `learnd team resume`."
             )
-        if not self.contact.connected:
-            return "offline", failure.message if failure else "Connecting."
+        if not self.connected:
+            return "offline", self.failure.message if self.failure else "Connecting."
         if pauses:
             return "connected", (
                 f"What was made in a checkout with a new origin, {quoted(pauses[0].origin)}, "
@@ -152,32 +112,29 @@ class Sharing:
         for event in own:
             if isinstance(event, Retracted) and event.finding in paused:
                 self._withdraw(db, event.finding)
-        private = outbox.private(db, self._workspace, about)
-        by_pause: dict[Pause | None, list[Event]] = {}
+        private = outbox.private(db, self.workspace, about)
         for event in own:
             if private.isdisjoint(_about(event)):
                 inherited = next(filter(None, map(paused.get, _about(event))), None)
                 its_pause = None if isinstance(event, Retracted) else pause or inherited
-                by_pause.setdefault(its_pause, []).append(event)
-        for its_pause, alike in by_pause.items():
-            outbox.add(db, self._workspace, alike, its_pause)
+                outbox.add(db, self.workspace, event, its_pause)
 
     def _paused(self, db: Connection, findings: set[str]) -> dict[str, Pause]:
         """Those of `findings` whose record is paused."""
         records = {self._record(finding): finding for finding in findings}
-        unsent = outbox.unsent(db, self._workspace, records)
+        unsent = outbox.unsent(db, self.workspace, records)
         return {records[id_]: pause for id_, pause in unsent.items() if pause}
 
     def _withdraw(self, db: Connection, id_: str) -> None:
         """A paused finding that is retracted need never leave, nor wait any longer."""
         history = self._ledger.history(self._ledger.by_id[id_])
-        paused = outbox.unsent(db, self._workspace, [e.id for e in history if id_ in _about(e)])
-        outbox.remove(db, self._workspace, [event for event, pause in paused.items() if pause])
+        paused = outbox.unsent(db, self.workspace, [e.id for e in history if id_ in _about(e)])
+        outbox.remove(db, self.workspace, [event for event, pause in paused.items() if pause])
 
 
 def _pausing(db: Connection, entry: Registration, pauses: list[Pause]) -> set[str]:
     """The unconfirmed origins that the checkout has, or had when it made events."""
-    here = "", teams.storable_root(entry)
+    here = "", teams.storable(entry.root)
     origins = {pause.origin for pause in pauses if pause.checkout in here}
     return (origins | {teams.new_origin(db, entry)}) - {""}
 

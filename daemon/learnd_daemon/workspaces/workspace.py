@@ -1,11 +1,14 @@
 """A workspace in memory, and the one way to write to it: first to disk, then to every index."""
 
 import asyncio
-import functools
+import contextlib
+import getpass
+import hashlib
 import os
+import socket
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 import msgspec
 from apsw import Connection
@@ -23,10 +26,7 @@ from learnd_daemon.store import workspaces as stored
 from learnd_daemon.store.checkouts import Registration
 from learnd_daemon.store.database import Database
 from learnd_daemon.store.teams import Membership
-from learnd_daemon.workspaces import identity
 from learnd_daemon.workspaces.sharing import Sharing
-
-T = TypeVar("T")
 
 _PAGE = 1_000
 
@@ -47,10 +47,11 @@ class Workspace:
         self.ranking = Ranking(self.ledger)
         self.sharing: Sharing | None = None
         self.followers: list[Follower] = []
-        self._database = database
-        self._local_name = identity.local_name(database.path)
-        self._saved_names: set[str] = set()
-        self._writing = asyncio.Lock()
+        self.database = database
+        self.used_at = time.monotonic()
+        self._local_name = _local_name(database.path)
+        self._turn = asyncio.Lock()
+        self._storing: set[asyncio.Task[None]] = set()
 
     @property
     def names(self) -> set[str]:
@@ -59,94 +60,117 @@ class Workspace:
         return local | {self.actor().author}
 
     @property
-    def is_writing(self) -> bool:
-        return self._writing.locked()
+    def is_in_use(self) -> bool:
+        return bool(self.followers or self.sharing or self._turn.locked() or self._storing)
 
     def actor(self) -> Actor:
         author = self.sharing.member if self.sharing else self._local_name
         return Actor(author, time.time_ns() // 1_000_000)
 
     async def load(self) -> None:
-        run = self._database.run
-        if membership := await run(lambda db: teams.membership(db, self.id)):
-            self.sharing = Sharing(self.id, membership, self.ledger, self._database)
-        self._saved_names = await run(stored.names)
-        present = {self._local_name, self.actor().author}
-        if events.LOCAL in self._saved_names:
-            present.add(identity.unmarked_name())
-        self.ledger.own_names = self._saved_names | present
-        await self._load_events()
-        await asyncio.to_thread(self.ranking.update, self.ledger.findings)
-        self.ledger.lapses = await run(lambda db: stored.lapses(db, self.id))
-        self.usage = Usage(await run(lambda db: usage.counts(db, self.id)))
-
-    async def _load_events(self) -> None:
-        run, after = self._database.run, 0
+        run = self.database.run
+        if membership := await run(teams.membership, self.id):
+            self.sharing = Sharing(self.id, membership, self.ledger)
+        self.ledger.own_names = await run(stored.names) | {self._local_name, self.actor().author}
+        if events.LOCAL in self.ledger.own_names:  # learnd 0.1 wrote here, under the bare login.
+            self.ledger.own_names.add(events.LOCAL + getpass.getuser())
         await run(stored.drop_unsound)
         erased: list[Event] = []
-        while page := await run(lambda db: stored.bodies(db, self.id, after, _PAGE)):  # noqa: B023
-            after, _ = page[-1]
-            erased += await asyncio.to_thread(self._fold, [body for _, body in page])
+        async for bodies in self.pages():
+            erased += await asyncio.to_thread(self._fold, bodies)
         if erased:
-            await run(lambda db: stored.append(db, self.id, Admission([], erased)))
-            await self._database.scrub()
+            await run(stored.append, self.id, Admission([], erased))
+            await self.database.scrub()
+        await asyncio.to_thread(self.ranking.update, self.ledger.findings)
+        self.ledger.lapses = await run(stored.lapses, self.id)
+        self.usage = Usage(await run(usage.counts, self.id))
+
+    async def pages(self) -> AsyncIterator[list[bytes]]:
+        """Its stored events, in the order in which they came."""
+        after = 0
+        while page := await self.database.run(stored.bodies, self.id, after, _PAGE):
+            after, _ = page[-1]
+            yield [body for _, body in page]
 
     def _fold(self, bodies: list[bytes]) -> list[Event]:
         try:
             return self.ledger.load(list(map(events.decode, bodies)))
         except (msgspec.MsgspecError, ValueError):
-            raise self._database.damaged("an event cannot be read") from None
+            raise self.database.damaged("an event cannot be read") from None
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """A write is decided and stored in one turn, so that no other comes in between."""
+        async with self._turn:
+            if self._storing:  # Its caller gave up.
+                await asyncio.wait(self._storing)
+            yield
 
     async def commit(self, decide: Decide, by: Registration | None) -> list[Event]:
-        """Store the events that `decide` makes in the checkout `by`. Gives the new ones."""
-        queue = functools.partial(self._queue, by=by)
-        return await self._in_turn(lambda: self._commit(decide, queue))
+        async with self.turn():
+            return await self.store(await decide(), by)
 
-    def _queue(self, db: Connection, fresh: Sequence[Event], by: Registration | None) -> None:
+    async def waiting_note(self, written: Sequence[Event]) -> str:
+        if not (self.sharing and written):
+            return ""
+        return await self.database.run(self.sharing.waiting_note, written)
+
+    async def store(
+        self, batch: Sequence[Event], by: Registration | None, imported_at: int | None = None
+    ) -> list[Event]:
+        """In a turn: store events from the checkout `by`, and queue them. Gives the new ones."""
+        admission = self.ledger.admit(batch)
+
+        def write(db: Connection) -> None:
+            stored.append(db, self.id, admission, imported_at)
+            stored.add_names(db, [self.actor().author])
+            if self.sharing:
+                self.sharing.queue(db, admission.fresh, by)
+
+        await self.carry_out(admission, write)
+        return admission.fresh
+
+    async def carry_out(self, admission: Admission, write: Callable[[Connection], None]) -> None:
+        """In a turn: run the transaction that stores `admission`, and then fold it in."""
+        task = asyncio.create_task(self._carry_out(admission, write))
+        self._storing.add(task)
+        task.add_done_callback(self._storing.discard)
+        # A caller that gives up must not leave something on disk and not in memory.
+        await asyncio.shield(task)
+
+    async def _carry_out(self, admission: Admission, write: Callable[[Connection], None]) -> None:
+        await self.database.run(write)
+        touched, affected = self.ledger.add(*admission)
+        self.ranking.update(sorted(touched, key=lambda finding: finding.slot))
+        sources = [s for f in touched if f.live for event in f.evidence for s in event.sources]
+        for follower in self.followers:
+            follower(affected, sources)
         if self.sharing:
-            self.sharing.queue(db, fresh, by)
-
-    async def commit_pulled(self, decide: Decide, note: Callable[[Connection], None]) -> None:
-        """Store events from the hub, and queue none. `note` runs in their transaction."""
-        await self._in_turn(lambda: self._commit(decide, lambda db, _: note(db), from_hub=True))
+            self.sharing.may_push.set()
+        if admission.erased:
+            await self.database.scrub()
 
     async def import_events(self, batch: Sequence[Event], by: Registration | None) -> list[Event]:
         """Store events from an export or another workspace. None revives a retracted statement."""
-
-        async def decide() -> list[Event]:
-            ledger = self.ledger
+        async with self.turn():
+            ledger, actor = self.ledger, self.actor()
             fresh = ledger.admit(list(ledger.without_revivals(batch, ledger.retractions))).fresh
-            own = retracting.follow_suit(ledger, fresh, self.actor()) if self.sharing else []
-            return fresh + own
-
-        def note(db: Connection, fresh: Sequence[Event]) -> None:
-            stored.mark_imported(db, self.id, [event.id for event in fresh], self.actor().at)
-            self._queue(db, fresh, by)
-
-        given = {event.id for event in batch}
-        fresh = await self._in_turn(lambda: self._commit(decide, note))
-        return [event for event in fresh if event.id in given]
+            own = retracting.follow_suit(ledger, fresh, actor) if self.sharing else []
+            await self.store(fresh + own, by, actor.at)
+        return fresh
 
     async def imported(self, since: int, until: int) -> set[str]:
         """The ids of the events that were imported between these times, in milliseconds."""
-        return await self._database.run(lambda db: stored.imported(db, self.id, since, until))
-
-    async def transact(self, work: Callable[[Connection], T]) -> T:
-        """Run `work` in its turn among the workspace's writes."""
-        return await self._in_turn(lambda: self._database.run(work))
-
-    async def waiting_note(self, written: Sequence[Event]) -> str:
-        """For a write's reply: a sentence if what it stored cannot go to the team yet, or ""."""
-        return await self.sharing.waiting_note(written) if self.sharing and written else ""
+        return await self.database.run(stored.imported, self.id, since, until)
 
     async def adopt_names(self, authors: Iterable[str]) -> None:
         """The user says that these are theirs. A member's name comes only with a token."""
         local = {author for author in authors if author.startswith(events.LOCAL)}
-        await self.transact(lambda db: stored.add_names(db, local))
+        await self.database.run(stored.add_names, local)
         self.ledger.own_names |= local
 
-    async def join(self, membership: Membership) -> Sharing:
-        """From now on its writes are queued. All that it has so far is private."""
+    async def join(self, membership: Membership) -> None:
+        """From now on its writes are queued. All that it has so far is private. Shield the call."""
 
         def save(db: Connection) -> None:
             teams.forget(db, self.id)
@@ -155,73 +179,40 @@ class Workspace:
             outbox.keep_private(db, self.id, self.ledger.by_id)
             stored.add_names(db, [membership.member])
 
-        async def join() -> Sharing:
-            await self._database.run(save)
+        async with self.turn():
+            await self.database.run(save)
             self.ledger.own_names.add(membership.member)
-            self.sharing = Sharing(self.id, membership, self.ledger, self._database)
-            return self.sharing
-
-        return await self._in_turn(join)
+            self.sharing = Sharing(self.id, membership, self.ledger)
 
     async def leave(self) -> None:
-        async def leave() -> None:
-            await self._database.run(lambda db: teams.forget(db, self.id))
+        """Shield the call."""
+        async with self.turn():
+            await self.database.run(teams.forget, self.id)
             self.sharing = None
-
-        await self._in_turn(leave)
-
-    async def _in_turn(self, write: Callable[[], Awaitable[T]]) -> T:
-        async def locked() -> T:
-            async with self._writing:
-                return await write()
-
-        # A caller that gives up must not leave something on disk and not in memory.
-        return await asyncio.shield(locked())
-
-    async def _commit(
-        self,
-        decide: Decide,
-        alongside: Callable[[Connection, Sequence[Event]], None],
-        from_hub: bool = False,
-    ) -> list[Event]:
-        admission = self.ledger.admit(await decide(), from_hub)
-        author = {self.actor().author}
-
-        def write(db: Connection) -> None:
-            stored.append(db, self.id, admission)
-            stored.add_names(db, author - self._saved_names)
-            alongside(db, admission.fresh)
-
-        await self._database.run(write)
-        self._saved_names |= author
-        self._apply(admission)
-        if self.sharing:
-            self.sharing.may_push.set()
-        if admission.erased:
-            await self._database.scrub()
-        return admission.fresh
-
-    def _apply(self, admission: Admission) -> None:
-        touched, affected = self.ledger.add(*admission)
-        self.ranking.update(sorted(touched, key=lambda finding: finding.slot))
-        sources = [s for f in touched if f.live for event in f.evidence for s in event.sources]
-        for follower in self.followers:
-            follower(affected, sources)
 
     async def note_lapses(self, seen: Mapping[Citation, Lapse | None]) -> None:
         """Keep what a read of GitHub showed of these citations. None means that one is intact."""
-        lapses = self.ledger.lapses
-        if news := {
-            citation: lapse for citation, lapse in seen.items() if lapses.get(citation) != lapse
-        }:
-            await self._database.run(lambda db: stored.save_lapses(db, self.id, news))
-            self.ledger.lapses = {
-                c: lapse for c, lapse in (self.ledger.lapses | news).items() if lapse
-            }
+        known = self.ledger.lapses
+        if news := {cited: lapse for cited, lapse in seen.items() if known.get(cited) != lapse}:
+            await self.database.run(stored.save_lapses, self.id, news)
+            self.ledger.lapses = await self.database.run(stored.lapses, self.id)
             for follower in self.followers:
                 follower(None, ())
 
     async def save_usage(self) -> None:
         entries, uses = self.usage.take_unsaved()
         if entries:
-            await self._database.run(lambda db: usage.save(db, self.id, entries, uses))
+            await self.database.run(usage.save, self.id, entries, uses)
+
+
+def _local_name(database_path: str) -> str:
+    """The author outside a team: the login, and a mark of this home, as many people are `ubuntu`.
+
+    The mark is derived, not drawn at random, so that a home which is lost and filled again from an
+    export still knows its own findings.
+    """
+    machine = b""
+    with contextlib.suppress(OSError):  # macOS and many containers have none.
+        machine = Path("/etc/machine-id").read_bytes()
+    place = os.fsencode(f"{socket.gethostname()}\0{os.path.realpath(database_path)}\0")
+    return f"{events.LOCAL}{getpass.getuser()}@{hashlib.sha256(place + machine).hexdigest()[:8]}"

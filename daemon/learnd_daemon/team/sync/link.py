@@ -7,7 +7,6 @@ check of the cursor is enough to notice any restore that lost one.
 
 import asyncio
 import contextlib
-import functools
 import random
 import time
 from collections.abc import Callable
@@ -17,8 +16,6 @@ from apsw import Connection
 
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.store import outbox, teams
-from learnd_daemon.store.database import Database
-from learnd_daemon.store.teams import Cursor
 from learnd_daemon.team import protocol
 from learnd_daemon.team.sync import incoming
 from learnd_daemon.team.sync.remote import Remote, said
@@ -36,14 +33,13 @@ _PUSH_PAUSE = 1.0
 class Link:
     """Empties a workspace's outbox, and gives it what is pulled. The workspace never calls it."""
 
-    def __init__(self, workspace: Workspace, sharing: Sharing, database: Database) -> None:
+    def __init__(self, workspace: Workspace, sharing: Sharing) -> None:
         self.workspace = workspace
         self.sharing = sharing
         self.head = 0
         """The hub's last sequence number, when it was last heard from."""
         self._id = workspace.id
-        self._database = database
-        self._contact = sharing.contact
+        self._database = workspace.database
         self._reached = 0
         self._caught_up = False
         self._attempts = 0
@@ -69,8 +65,7 @@ class Link:
 
     async def tried(self, seconds: float) -> None:
         """Wait, that long at most, until it is known whether the hub answers."""
-        contact = self._contact
-        await self._until(lambda: contact.connected or contact.failure is not None, seconds)
+        await self._until(lambda: self.sharing.connected or self.sharing.failure, seconds)
 
     async def sync(self) -> None:
         """Return once the hub has all that may be sent, and this machine all that the hub had."""
@@ -79,8 +74,8 @@ class Link:
             self.connect()
         while self._task:
             changed = self._changed
-            if self._contact.failure and self._failed > before:
-                raise self._contact.failure
+            if self.sharing.failure and self._failed > before:
+                raise self.sharing.failure
             fresh = self._attempts > before and self._caught_up
             if fresh and not await self._next_batch() and self._reached >= self.head:
                 return
@@ -112,7 +107,7 @@ class Link:
     async def _converse(self) -> None:
         """One connection. It fails, or returns on finding that all must be pulled again."""
         self._caught_up = False
-        async with Remote(self.sharing.membership.access) as remote:
+        async with contextlib.aclosing(Remote(self.sharing.membership.access)) as remote:
             tasks = [asyncio.create_task(job(remote)) for job in (self._pull, self._push)]
             try:
                 done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -123,32 +118,25 @@ class Link:
                 await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _pull(self, remote: Remote) -> None:
-        cursor = await self._database.run(lambda db: teams.cursor(db, self._id))
-        outdated = await self._database.run(lambda db: teams.cursor_is_outdated(db, self._id))
-        self._reached = cursor.sequence
-        async with contextlib.aclosing(remote.pull(cursor)) as pages:
-            async for page in pages:
-                if outdated or (page.restored and self._reached):
-                    log.warning("upgraded" if outdated else "hub_restored", workspace=self._id)
-                    self._caught_up = False
-                    await self.workspace.transact(self._start_again)
-                    return
-                self._heard(page)
-                if page.entries:
-                    await incoming.take(page, self.workspace, self.sharing, self._database)
-                self._reached = page.cursor.sequence
-                self._caught_up |= self._reached >= page.head
-                self.sharing.may_push.set()
-                self._announce()
-
-    def _heard(self, page: hub_pb2.Page) -> None:
-        contact = self._contact
-        if not contact.connected:
-            log.info("hub_connected", workspace=self._id)
-        contact.connected, contact.failure, self.head = True, None, page.head
+        sharing = self.sharing
+        async with self.workspace.turn():  # The last connection's last page may still be stored.
+            self._reached, stamp = await self._database.run(teams.cursor, self._id)
+        async for page in remote.pull(hub_pb2.Cursor(sequence=self._reached, stamp=stamp)):
+            if not sharing.connected:
+                log.info("hub_connected", workspace=self._id)
+            sharing.connected, sharing.failure, self.head = True, None, page.head
+            if page.entries:
+                await incoming.take(page, self.workspace, sharing)
+            self._reached = page.cursor.sequence
+            self._caught_up |= self._reached >= page.head
+            sharing.may_push.set()
+            self._announce()
+        log.warning("hub_restored", workspace=self._id)
+        self._caught_up = False
+        await self._database.run(self._start_again)
 
     def _start_again(self, db: Connection) -> None:
-        teams.save_cursor(db, self._id, Cursor())
+        teams.save_cursor(db, self._id, 0, b"")
         outbox.send_again(db, self._id)
 
     async def _push(self, remote: Remote) -> None:
@@ -174,41 +162,38 @@ class Link:
         reply = await remote.push(list(batch.values()))
         ids = list(batch)
         if rejected := {ids[r.index]: r.message for r in reply.rejections if r.index < len(ids)}:
-            await self._database.run(functools.partial(self._set_aside, rejected))
+            await self._database.run(self._set_aside, rejected)
             self._announce()
         await self._until(lambda: self._reached >= reply.head, protocol.HEARTBEAT)
 
-    def _set_aside(self, rejected: dict[str, str], db: Connection) -> None:
+    def _set_aside(self, db: Connection, rejected: dict[str, str]) -> None:
         outbox.give_up(db, self._id, rejected)
         reasons = [f"The hub rejected event {id_[:8]}: {said(m)}" for id_, m in rejected.items()]
         teams.set_aside(db, self._id, reasons)
 
     async def _next_batch(self) -> dict[str, hub_pb2.Entry]:
         """Retractions never wait. The rest does, until a pull has shown what the hub lacks."""
-        caught_up = self._caught_up
 
-        def read(db: Connection) -> dict[str, hub_pb2.Entry]:
-            rows = outbox.ready(db, self._id, not caught_up, protocol.BATCH_EVENTS)
-            return {
-                row.id: hub_pb2.Entry(event=row.body, receipt=row.receipt)
-                for row in protocol.batch(rows, lambda row: len(row.body))
-            }
+        def read(db: Connection, only_retractions: bool) -> dict[str, hub_pb2.Entry]:
+            ready = outbox.ready(db, self._id, only_retractions, protocol.BATCH_EVENTS)
+            rows = protocol.batch(ready, lambda row: len(row[1]))
+            return {id_: hub_pb2.Entry(event=body, receipt=receipt) for id_, body, receipt in rows}
 
-        return await self._database.run(read)
+        return await self._database.run(read, not self._caught_up)
 
     def _fail(self, refusal: Refusal) -> None:
-        contact = self._contact
-        if contact.failure is None or contact.failure.code is not refusal.code:
+        sharing = self.sharing
+        if sharing.failure is None or sharing.failure.code is not refusal.code:
             log.warning("hub_lost", workspace=self._id, code=refusal.code, error=refusal.message)
-        contact.connected = self._caught_up = False
-        contact.failure, self._failed = refusal, self._attempts
+        sharing.connected = self._caught_up = False
+        sharing.failure, self._failed = refusal, self._attempts
         self._announce()
 
     def _announce(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
+    async def _until(self, condition: Callable[[], object], seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not condition():

@@ -3,15 +3,14 @@
 import asyncio
 import contextlib
 import ssl
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from typing import Self
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 import grpc
 
 from learnd_daemon.model import events
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import clean
-from learnd_daemon.store.teams import Access, Cursor, Membership
+from learnd_daemon.store.teams import Access, Membership
 from learnd_daemon.team import protocol
 from learnd_proto.framing import inert
 from learnd_proto.v1 import hub_pb2
@@ -54,7 +53,7 @@ def said(text: str) -> str:
 
 
 class Remote:
-    """One channel to a hub, for use in `async with`."""
+    """One channel to a hub, for use with `contextlib.aclosing`."""
 
     def __init__(self, to: Access) -> None:
         self._access = to
@@ -71,10 +70,7 @@ class Remote:
             self._channel = grpc.aio.insecure_channel(target, options)
         self._hub = HubStub(self._channel)
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
+    async def aclose(self) -> None:
         await self._channel.close(None)
 
     async def identify(self) -> Membership:
@@ -92,28 +88,25 @@ class Remote:
         with self._refusals():
             return await self._hub.Push(request, metadata=self._metadata, timeout=_SILENCE_SECONDS)
 
-    async def pull(self, after: Cursor) -> AsyncGenerator[hub_pb2.Page, None]:
-        """Pages, without a gap, until the connection fails. A hub that falls silent has failed."""
-        cursor = hub_pb2.Cursor(sequence=after.sequence, stamp=after.stamp)
-        request = hub_pb2.PullRequest(after=cursor, event_version=events.VERSION)
+    async def pull(self, after: hub_pb2.Cursor) -> AsyncIterator[hub_pb2.Page]:
+        """Pages, without a gap. They end only if the hub lacks `after`, as after a restore."""
+        request = hub_pb2.PullRequest(after=after, event_version=events.VERSION)
         stream = self._hub.Pull(request, metadata=self._metadata)
         patience, reached = _CONNECT_SECONDS + protocol.HEARTBEAT, after.sequence
-        try:
-            while True:
-                with self._refusals():
-                    async with asyncio.timeout(patience):
-                        page = await stream.read()
-                if not isinstance(page, hub_pb2.Page):
-                    raise self._unreachable("it closed the connection")
-                if not page.restored:
-                    self._require_version(page.event_version)
-                reached += len(page.entries)
-                if page.cursor.sequence != reached and not page.restored:
-                    raise self._unreachable("some of its events were lost on the way")
-                yield page
-                patience = _SILENCE_SECONDS
-        finally:
-            stream.cancel()
+        while True:
+            with self._refusals():
+                async with asyncio.timeout(patience):
+                    page = await stream.read()
+            if not isinstance(page, hub_pb2.Page):
+                raise self._unreachable("it closed the connection")
+            if page.restored and after.sequence:
+                return
+            self._require_version(page.event_version)
+            reached += len(page.entries)
+            if page.cursor.sequence != reached:
+                raise self._unreachable("some of its events were lost on the way")
+            yield page
+            patience = _SILENCE_SECONDS
 
     def _require_version(self, hubs: int) -> None:
         """An older hub would pass events on to daemons that misread them."""
