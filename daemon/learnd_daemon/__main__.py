@@ -46,20 +46,13 @@ def main() -> None:
     if soft < _DESCRIPTORS <= hard:
         resource.setrlimit(resource.RLIMIT_NOFILE, (_DESCRIPTORS, hard))
 
-    from learnd_daemon.process.notify import Notifier
+    from learnd_daemon.model.errors import Refusal
     from learnd_daemon.process.server import serve
 
-    # What a client's own service manager left in the environment is not meant for this process.
-    notifier = Notifier({} if detach else os.environ)
-
-    def ready() -> None:
-        if detach:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        else:
-            print(f"Serving {folder}, which has the log.", file=sys.stderr)
-
     try:
-        asyncio.new_event_loop().run_until_complete(serve(folder, lock, notifier, ready))
+        asyncio.new_event_loop().run_until_complete(serve(folder, lock, detach))
+    except Refusal as refusal:
+        sys.exit(refusal.message)
     except OSError as error:
         sys.exit(unusable(folder, error))
     # Tearing down the index object by object takes seconds, with the lock still held.

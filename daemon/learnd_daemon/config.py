@@ -25,15 +25,8 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     survey: SurveyLists = SurveyLists()
 
 
-def load(home: str) -> Config:
-    """Exits with the cause on a bad file: guessing at settings could switch on what was off."""
-    try:
-        return read(home)
-    except Refusal as refusal:
-        raise SystemExit(refusal.message) from None
-
-
 def read(home: str) -> Config:
+    """Refuses a bad file: guessing at settings could switch on what was off."""
     path = Path(home, "config.toml")
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Config)

@@ -3,13 +3,12 @@
 A `Refusal` becomes a status whose details read "CODE: message".
 """
 
-import inspect
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import grpc
 import structlog
-from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
@@ -37,6 +36,7 @@ _STATUS = {
 _DETAIL_BYTES = 2_400
 
 Context = grpc.aio.ServicerContext[Any, Any]
+ReportHealth = Callable[[bool], Awaitable[None]]
 
 
 class Service(NamedTuple):
@@ -49,55 +49,49 @@ class Service(NamedTuple):
 
 async def install(
     server: grpc.aio.Server, services: Sequence[Service], state: Callable[[Context], object]
-) -> health.aio.HealthServicer:
+) -> ReportHealth:
     """Add `services`, health and reflection. `state` gives each handler's first argument."""
     for descriptor, handlers in services:
-        methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
-        for method in descriptor.methods:
-            handler = handlers[method.name]
-            streams = inspect.isasyncgenfunction(handler)
-            kind = (
-                grpc.unary_stream_rpc_method_handler
-                if streams
-                else grpc.unary_unary_rpc_method_handler
-            )
-            methods[method.name] = kind(
-                (_stream if streams else _unary)(handler, state),
-                GetMessageClass(method.input_type).FromString,
-                lambda reply: reply.SerializeToString(),
-            )
+        methods = {m.name: _method(m, handlers[m.name], state) for m in descriptor.methods}
         generic = grpc.method_handlers_generic_handler(descriptor.full_name, methods)
         server.add_generic_rpc_handlers([generic])
     names = [service.descriptor.full_name for service in services]
     checker = health.aio.HealthServicer()
-    for name in names:
-        await checker.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checker, server)
     reflection.enable_server_reflection(
         [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
-    return checker
+
+    async def report(healthy: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        for name in ("", *names):
+            await checker.set(name, statuses.SERVING if healthy else statuses.NOT_SERVING)
+
+    await report(True)
+    return report
 
 
-def _unary(handler: Callable[..., Any], state: Callable[[Context], object]) -> Callable[..., Any]:
-    async def call(request: object, context: Context) -> object:
+def _method(
+    method: MethodDescriptor, handler: Callable[..., Any], state: Callable[[Context], object]
+) -> "grpc.RpcMethodHandler[Any, Any]":
+    async def unary(request: object, context: Context) -> object:
         try:
             return await handler(state(context), request)
         except Exception as error:
             await _refuse(context, error)
 
-    return call
-
-
-def _stream(handler: Callable[..., Any], state: Callable[[Context], object]) -> Callable[..., Any]:
-    async def call(request: object, context: Context) -> AsyncIterator[object]:
+    async def stream(request: object, context: Context) -> AsyncIterator[object]:
         try:
             async for reply in handler(state(context), request):
                 yield reply
         except Exception as error:
             await _refuse(context, error)
 
-    return call
+    read = GetMessageClass(method.input_type).FromString
+    write = GetMessageClass(method.output_type).SerializeToString
+    if method.server_streaming:
+        return grpc.unary_stream_rpc_method_handler(stream, read, write)
+    return grpc.unary_unary_rpc_method_handler(unary, read, write)
 
 
 async def _refuse(context: Context, error: Exception) -> NoReturn:

@@ -1,18 +1,21 @@
 """The daemon's two sockets: gRPC for clients, and JSON lines for hooks."""
 
 import asyncio
-import contextlib
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import grpc
-from grpc_health.v1 import health_pb2
+import structlog
 
 from learnd_daemon import rpc
 from learnd_daemon.api.daemon import Daemon
 from learnd_proto import home
 
+log = structlog.get_logger()
+
 _HOOK_LINE_BYTES = 1 << 20
+_GRACE = 2.0
 
 
 class Listeners:
@@ -21,7 +24,7 @@ class Listeners:
     def __init__(self, daemon: Daemon, services: Sequence[rpc.Service]) -> None:
         self._daemon = daemon
         self._services = services
-        self._paths = [os.path.join(daemon.home, n) for n in (home.GRPC_SOCKET, home.HOOK_SOCKET)]
+        self._paths = [Path(daemon.home, name) for name in (home.GRPC_SOCKET, home.HOOK_SOCKET)]
 
     async def start(self) -> None:
         folder = self._daemon.home
@@ -33,24 +36,26 @@ class Listeners:
             limit=_HOOK_LINE_BYTES,
         )
         self._grpc = grpc.aio.server()
-        self._health = await rpc.install(self._grpc, self._services, lambda _: self._daemon)
+        self.report_health = await rpc.install(self._grpc, self._services, lambda _: self._daemon)
         self._grpc.add_insecure_port(home.grpc_target(folder))
         await self._grpc.start()
 
-    async def report_health(self, healthy: bool) -> None:
-        statuses = health_pb2.HealthCheckResponse
-        for name in ("", *(service.descriptor.full_name for service in self._services)):
-            await self._health.set(name, statuses.SERVING if healthy else statuses.NOT_SERVING)
+    async def restore(self) -> None:
+        """Listen anew if a socket was deleted."""
+        if not all(map(os.path.exists, self._paths)):
+            log.warning("socket_lost")
+            await self.stop()
+            try:
+                await self.start()
+            except OSError:
+                # Nobody can reach it. The next client's start will fail, and say why.
+                self._daemon.stopping.set()
 
-    def are_reachable(self) -> bool:
-        return all(map(os.path.exists, self._paths))
-
-    async def stop(self, grace: float) -> None:
+    async def stop(self) -> None:
         self._lines.close()
-        await self._grpc.stop(grace)
+        await self._grpc.stop(_GRACE)
         self._unlink()
 
     def _unlink(self) -> None:
         for path in self._paths:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
+            path.unlink(missing_ok=True)

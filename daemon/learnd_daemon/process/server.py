@@ -5,9 +5,12 @@ Each chore runs on its own, so one that fails or waits holds up no other.
 
 import asyncio
 import contextlib
+import logging
 import os
 import signal
+import sys
 from collections.abc import Awaitable, Callable
+from logging.handlers import RotatingFileHandler
 
 import structlog
 
@@ -18,22 +21,24 @@ from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.api.teams import Teams
 from learnd_daemon.model import secrets
 from learnd_daemon.model.errors import Refusal
-from learnd_daemon.process import logs
 from learnd_daemon.process.listeners import Listeners
 from learnd_daemon.process.notify import Notifier
 from learnd_proto import __version__
+from learnd_proto.home import LOG
 
 log = structlog.get_logger()
 
-_GRACE = 2.0
+_LOG_BYTES, _LOGS_KEPT = 2 << 20, 3
 _STOP_WITHIN = 15.0
 CHECKPOINT_EVERY = 60.0
 
 
-async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], None]) -> None:
-    """`lock` is the descriptor of `home`, locked."""
-    daemon = Daemon(home, config.load(home))
-    logs.configure(home)
+async def serve(home: str, lock: int, detached: bool) -> None:
+    """`lock` is the descriptor of `home`, locked. If `detached`, stderr closes once it listens."""
+    # What a client's own service manager left in the environment is not meant for this process.
+    notifier = Notifier({} if detached else os.environ)
+    daemon = Daemon(home, config.read(home))
+    _start_log(home)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, daemon.stopping.set)
     teams = Teams(daemon)
@@ -43,17 +48,19 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
     ]
     listeners = Listeners(daemon, [*services, *reviews.services(daemon), *teams.services()])
     await listeners.start()
-    ready()
+    if detached:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    else:
+        print(f"Serving {home}, which has the log.", file=sys.stderr)
     notifier.send("READY=1")
     log.info("daemon_started", version=__version__, pid=os.getpid())
-    health = _Health(daemon, listeners, notifier, lock)
     jobs = [
         memory.collect(),
         _warm_up(daemon),
         _guarded(teams.start()),
         notifier.keep_alive(),
-        _every(1, health.stay_reachable),
-        _every(1, health.report_health),
+        _report_health(daemon, listeners, notifier),
+        _every(1, lambda: _stay_reachable(daemon, listeners, lock)),
         _every(1, daemon.registry.tick),
         _every(2, daemon.database.recover),
         _every(10, daemon.registry.tidy),
@@ -71,6 +78,25 @@ async def serve(home: str, lock: int, notifier: Notifier, ready: Callable[[], No
     log.info("daemon_stopped")
 
 
+def _start_log(home: str) -> None:
+    """JSON lines in `daemon.log`, rotated. Nothing that a caller typed is logged."""
+    path = os.path.join(home, LOG)
+    handler = RotatingFileHandler(
+        path, maxBytes=_LOG_BYTES, backupCount=_LOGS_KEPT, encoding="utf-8", delay=True
+    )
+    logging.basicConfig(handlers=[handler], level=logging.INFO, format="%(message)s")
+    logging.raiseExceptions = False  # A full disk must not turn logging into a second fault.
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
+            structlog.processors.JSONRenderer(),
+        ],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+
+
 async def _warm_up(daemon: Daemon) -> None:
     await asyncio.sleep(0.5)  # The client that started the daemon goes first.
     await _guarded(daemon.registry.reopen())
@@ -80,39 +106,27 @@ async def _warm_up(daemon: Daemon) -> None:
 
 async def _stop(daemon: Daemon, listeners: Listeners, teams: Teams) -> None:
     # Together: a stream ends only when its checkout closes, and a checkout waits for its calls.
-    await asyncio.gather(_guarded(daemon.registry.close_all()), _guarded(listeners.stop(_GRACE)))
+    await asyncio.gather(_guarded(daemon.registry.close_all()), _guarded(listeners.stop()))
     await _guarded(teams.close())
     await daemon.close()
 
 
-class _Health:
-    """Keeps the daemon reachable, and its reported health true."""
+async def _stay_reachable(daemon: Daemon, listeners: Listeners, lock: int) -> None:
+    if _still_home(daemon.home, lock):
+        await listeners.restore()
+    else:
+        daemon.stopping.set()
 
-    def __init__(self, daemon: Daemon, listeners: Listeners, notifier: Notifier, lock: int) -> None:
-        self._daemon = daemon
-        self._listeners = listeners
-        self._notifier = notifier
-        self._lock = lock
-        self._reported = ""
 
-    async def stay_reachable(self) -> None:
-        if not _still_home(self._daemon.home, self._lock):
-            self._daemon.stopping.set()
-        elif not self._listeners.are_reachable():
-            log.warning("socket_lost")
-            await self._listeners.stop(_GRACE)
-            try:
-                await self._listeners.start()
-            except OSError:
-                # Nobody can reach it. The next client's start will fail, and say why.
-                self._daemon.stopping.set()
-
-    async def report_health(self) -> None:
-        problem = self._daemon.database.problem
-        await self._listeners.report_health(healthy=not problem)
-        if problem != self._reported:
-            self._reported = problem
-            self._notifier.send("STATUS=" + problem.replace("\n", " "))
+async def _report_health(daemon: Daemon, listeners: Listeners, notifier: Notifier) -> None:
+    reported = ""
+    while True:
+        await asyncio.sleep(1)
+        problem = daemon.database.problem
+        await listeners.report_health(not problem)
+        if problem != reported:
+            reported = problem
+            notifier.send("STATUS=" + problem.replace("\n", " "))
             log.warning("database_problem" if problem else "database_recovered", problem=problem)
 
 
