@@ -95,6 +95,13 @@ def test_a_client_that_would_show_the_larger_part_gets_only_the_text(home, repo,
         assert "structuredContent" not in served.result("pathrule_get_context")
 
 
+def test_a_writes_text_has_only_what_an_agent_needs(adapter):
+    result = adapter.result("pathrule_record_learning", **TAX, sources=[CART])
+    whole, text = result["structuredContent"], json.loads(result["content"][0]["text"])
+    assert text == {"id": whole["id"], "kind": "recorded", "state": "current"}
+    assert whole["notes"] == whole["related"] == []
+
+
 def test_a_finding_that_is_only_alike_comes_with_no_next_step(adapter):
     said = "The total is the net price with a fifth added as tax, in whole cents."
     adapter.call("record_learning", topic="tax", statement=said, sources=[CART])

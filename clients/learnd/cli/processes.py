@@ -50,12 +50,8 @@ def mcp_command(parser: Parser) -> Run:
         wanted = args.tools.replace(",", " ").split() if args.tools is not None else tools
         if unknown := [name for name in wanted if name not in tools]:
             parser.error(f"{unknown[0]!r} is not one of {', '.join(tools)}")
-        serve(
-            AsyncClient(args.cwd),
-            [tools[name] for name in wanted],
-            args.max_calls,
-            is_job=args.tools is not None,
-        )
+        served = {name: tools[name] for name in wanted}
+        serve(AsyncClient(args.cwd), served, args.max_calls, is_job=args.tools is not None)
 
     return run
 

@@ -8,25 +8,29 @@ import asyncio
 import contextlib
 import gc
 import json
+import secrets
 import selectors
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import mcp_types as types
 from google.protobuf.message import Message
 from mcp import MCPError
-from mcp.server import Server
+from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from learnd import AsyncClient, Refusal, to_dict
 from learnd.jobs import journal
-from learnd.mcp.arguments import Arguments
-from learnd.mcp.caller import Context, caller_of
 from learnd.mcp.prompts import PROMPTS, Prompt
 from learnd.mcp.stdio import Stdio
-from learnd.mcp.tool import STRING, Tool
+from learnd.mcp.tool import STRING, Arguments, Tool
 from learnd_proto import __version__
 from learnd_proto.calls import mark
 from learnd_proto.framing import inert, inert_json
+from learnd_proto.v1 import learnd_pb2 as pb
+
+Context = ServerRequestContext[Any, Any]
 
 _INSTRUCTIONS = (
     "learnd keeps findings: what earlier agents worked out about this code. They come with a "
@@ -37,6 +41,9 @@ _INSTRUCTIONS = (
 _TEXT_ONLY_CLIENTS = {"claude-code", "codex-mcp-client", "copilot-cli"}
 # Gemini CLI adds this to every tool's schema for its own scheduler, and passes it on.
 _CLIENTS_ARGUMENTS = {"wait_for_previous"}
+_ADAPTER = secrets.token_hex(8)
+_ROOTS_SECONDS = 1.0
+_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")
 
 
 def _listed(tool: Tool) -> types.Tool:
@@ -54,21 +61,19 @@ def _listed(tool: Tool) -> types.Tool:
     )
 
 
+@dataclass
 class _Adapter:
     """Answers each request of MCP with a call to the SDK."""
 
-    def __init__(
-        self, client: AsyncClient, tools: list[Tool], max_calls: int | None, is_job: bool
-    ) -> None:
-        self._is_job = is_job
-        self._client = client
-        self._tools = {tool.name: tool for tool in tools}
-        self._max_calls = max_calls
-        self._calls = 0
+    client: AsyncClient
+    tools: dict[str, Tool]
+    max_calls: int | None
+    is_job: bool
+    calls: int = 0
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
         journal.note_tools_listed()
-        return types.ListToolsResult(tools=[_listed(t) for t in self._tools.values() if t.listed])
+        return types.ListToolsResult(tools=[_listed(t) for t in self.tools.values() if t.listed])
 
     async def call_tool(
         self, context: Context, call: types.CallToolRequestParams
@@ -76,9 +81,18 @@ class _Adapter:
         try:
             reply = await self._call(context, call.name, call.arguments or {})
         except Refusal as refusal:
-            error = {"code": refusal.code, "message": refusal.message}
-            return _result(context, inert(str(refusal)), error, is_error=True)
-        return _result(context, getattr(reply, "text", ""), to_dict(reply), is_error=False)
+            data = inert_json({"code": refusal.code, "message": refusal.message})
+            text, is_error = inert(str(refusal)), True
+        else:
+            data = inert_json(to_dict(reply))
+            text, is_error = _text(reply, data), False
+        handshake = context.session.client_params
+        text_only = handshake is not None and handshake.client_info.name in _TEXT_ONLY_CLIENTS
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text)],
+            structured_content=None if text_only else data,
+            is_error=is_error,
+        )
 
     async def list_prompts(self, *_: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=list(map(_listed_prompt, PROMPTS)))
@@ -89,7 +103,7 @@ class _Adapter:
         prompt = next((prompt for prompt in PROMPTS if prompt.name == wanted.name), None)
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, "There is no such prompt.")
-        client = self._client.on_behalf_of(await caller_of(context, "", self._client.cwd))
+        client = self.client.on_behalf_of(await _caller(context, "", self.client.cwd))
         try:
             text = await prompt.text(client, wanted.arguments or {})
         except Refusal as refusal:
@@ -98,22 +112,22 @@ class _Adapter:
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
     async def _call(self, context: Context, name: str, given: dict[str, Any]) -> Message:
-        tool = self._tools.get(name)
+        tool = self.tools.get(name)
         if tool is None:
-            raise Refusal("not_found", f"There is no such tool. Use {', '.join(self._tools)}.")
-        self._calls += 1
-        if self._max_calls is not None and self._calls > self._max_calls:
-            raise Refusal("limit_exceeded", f"This run may make {self._max_calls} calls. Stop now.")
+            raise Refusal("not_found", f"There is no such tool. Use {', '.join(self.tools)}.")
+        self.calls += 1
+        if self.max_calls is not None and self.calls > self.max_calls:
+            raise Refusal("limit_exceeded", f"This run may make {self.max_calls} calls. Stop now.")
         ours = {key: value for key, value in given.items() if key not in _CLIENTS_ARGUMENTS}
         arguments = Arguments(ours, [*tool.properties, *tool.unlisted, "cwd"])
-        caller = await caller_of(context, mark(name, given), self._client.cwd)
-        caller.alone = self._is_job
-        reply = await tool.call(self._client.on_behalf_of(caller, arguments.text("cwd")), arguments)
+        caller = await _caller(context, mark(name, given), self.client.cwd)
+        caller.alone = self.is_job
+        reply = await tool.call(self.client.on_behalf_of(caller, arguments.text("cwd")), arguments)
         journal.note_reply(reply)
         return reply
 
 
-def run(client: AsyncClient, tools: list[Tool], max_calls: int | None, is_job: bool) -> None:
+def run(client: AsyncClient, tools: dict[str, Tool], max_calls: int | None, is_job: bool) -> None:
     """Serve until standard input closes. A job is one conversation, with its own instructions."""
     adapter = _Adapter(client, tools, max_calls, is_job)
     server: Server[Any] = Server(
@@ -146,6 +160,26 @@ async def _warm(client: AsyncClient) -> None:
         await client.hello()
 
 
+async def _caller(context: Context, mark: str, folder: str) -> pb.Caller:
+    """What the client says of a call, so that the daemon can tell whose it is, and where."""
+    meta: dict[str, Any] = dict(context.meta or {})
+    call_id = next((meta[key] for key in _CALL_ID_KEYS if isinstance(meta.get(key), str)), "")
+    roots = await _roots(context)
+    return pb.Caller(adapter=_ADAPTER, call_id=call_id, mark=mark, roots=roots, folder=folder)
+
+
+async def _roots(context: Context) -> list[str]:
+    """Asked for each time: Claude Code moves its root to a worktree, and sends no word of it."""
+    session = context.session
+    capabilities = session.client_capabilities
+    if capabilities and capabilities.roots is not None and session.can_send_request:
+        with contextlib.suppress(MCPError, TimeoutError, ValueError):
+            async with asyncio.timeout(_ROOTS_SECONDS):
+                listed = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+            return [unquote(urlsplit(str(root.uri)).path) for root in listed.roots]
+    return []
+
+
 def _listed_prompt(prompt: Prompt) -> types.Prompt:
     arguments = [
         types.PromptArgument(name=name, description=description, required=False)
@@ -154,15 +188,8 @@ def _listed_prompt(prompt: Prompt) -> types.Prompt:
     return types.Prompt(name=prompt.name, description=prompt.description, arguments=arguments)
 
 
-def _result(
-    context: Context, text: str, data: dict[str, Any], is_error: bool
-) -> types.CallToolResult:
-    data = inert_json(data)
-    text = text or json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-    handshake = context.session.client_params
-    text_only = handshake is not None and handshake.client_info.name in _TEXT_ONLY_CLIENTS
-    return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text)],
-        structured_content=None if text_only else data,
-        is_error=is_error,
-    )
+def _text(reply: Message, data: dict[str, Any]) -> str:
+    """A reply's own `text`, or else its JSON. No tool takes `event_ids`, so no agent reads them."""
+    if isinstance(reply, pb.WriteReply):
+        data = {name: value for name, value in data.items() if value and name != "event_ids"}
+    return getattr(reply, "text", "") or json.dumps(data, ensure_ascii=False, separators=(",", ":"))
