@@ -22,9 +22,9 @@ def user(tmp_path, monkeypatch):
 
 @pytest.fixture
 def setup(user, repo):
-    def run(*arguments, code=0, **env):
+    def run(*arguments, code=0, prefix=(), **env):
         env = {"HOME": str(user), "LEARND_HOME": os.environ["LEARND_HOME"], "PATH": str(user)} | env
-        command = [LEARND, "setup", *arguments]
+        command = [*prefix, LEARND, "setup", *arguments]
         done = subprocess.run(command, cwd=repo, env=env, capture_output=True, text=True)
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout + done.stderr

@@ -9,9 +9,14 @@ import tomllib
 
 import pytest
 
-from learnd.setup import CLIENTS, Launcher, SetupError, SetupPlan, wiring
+from learnd import Refusal
+from learnd.setup import diagnosis
+from learnd.setup.clients import CLIENTS, every_client
 from learnd.setup.jsonc import Document
+from learnd.setup.launcher import Launcher
+from learnd.setup.plan import SetupPlan
 from tests.conversations.conversation import CART, PATIENT, TAX
+from tests.robustness.harness import UNPRIVILEGED
 from tests.setup.conftest import FOLDER_VARIABLES
 from tests.support import LEARND
 
@@ -107,6 +112,16 @@ def test_a_file_that_cannot_be_parsed_stops_everything(user, setup, path, data, 
     assert snapshot(user) == before
 
 
+def test_a_read_only_file_stops_everything_but_a_dry_run(user, setup):
+    write(user, THEIRS)
+    (user / ".cursor/hooks.json").chmod(0o444)
+    before = snapshot(user)
+    options = {"prefix": UNPRIVILEGED, "PATH": os.defpath}
+    assert "would change" in setup("--dry-run", **options)
+    assert "hooks.json is read-only" in setup(code=1, **options)
+    assert snapshot(user) == before
+
+
 def test_links_and_modes_are_kept(user, setup):
     write(user, {"dotfiles/gemini.json": "{}\n"})
     (user / "dotfiles/gemini.json").chmod(0o640)
@@ -174,17 +189,21 @@ def test_a_clients_own_save_and_setup_both_survive(user, monkeypatch, moment):
 
 def test_a_client_that_keeps_undoing_setup_is_named(user, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda _: write(user, {".claude.json": "{}"}))
-    with pytest.raises(SetupError, match="Close Claude Code"):
+    with pytest.raises(Refusal, match="Close Claude Code"):
         SetupPlan([CLIENTS["claude"](Launcher.current())]).apply()
 
 
 def test_wiring_gives_a_fix_for_each_fault(user, setup):
     def fixes():
-        return {found.client: " ".join(fault.fix for fault in found.faults) for found in wiring()}
+        found = list(diagnosis.checks())
+        return {name: " ".join(c.fix for c in found if c.name == name) for name in CLIENTS}
 
     write(user, THEIRS)
-    assert fixes() == {name: f"Run `learnd setup {name}`." for name in CLIENTS}
+    unwired = [(check.detail, check.fix) for check in diagnosis.checks()]
+    assert unwired == [(f"not wired. Run `learnd setup {name}`.", "") for name in CLIENTS]
+    assert not any(map(diagnosis.is_wired, every_client()))
     setup()
+    assert all(map(diagnosis.is_wired, every_client()))
     assert [name for name, fix in fixes().items() if fix] == ["codex"]
     assert "/hooks" in fixes()["codex"]
 
@@ -211,7 +230,6 @@ def test_an_earlier_releases_wiring_is_found_wanting_and_renewed(user, setup):
     server = {"command": LEARND, "args": ["mcp"], "type": "stdio", "env": {"LEARND_HOME": home}}
     earlier = {"mcpServers": {"learnd": server}}, {"hooks": events}
     write(user, dict(zip(files, map(json.dumps, earlier), strict=True)))
-    (found,) = wiring()
-    assert found.wired and {fault.fix for fault in found.faults} == {"Run `learnd setup claude`."}
+    assert {check.fix for check in diagnosis.checks()} == {"Run `learnd setup claude`."}
     setup()
     assert settings() == fresh

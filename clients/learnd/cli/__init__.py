@@ -17,8 +17,8 @@ from learnd_proto import __version__
 # Command: (module, summary).
 _COMMANDS = {
     "status": ("status", "counts, held findings and health"),
-    "context": ("context", "what an agent would be given"),
-    "log": ("log", "what agents were given, by conversation"),
+    "context": ("reading", "what an agent would be given"),
+    "log": ("reading", "what agents were given, by conversation"),
     "record": ("writing", "record a finding, or correct one"),
     "survey": ("jobs", "have your agent read the code and record findings"),
     "recheck": ("jobs", "have your agent confirm or correct the findings held here"),

@@ -9,12 +9,13 @@ import socket
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
-from learnd import Client, Refusal, setup, to_dict
+from learnd import Client, Refusal
 from learnd.cli import options, output, reviews, team
 from learnd.cli.options import Args, Parser, Run
 from learnd.launch import daemon as launcher
 from learnd.launch import service
 from learnd.launch.start import DAEMON
+from learnd.setup import diagnosis
 from learnd_proto import __version__, home
 from learnd_proto.v1 import learnd_pb2 as pb
 
@@ -27,11 +28,8 @@ def doctor_command(parser: Parser) -> Run:
     def run(args: Args) -> int:
         checks = _gather(options.client(args))
         faults = sum(bool(check.fix) for check in checks)
-        if args.json:
-            output.print_json({"healthy": not faults, "checks": list(map(to_dict, checks))})
-        else:
-            print("\n".join(_lines(checks)))
-            print(f"\n{output.count(faults, 'fault')}." if faults else "\nNo faults.")
+        verdict = f"\n{output.count(faults, 'fault')}." if faults else "\nNo faults."
+        output.report(args, {"healthy": not faults, "checks": checks}, [*_lines(checks), verdict])
         return int(faults > 0)
 
     return run
@@ -48,7 +46,8 @@ def _gather(client: Client) -> list[pb.Check]:
             "team": team.checks,
             "upkeep": _upkeep,
         }
-    for name, checker in (checkers | {"clients": _clients}).items():
+    checkers["clients"] = lambda _: diagnosis.checks()
+    for name, checker in checkers.items():
         # A damaged database fails every check that reads it, and is still one fault.
         known = {(check.name, check.fix) for check in checks}
         checks += [
@@ -139,18 +138,6 @@ def _upkeep(client: Client) -> Iterator[pb.Check]:
     is_fault = summary.message and summary.state in ("off", "stopped")
     fix = f"Run `{summary.command}`." if is_fault else ""
     yield pb.Check(name="upkeep", detail=summary.message or detail, fix=fix)
-
-
-def _clients(_: Client) -> Iterator[pb.Check]:
-    for wiring in setup.wiring():
-        # Leaving a client without learnd is a choice. Settings that cannot be read are not.
-        if wiring.is_readable and not wiring.wired:
-            yield pb.Check(name=wiring.client, detail=f"not wired. {wiring.faults[0].fix}")
-        elif not wiring.faults:
-            yield pb.Check(name=wiring.client, detail=f"{wiring.title} is wired")
-        else:
-            for fault in wiring.faults:
-                yield pb.Check(name=wiring.client, detail=fault.problem, fix=fault.fix)
 
 
 def _lines(checks: list[pb.Check]) -> Iterator[str]:

@@ -45,14 +45,20 @@ STATE_STYLES = {
 
 def emit(args: argparse.Namespace, reply: M, lines: Callable[[M], Iterable[str]]) -> None:
     """Print `reply` as JSON if that was asked for, and otherwise as its `lines`."""
+    report(args, reply, lines(reply))
+
+
+def report(args: argparse.Namespace, data: object, lines: Iterable[str]) -> None:
     if args.json:
-        print_json(to_dict(reply))
+        print_json(data)
     else:
-        print("\n".join(lines(reply)))
+        print("\n".join(lines))
 
 
 def print_json(data: object) -> None:
-    print(json.dumps(data, ensure_ascii=not _UTF8, indent=2 if _TERMINAL else None), flush=True)
+    """`data` may be a reply, or hold replies."""
+    indent = 2 if _TERMINAL else None
+    print(json.dumps(data, default=to_dict, ensure_ascii=not _UTF8, indent=indent), flush=True)
 
 
 def refuse(args: argparse.Namespace, refusal: Refusal) -> None:

@@ -22,14 +22,17 @@ def service_command(parser: Parser) -> Run:
 
     def run(args: Args) -> None:
         manager, client = service.manager(), Client("/")
+        data: dict[str, object] = {"file": str(manager.path)}
         try:
             if args.action == "uninstall":
-                _uninstall(args, manager)
+                text = _uninstall(manager)
             elif args.dry_run:
-                text = manager.render(DAEMON, client.home).decode()
-                _say(args, manager, text.rstrip(), content=text)
+                data["content"] = text = manager.render(DAEMON, client.home).decode()
             else:
-                _install(args, manager, client)
+                data["pid"] = pid = _install(manager, client)
+                text = f"Installed {manager.path}. The daemon runs, with pid {pid}."
+                if sys.platform == "linux":
+                    text += "\nTo keep it running while you are logged out: loginctl enable-linger"
         except OSError as error:
             raise Refusal(
                 "unavailable",
@@ -41,11 +44,13 @@ def service_command(parser: Parser) -> Run:
                 f"{manager.path} is written, but {error}. Run this again in a login session, or "
                 "run `learnd service uninstall`: clients start the daemon without a service.",
             ) from None
+        output.report(args, {"installed": manager.path.exists()} | data, [text.rstrip()])
 
     return run
 
 
-def _install(args: Args, manager: service.Manager, client: Client) -> None:
+def _install(manager: service.Manager, client: Client) -> int:
+    """Gives the pid of the service's daemon."""
     if not shutil.which("git"):
         raise Refusal("unavailable", "git is not on PATH. Install it, then run this again.")
     content = manager.render(DAEMON, client.home)
@@ -53,35 +58,19 @@ def _install(args: Args, manager: service.Manager, client: Client) -> None:
     manager.path.write_bytes(content)
     manager.path.chmod(0o644)  # launchd refuses a file that others can write.
     manager.enable()
-    # No client gets its turn between the old daemon and the service's.
-    with launcher.usable(client.home), locks.starting(client.home):
-        client.stop_daemon()
-        try:
+    try:
+        # No client gets its turn between the old daemon and the service's.
+        with launcher.usable(client.home), locks.starting(client.home):
+            client.stop_daemon()
             manager.restart()
-        except service.ManagerError as error:
-            failure: Exception | None = error
-        else:
-            failure = None
-    # If it is the daemon that cannot start, this says why, which the manager does not.
-    pid = client.hello().pid
-    if failure:
-        raise failure
-    text = f"Installed {manager.path}. The daemon runs, with pid {pid}."
-    if sys.platform == "linux":
-        text += "\nTo keep it running while you are logged out: loginctl enable-linger"
-    _say(args, manager, text, pid=pid)
+    except service.ManagerError:
+        client.hello()  # If it is the daemon that cannot start, only this says why.
+        raise
+    return client.hello().pid
 
 
-def _uninstall(args: Args, manager: service.Manager) -> None:
+def _uninstall(manager: service.Manager) -> str:
     if not manager.path.exists():
-        _say(args, manager, "No service is installed.")
-    else:
-        manager.remove()
-        _say(args, manager, f"Removed {manager.path}. Your findings stay.")
-
-
-def _say(args: Args, manager: service.Manager, text: str, **more: object) -> None:
-    if args.json:
-        output.print_json({"installed": manager.path.exists(), "file": str(manager.path)} | more)
-    else:
-        print(text)
+        return "No service is installed."
+    manager.remove()
+    return f"Removed {manager.path}. Your findings stay."

@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 
 from learnd import Client, Refusal
-from learnd.cli import options, output, setup
+from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.undo import agrees
 from learnd.launch import service
-from learnd.setup import CLIENTS, Launcher
+from learnd.setup.clients import every_client
+from learnd.setup.plan import SetupPlan
 
 # LEARND_HOME may be a folder that holds other things too, such as a hub's database.
 _OWN_FILES = (
@@ -34,9 +35,9 @@ def _run(args: Args) -> int:
     if not (args.yes or agrees(f"{question}?")):
         return 1
     # First, since a hook would start the daemon again.
-    launcher = Launcher.current()
-    changes = setup.carry_out([make(launcher) for make in CLIENTS.values()], remove=True)
-    unwired = list(dict.fromkeys(change.client.title for change in changes))
+    plan = SetupPlan(every_client(), remove=True)
+    plan.apply()
+    unwired = list(dict.fromkeys(change.client.title for change in plan.changes))
     had_service = manager.path.exists()
     try:
         if had_service:

@@ -3,7 +3,6 @@
 A user has one service, which serves one home. Its file is the only record of it.
 """
 
-import abc
 import contextlib
 import os
 import plistlib
@@ -26,47 +25,7 @@ class ManagerError(Exception):
     """What systemctl or launchctl said."""
 
 
-class Manager(abc.ABC):
-    """The system's service manager, as far as learnd's one service needs it."""
-
-    path: Path
-    """Where the service's file goes."""
-
-    @abc.abstractmethod
-    def serves(self, folder: str) -> bool:
-        """Whether the service is installed for this home."""
-
-    @abc.abstractmethod
-    def runs(self, command: Sequence[str]) -> bool:
-        """Whether the installed service starts this program."""
-
-    def _template(self) -> bytes:
-        return resources.files("learnd_units").joinpath(self.path.name).read_bytes()
-
-    @abc.abstractmethod
-    def render(self, command: Sequence[str], folder: str) -> bytes: ...
-
-    @abc.abstractmethod
-    def enable(self) -> None:
-        """Have it start at login. Raises if the manager cannot be reached. Starts nothing."""
-
-    @abc.abstractmethod
-    def restart(self) -> None:
-        """Run it from its file as that is now."""
-
-    @abc.abstractmethod
-    def start(self) -> None: ...
-
-    @abc.abstractmethod
-    def remove(self) -> None:
-        """Stop it and delete its file, also where the manager cannot be reached."""
-
-    @abc.abstractmethod
-    def pid(self) -> int:
-        """0 if it is not running."""
-
-
-class Systemd(Manager):
+class Systemd:
     """Runs the daemon as a user unit, on Linux."""
 
     def __init__(self) -> None:
@@ -81,31 +40,35 @@ class Systemd(Manager):
         }
         return "".join(
             next((new for start, new in lines.items() if line.startswith(start)), line) + "\n"
-            for line in self._template().decode().splitlines()
+            for line in _template(self.path).decode().splitlines()
         ).encode()
 
     def serves(self, folder: str) -> bool:
+        """Whether the service is installed for this home."""
         return self._has_line(_environment("LEARND_HOME", folder))
 
     def runs(self, command: Sequence[str]) -> bool:
+        """Whether the installed service starts this program."""
         return self._has_line(_exec_start(command))
 
     def _has_line(self, line: str) -> bool:
-        return (
-            os.access(self.path, os.R_OK) and line.encode() in self.path.read_bytes().splitlines()
-        )
+        lines = self.path.read_bytes().splitlines() if os.access(self.path, os.R_OK) else []
+        return line.encode() in lines
 
     def enable(self) -> None:
+        """Have it start at login. Raises if the manager cannot be reached. Starts nothing."""
         self._systemctl("daemon-reload")
         self._systemctl("enable", str(self.path))
 
     def restart(self) -> None:
+        """Run it from its file as that is now."""
         self._systemctl("restart", self.path.name)
 
     def start(self) -> None:
         self._systemctl("start", self.path.name)
 
     def remove(self) -> None:
+        """Stop it and delete its file, also where the manager cannot be reached."""
         with contextlib.suppress(ManagerError):
             self._systemctl("disable", "--now", self.path.name)
         (self.path.parent / "default.target.wants" / self.path.name).unlink(missing_ok=True)
@@ -114,6 +77,7 @@ class Systemd(Manager):
             self._systemctl("daemon-reload")
 
     def pid(self) -> int:
+        """0 if it is not running."""
         return int(self._systemctl("show", "--property=MainPID", "--value", self.path.name) or 0)
 
     def _systemctl(self, *args: str) -> str:
@@ -122,8 +86,8 @@ class Systemd(Manager):
         return _run(["systemctl", "--user", *args], env)
 
 
-class Launchd(Manager):
-    """Runs the daemon as a launch agent, on macOS."""
+class Launchd:
+    """Runs the daemon as a launch agent, on macOS. Each method means what `Systemd`'s does."""
 
     def __init__(self) -> None:
         self.path = Path.home() / "Library/LaunchAgents/dev.learnd.daemon.plist"
@@ -137,7 +101,7 @@ class Launchd(Manager):
             # launchd keeps no journal, so a daemon that cannot start would leave no reason.
             "StandardErrorPath": os.path.join(folder, "launchd.log"),
         }
-        return plistlib.dumps(plistlib.loads(self._template()) | filled)
+        return plistlib.dumps(plistlib.loads(_template(self.path)) | filled)
 
     def serves(self, folder: str) -> bool:
         return bool(self._settings().get("EnvironmentVariables", {}).get("LEARND_HOME") == folder)
@@ -182,8 +146,15 @@ class Launchd(Manager):
             _run(["launchctl", "bootout", self._target])
 
 
+Manager = Systemd | Launchd
+
+
 def manager() -> Manager:
     return Launchd() if sys.platform == "darwin" else Systemd()
+
+
+def _template(path: Path) -> bytes:
+    return resources.files("learnd_units").joinpath(path.name).read_bytes()
 
 
 def _search_path() -> str:

@@ -181,3 +181,9 @@ CLIENTS: dict[str, Callable[[Launcher], Client]] = {
     "copilot": _copilot,
     "vscode": _vscode,
 }
+
+
+def every_client() -> list[Client]:
+    """Found or not, as this copy of learnd wires them."""
+    launcher = Launcher.current()
+    return [make(launcher) for make in CLIENTS.values()]

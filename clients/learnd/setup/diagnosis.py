@@ -1,63 +1,51 @@
 """How each client is wired, and what stands between it and learnd's findings."""
 
+import contextlib
 import os
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from learnd.setup import jsonc
-from learnd.setup.clients import CLIENTS, TRUST_HOOKS, Client
+from learnd.setup.clients import TRUST_HOOKS, Client, every_client
 from learnd.setup.files import GRACE_KEY, GRACE_MS, NAME, CodexConfig, File, JsonFile, our_hooks
-from learnd.setup.launcher import Launcher, is_our_server
+from learnd.setup.launcher import is_our_server
 from learnd.setup.plan import SetupError, SetupPlan, read
+from learnd_proto.v1 import learnd_pb2 as pb
 
+_HOOK_SWITCHES = {"disableAllHooks": True, "hooksConfig.enabled": False, "features.hooks": False}
 _OUTDATED = "lacks part of what this version needs, or starts another copy or LEARND_HOME"
 
 
-@dataclass(frozen=True)
-class Fault:
-    """Something that keeps learnd from a client, and what the user can do about it."""
-
-    problem: str
-    fix: str
+Fault = tuple[str, str]
+"""Something that keeps learnd from a client, and what the user can do about it."""
 
 
-@dataclass(frozen=True)
-class Wiring:
-    """How one client stands, for `learnd doctor`."""
-
-    client: str
-    title: str
-    # Whether setup has been run for this client. If not, that is its one fault.
-    wired: bool
-    faults: list[Fault]
-    is_readable: bool = True
+def is_wired(client: Client) -> bool:
+    """Whether setup has been run for it, as far as its files can be read."""
+    with contextlib.suppress(SetupError):
+        return bool(SetupPlan([client], remove=True).changes)
+    return False
 
 
-def wiring() -> list[Wiring]:
-    """One entry for each client on this machine. It changes nothing."""
-    launcher = Launcher.current()
-    return [_wiring(client) for make in CLIENTS.values() if (client := make(launcher)).found]
+def checks() -> Iterator[pb.Check]:
+    """How each client on this machine stands, for `learnd doctor`. It changes nothing."""
+    for client in every_client():
+        for detail, fix in _standing(client) if client.found else ():
+            yield pb.Check(name=client.name, detail=detail, fix=fix)
 
 
-def _wiring(client: Client) -> Wiring:
+def _standing(client: Client) -> list[Fault]:
     setup = f"Run `learnd setup {client.name}`."
     try:
-        wired = bool(SetupPlan([client], remove=True, writing=False).changes)
-        faults = [
-            Fault(f"{change.path} {_OUTDATED}", setup)
-            for change in SetupPlan([client], writing=False).changes
-        ]
-        if not wired:
-            faults = [Fault("learnd is not set up", setup)]
-        faults = faults or list(obstacles(client))
+        lacking = [(f"{change.path} {_OUTDATED}", setup) for change in SetupPlan([client]).changes]
     except SetupError as error:
-        return Wiring(
-            client.name, client.title, False, [Fault(error.problem, error.fix)], is_readable=False
-        )
-    return Wiring(client.name, client.title, wired, faults)
+        return [(error.problem, error.fix)]
+    # Leaving a client without learnd is a choice, so it needs no fix.
+    if not is_wired(client):
+        return [(f"not wired. {setup}", "")]
+    return lacking or list(obstacles(client)) or [(f"{client.title} is wired", "")]
 
 
 def obstacles(client: Client) -> Iterator[Fault]:
@@ -74,27 +62,24 @@ def obstacles(client: Client) -> Iterator[Fault]:
             for key in switch.split("."):
                 value = value.get(key) if isinstance(value, dict) else None
             if value is off:
-                yield Fault("all hooks are switched off", f"Remove {switch} from {file.path}.")
+                yield "all hooks are switched off", f"Remove {switch} from {file.path}."
         if isinstance(file, CodexConfig):
             yield from _codex_obstacles(client, file, settings)
 
 
-_HOOK_SWITCHES = {"disableAllHooks": True, "hooksConfig.enabled": False, "features.hooks": False}
-
-
 def _server_obstacles(client: Client, file: File, entry: dict[str, Any]) -> Iterator[Fault]:
     if entry.get("enabled") is False or entry.get("disabled") is True:
-        yield Fault("the learnd server is switched off", f"Enable it in {file.path}.")
+        yield "the learnd server is switched off", f"Enable it in {file.path}."
     if not is_our_server(entry) and "learnd" not in f"{entry.get('command')} {entry.get('args')}":
         fix = f"Rename it in {file.path}, then run `learnd setup {client.name}`."
-        yield Fault("another server is named learnd", fix)
+        yield "another server is named learnd", fix
 
 
 def _codex_obstacles(client: Client, config: File, settings: dict[str, Any]) -> Iterator[Fault]:
     grace = settings.get(GRACE_KEY)
     if isinstance(grace, int) and 0 < grace < GRACE_MS:
         fix = f"Set {GRACE_KEY} to {GRACE_MS} or more in {config.path}."
-        yield Fault("Codex may not wait for learnd's tools", fix)
+        yield "Codex may not wait for learnd's tools", fix
     hooks = next(file for file in client.files if isinstance(file, JsonFile))
     document = jsonc.Document(_text(hooks) or "{}")
     states = {
@@ -108,7 +93,7 @@ def _codex_obstacles(client: Client, config: File, settings: dict[str, Any]) -> 
             place = (os.path.realpath(hooks.path), name, str(address[2]), str(address[-1]))
             state = states.get(place, {})
             if "trusted_hash" not in state or state.get("enabled") is False:
-                yield Fault("its hooks are not trusted", TRUST_HOOKS)
+                yield "its hooks are not trusted", TRUST_HOOKS
                 return
 
 

@@ -11,7 +11,7 @@ import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, TypedDict
 
 import tomlkit
 
@@ -35,16 +35,6 @@ class Receipt(TypedDict, total=False):
     """Whether the user had hooks before those settings were added."""
     empty: dict[str, str]
     """The space inside each container that was there and empty, by its address as JSON."""
-
-
-class File(Protocol):
-    """A client's settings file. Both methods raise ValueError for text they cannot understand."""
-
-    path: Path
-
-    def install(self, text: str | None, receipt: Receipt) -> str: ...
-
-    def remove(self, text: str, receipt: Receipt) -> str | None: ...
 
 
 @dataclass
@@ -284,3 +274,7 @@ class OwnFile:
 
     def remove(self, text: str, receipt: Receipt) -> str | None:
         return None if text.startswith(self.content.partition("\n")[0]) else text
+
+
+File = JsonFile | CodexConfig | OwnFile
+"""Each has `install` and `remove`, which raise ValueError for text that they cannot understand."""

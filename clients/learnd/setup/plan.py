@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from learnd import Refusal
 from learnd.setup.clients import Client
 from learnd.setup.files import File, Receipt
 from learnd_proto.home import home
@@ -25,11 +26,12 @@ _SETTLE_SECONDS = 0.15
 _MEND = "Mend the file, then run `learnd setup` again."
 
 
-class SetupError(Exception):
+class SetupError(Refusal):
     """A file that setup cannot work with."""
 
     def __init__(self, problem: str, fix: str) -> None:
-        super().__init__(f"{problem[0].upper()}{problem[1:]}. {fix}")
+        sentence = problem[0].upper() + problem[1:]
+        super().__init__("invalid_argument", f"{sentence}. {fix} Nothing was changed.")
         self.problem, self.fix = problem, fix
 
 
@@ -58,11 +60,8 @@ class Change:
 class SetupPlan:
     """The changes that would put learnd in the clients' files, or take it out."""
 
-    def __init__(
-        self, clients: list[Client], *, remove: bool = False, writing: bool = True
-    ) -> None:
-        """Unless `writing`, the plan is only to be looked at, and read-only files are no fault."""
-        self._clients, self._remove, self._writing = clients, remove, writing
+    def __init__(self, clients: list[Client], *, remove: bool = False) -> None:
+        self._clients, self._remove = clients, remove
         self._receipts_path = Path(home(), "setup.json")
         self._receipts: dict[str, Receipt] = {}
         with contextlib.suppress(OSError, ValueError):
@@ -70,26 +69,35 @@ class SetupPlan:
         self.changes = self._outstanding()
 
     def apply(self) -> None:
+        for change in self.changes:
+            if not _writable(change.path):
+                fix = "Make it writable, or copy in the lines that --dry-run shows."
+                raise SetupError(f"{change.path} is read-only", fix)
+        try:
+            self._write()
+            if self._remove and self.changes:
+                self._remove_made_folders()
+        except OSError as error:
+            problem = f"Cannot write {error.filename or 'a file'}: {error.strerror}"
+            raise Refusal("unavailable", f"{problem}. Mend that, and run this again.") from None
+
+    def _write(self) -> None:
         """Make the changes, and make them again where a running client's own save came between."""
         pending = self.changes
         for _ in range(_ROUNDS):
             if not pending:
-                break
-            for change in pending:
-                try:
+                return
+            with contextlib.suppress(SetupError):  # A file may be half written just now.
+                for change in pending:
                     self._apply(change)
-                except OSError as error:
-                    problem = f"cannot write {error.filename or change.path}: {error.strerror}"
-                    raise SetupError(problem, "Mend that, and run the command again.") from None
-            # A client that read the file before this write may be about to save it.
-            time.sleep(_SETTLE_SECONDS)
-            with contextlib.suppress(SetupError):  # It may be half written just now.
+                # A client that read the file before this write may be about to save it.
+                time.sleep(_SETTLE_SECONDS)
                 pending = self._outstanding()
         if pending:
             fix = f"Close {pending[0].client.title}, and run the command again to finish."
-            raise SetupError(f"another program keeps rewriting {pending[0].path}", fix)
-        if self._remove and self.changes:
-            self._remove_made_folders()
+            raise Refusal(
+                "unavailable", f"Another program keeps rewriting {pending[0].path}. {fix}"
+            )
 
     def _outstanding(self) -> list[Change]:
         changes: list[Change] = []
@@ -117,9 +125,6 @@ class SetupPlan:
             return None
         if after is not None and before and before.startswith(_BOM):
             after = _BOM + after
-        if self._writing and not _writable(Path(target)):
-            fix = "Make it writable, or copy in the lines that --dry-run shows."
-            raise SetupError(f"{file.path} is read-only", fix)
         return Change(client, file.path, before, after)
 
     def _remove_made_folders(self) -> None:
@@ -167,6 +172,7 @@ def read(path: Path) -> str | None:
 
 
 def _writable(path: Path) -> bool:
+    path = Path(os.path.realpath(path))
     folder = next(parent for parent in path.parents if parent.exists())
     return os.access(folder, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
 
