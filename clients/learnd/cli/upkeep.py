@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from learnd import Client, setup, to_dict
+from learnd import Client, to_dict
 from learnd.cli import jobs, options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, dim
@@ -16,6 +16,8 @@ from learnd.cli.undo import agrees
 from learnd.jobs import agents, recheck, upkeep
 from learnd.jobs.events import Cost
 from learnd.jobs.runner import End
+from learnd.setup.clients import every_client
+from learnd.setup.diagnosis import is_wired
 from learnd_proto.v1 import upkeep_pb2 as pb
 
 _MINUTES = 15
@@ -55,7 +57,7 @@ def _on(client: Client, args: Args) -> int:
         print("Nothing was changed.", file=sys.stderr)
         return 1
     done = "Upkeep is on. `learnd upkeep run` starts it now, and `learnd upkeep off` ends it."
-    if not any(wiring.wired for wiring in setup.wiring()):
+    if not any(map(is_wired, every_client())):
         done += "\nIt starts by itself only once `learnd setup` has given an agent its hooks."
     output.emit(args, client.set_upkeep(consent), lambda _: [done])
     return 0

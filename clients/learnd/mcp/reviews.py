@@ -5,8 +5,7 @@ import shutil
 from google.protobuf.message import Message
 
 from learnd import AsyncClient
-from learnd.mcp.arguments import Arguments
-from learnd.mcp.tool import STRING, STRINGS, Tool, described
+from learnd.mcp.tool import STRING, STRINGS, Arguments, Tool, described
 
 
 async def _history(client: AsyncClient, arguments: Arguments) -> Message:

@@ -9,7 +9,6 @@ from pathlib import Path
 import grpc
 import msgspec
 import structlog
-from grpc_health.v1 import health, health_pb2
 
 from learnd_daemon import rpc
 from learnd_daemon.model.errors import Code, Refusal
@@ -113,10 +112,10 @@ async def _follow(hub: handlers.Hub) -> None:
 class _Health:
     """The hub is healthy while its database answers."""
 
-    def __init__(self, storage: Storage, checker: health.aio.HealthServicer) -> None:
+    def __init__(self, storage: Storage, report: rpc.ReportHealth) -> None:
         self.healthy = True
         self._storage = storage
-        self._checker = checker
+        self._report = report
 
     async def run(self) -> None:
         while True:
@@ -132,6 +131,4 @@ class _Health:
     async def report(self, healthy: bool) -> None:
         self.healthy = healthy
         metrics.HEALTHY.set(healthy)
-        statuses = health_pb2.HealthCheckResponse
-        for name in ("", handlers.SERVICE.descriptor.full_name):
-            await self._checker.set(name, statuses.SERVING if healthy else statuses.NOT_SERVING)
+        await self._report(healthy)
