@@ -84,6 +84,12 @@ def test_only_code_is_planned(repo, client):
     assert plan.total_bytes == sum((repo.root / p).stat().st_size for p in planned_files(plan))
 
 
+def test_nothing_is_planned_through_a_folder_that_has_become_a_link(repo, client, tmp_path):
+    (repo.root / "src").rename(tmp_path / "outside")
+    (repo.root / "src").symlink_to(tmp_path / "outside")
+    assert not client.plan_survey().pieces
+
+
 def test_gitattributes_outrank_names(repo, client):
     marks = [
         "src/auth/** linguist-generated",

@@ -37,7 +37,7 @@ class _BusyFolders:
     async def _read(self, checkout: Checkout, commit: str) -> None:
         changes, code = await history.recent(checkout), defaultdict(list)
         with contextlib.suppress(Refusal):  # Git is slow, which `status` has better ways to say.
-            for path in (await listing.code_among(checkout, list(changes.by_path))).sizes:
+            for path in (await listing.code_files(checkout, among=list(changes.by_path))).sizes:
                 code[paths.folder(path)].append(path)
             ranked = sorted(code.items(), key=lambda item: -changes.commits(item[1]))[:_KEPT]
             self.code = {f: own for f, own in ranked if changes.commits(own) >= _BUSY_COMMITS}

@@ -124,3 +124,11 @@ def kind_of_head(head: bytes) -> Kind:
 def kind_of_folder(folder: str) -> Kind:
     judged = _SUBJECT.sub("/_", _PACKAGE_ROOT.sub(r"\1", f"/{folder}/"))
     return next((kind for kind, names in _FOLDERS.items() if names.search(judged)), Kind.CODE)
+
+
+@lru_cache(maxsize=1_024)
+def outermost_not_code(folder: str) -> str:
+    """The folder at or above `folder` whose name rules its code out, with a slash, or ""."""
+    if kind_of_folder(folder) is Kind.CODE:
+        return ""
+    return outermost_not_code(folder.rpartition("/")[0]) or f"{folder}/"

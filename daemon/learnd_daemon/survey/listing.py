@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from learnd_daemon.config import SurveyLists
@@ -39,7 +40,10 @@ class Listing(NamedTuple):
 
 
 async def code_files(
-    checkout: Checkout, under: Collection[str] = (), lists: SurveyLists = _NO_LISTS
+    checkout: Checkout,
+    under: Collection[str] = (),
+    lists: SurveyLists = _NO_LISTS,
+    among: Sequence[str] | None = None,
 ) -> Listing:
     """The code in the checkout, or in the folders and files that `under` names.
 
@@ -47,31 +51,21 @@ async def code_files(
     folder that is called `vendor`.
     """
     root = checkout.entry.root
-    if checkout.entry.object_format:
-        found = await _not_ignored(root)
-    else:
-        found = []
-        await disk.steps(root, _walk(root, found))
+    found = among if among is not None else await _all_files(checkout)
     if under and "" not in under:
         folders = tuple(f"{path}/" for path in under)
         found = [path for path in found if path in under or path.startswith(folders)]
-    return await code_among(checkout, found, under, lists)
-
-
-async def code_among(
-    checkout: Checkout,
-    found: Sequence[str],
-    named: Collection[str] = (),
-    lists: SurveyLists = _NO_LISTS,
-) -> Listing:
-    root = checkout.entry.root
     marks = await _linguist_marks(root, found) if checkout.entry.object_format else {}
     listing = Listing({}, Counter(), Counter())
-    await disk.steps(root, _sort(root, found, marks, named, lists, listing))
+    await disk.steps(root, _sort(root, found, marks, under, lists, listing))
     return listing
 
 
-async def _not_ignored(root: str) -> list[str]:
+async def _all_files(checkout: Checkout) -> list[str]:
+    root, found = checkout.entry.root, list[str]()
+    if not checkout.entry.object_format:
+        await disk.steps(root, _walk(root, found))
+        return found
     code, listed, errors = await git.run(root, "ls-files", "-z", "-co", "--exclude-standard")
     if code:
         said = quoted(os.fsdecode(errors).strip())
@@ -107,20 +101,29 @@ def _sort(
     lists: SurveyLists,
     listing: Listing,
 ) -> Iterator[None]:
+    @cache
+    def is_behind_link(folder: str) -> bool:
+        return bool(folder) and (
+            is_behind_link(paths.folder(folder)) or os.path.islink(f"{root}/{folder}")
+        )
+
     included, excluded = _any_of(lists.include), _any_of(lists.exclude)
     # Git lists a file with a merge conflict three times.
     for path in sorted(set(found)):
         yield
-        if excluded.match(path) and path not in named:
+        if excluded and path not in named and excluded.match(path):
             listing.left_out["excluded"] += 1
             continue
-        marked, is_wanted = marks.get(path, {}), path in named or included.match(path)
-        name = os.path.basename(path)
+        folder, _, name = path.rpartition("/")
+        marked = marks.get(path, {})
+        is_wanted = path in named or (included and included.match(path))
         # A script may have no suffix, and then its first line decides.
         like_code = path if "." in name else f"{path}.sh"
         kind = Kind.CODE if is_wanted else _kind_by_name(like_code, marked, named)
         if kind is Kind.CODE:
-            size, head = _peek(root, path)
+            size, head = 0, b""
+            if not (paths.forbidden(path) or is_behind_link(folder)):
+                size, head = _peek(f"{root}/{folder}", name)
             is_text = is_wanted or "." in name or head.startswith(b"#!")
             kind = kinds.kind_of_head(head) if is_text else Kind.OTHER
             if kind is Kind.GENERATED and (is_wanted or Kind.GENERATED in marked):
@@ -130,11 +133,10 @@ def _sort(
             continue
         listing.left_out[kind] += 1
         if kind is not Kind.OTHER and kinds.has_code_suffix(name):
-            ruled_out = (f for f in paths.ancestors(path) if kinds.kind_of_folder(f) != Kind.CODE)
-            listing.code_left_out[min((f"{f}/" for f in ruled_out), default=path)] += 1
+            listing.code_left_out[kinds.outermost_not_code(folder) or path] += 1
 
 
-def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
+def _any_of(globs: Iterable[str]) -> re.Pattern[str] | None:
     """As in .gitignore, a glob takes in a folder's files, and with no slash applies anywhere."""
     spelled = []
     for glob in (glob.strip().replace("\\", "/").rstrip("/") for glob in globs):
@@ -143,7 +145,7 @@ def _any_of(globs: Iterable[str]) -> re.Pattern[str]:
         for start in [""] if is_anchored else ["", "*/"]:
             for middle in {body, body.replace("/**/", "/")}:
                 spelled += [f"{start}{middle}", f"{start}{middle}/*"]
-    return re.compile("|".join(map(fnmatch.translate, spelled)) or "(?!)")
+    return re.compile("|".join(map(fnmatch.translate, spelled))) if spelled else None
 
 
 def _kind_by_name(path: str, marked: Mapping[Kind, bool], named: Collection[str]) -> Kind:
@@ -158,11 +160,10 @@ def _kind_by_name(path: str, marked: Mapping[Kind, bool], named: Collection[str]
     return Kind.CODE if kind is Kind.GENERATED and kind in marked else kind
 
 
-def _peek(root: str, path: str) -> tuple[int, bytes]:
+def _peek(folder: str, name: str) -> tuple[int, bytes]:
     """A file's size and first bytes. There are none if a finding could not cite it."""
-    if not paths.forbidden(path):
-        with contextlib.suppress(files.Unreadable):
-            start = files.start_of(root, path, kinds.HEAD_BYTES)
-            if start.status.st_size <= limits.FILE_BYTES:
-                return start.status.st_size, start.data
+    with contextlib.suppress(files.Unreadable):
+        start = files.start_of(folder, name, kinds.HEAD_BYTES)
+        if start.status.st_size <= limits.FILE_BYTES:
+            return start.status.st_size, start.data
     return 0, b""

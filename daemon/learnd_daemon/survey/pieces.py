@@ -18,8 +18,10 @@ PART_BYTES = 30_000
 """What every client shows in one read, line numbers included. Codex stops at 40,000."""
 # A cut may move back by this much, to fall between two definitions.
 _SLACK = PART_BYTES // 5
-# A picture or an archive in a source file: one huge line, or many lines of base64.
-_DATA = re.compile(rb"^.{2000,}\n?|(?:^.{0,12}?[A-Za-z0-9+/=]{60}.{0,99}\n){25,}", re.MULTILINE)
+# A picture or an archive in a source file: one huge line, or many lines of base64. It starts with
+# the line break before them, which is found many times faster than the start of a line.
+_BASE64_LINE = rb".{0,12}?[A-Za-z0-9+/=]{60}.{0,99}(?=\n)"
+_DATA = re.compile(rb"\n(?:.{2000,}|%b(?:\n%b){24,})" % (_BASE64_LINE, _BASE64_LINE))
 _AFTER_A_BLANK_LINE = re.compile(rb"\n\r?\n([ \t]*)(?=\S)")
 _HOSTS_TRIED = 3
 _NAMED = 3
@@ -39,7 +41,8 @@ Piece = list[Part]
 
 def split(path: str, data: bytes) -> list[Part]:
     """A file that is too large for one read, in even stretches, less any data embedded in it."""
-    edges = [0, *(edge for found in _DATA.finditer(data) for edge in found.span()), len(data)]
+    embedded = (found.span() for found in _DATA.finditer(b"\n" + data))
+    edges = [0, *(min(edge, len(data)) for span in embedded for edge in span), len(data)]
     parts, line, counted = [], 1, 0
     for begin, stop in zip(edges[::2], edges[1::2], strict=True):
         count = math.ceil((stop - begin) / (PART_BYTES - _SLACK))
@@ -61,30 +64,30 @@ def _cut_before(data: bytes, offset: int) -> int:
 def pack(parts: Iterable[Part]) -> list[Piece]:
     """A folder or file that fits a piece is never divided."""
     packed: list[Piece] = []
-    for together in _undivided(sorted(parts, key=lambda part: (part.path.split("/"), part.lines))):
+    for together in _undivided(sorted(parts, key=lambda part: part.path)):
         # The latest is the nearest by name, and looking no further back keeps this linear.
         latest = reversed(packed[-_HOSTS_TRIED:])
-        if host := next((piece for piece in latest if _fullness(piece + together) <= 1), None):
+        if host := next((piece for piece in latest if _fits(piece + together)), None):
             host += together
         else:
             packed.append(together)
     return packed
 
 
-def _undivided(parts: list[Part], depth: int = 0) -> Iterator[list[Part]]:
-    """`parts` are in order, and share the first `depth` names of their paths."""
-    for name, group in groupby(parts, lambda part: part.path.split("/")[depth:][:1]):
+def _undivided(parts: list[Part], start: int = 0) -> Iterator[list[Part]]:
+    """`parts` are in order, and share the first `start` characters of their paths."""
+    for name, group in groupby(parts, lambda part: part.path[start:].partition("/")[0]):
         inside = list(group)
-        if _fullness(inside) <= 1:
+        if _fits(inside):
             yield inside
         elif name:
-            yield from _undivided(inside, depth + 1)
+            yield from _undivided(inside, start + len(name) + 1)
         else:
             yield from ([part] for part in inside)
 
 
-def _fullness(parts: Sequence[Part]) -> float:
-    return max(sum(part.size for part in parts) / PIECE_BYTES, len(parts) / PIECE_FILES)
+def _fits(parts: Sequence[Part]) -> bool:
+    return len(parts) <= PIECE_FILES and sum(part.size for part in parts) <= PIECE_BYTES
 
 
 def name(piece: Piece) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from learnd_daemon.config import SurveyLists
@@ -102,10 +103,12 @@ def _in_order(parts: list[Part], changes: History) -> list[PlannedPiece]:
 def _small_busy_folder(parts: Sequence[Part], changes: History) -> str:
     sizes: Counter[str] = Counter()
     inside: dict[str, list[str]] = {}
-    for part in parts:
-        for folder in paths.ancestors(part.path):
-            sizes[folder] += part.size
-            inside.setdefault(folder, []).append(part.path)
+    for _, group in groupby(parts, lambda part: paths.folder(part.path)):
+        own = list(group)
+        size, names = sum(part.size for part in own), [part.path for part in own]
+        for folder in paths.ancestors(names[0]):
+            sizes[folder] += size
+            inside.setdefault(folder, []).extend(names)
     if sizes[""] <= _SMALL_SURVEY_BYTES:
         return ""
     small = [folder for folder, size in sizes.items() if size <= _SMALL_SURVEY_BYTES]
