@@ -7,15 +7,12 @@ thread stays until the mount answers, and then serves again.
 """
 
 import asyncio
-import contextlib
-import functools
-import queue
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar, TypeVarTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
 
-from learnd_daemon.evidence import files, mounts, proxy
+from learnd_daemon.evidence import files, mounts
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
 
@@ -32,26 +29,44 @@ async def run(root: str, work: Callable[[*Args], T], *args: *Args, also: Iterabl
 
     `also` are the paths that it looks up which may lead out of `root`, by themselves or by links.
     """
-    where = _remote_among(root, also)
-    return await aside(where, work, *args) if where else work(*args)
+    if not is_local(root):
+        return await aside(root, work, *args)
+    for path in also:
+        # Not the checkout's own thread: the rest of its work need not wait for this mount.
+        if mount := mounts.reached(root, path):
+            return await aside(mount.point, work, *args)
+    return work(*args)
 
 
 async def read(root: str, path: str) -> files.Content:
     return await run(root, files.read, root, path)
 
 
-async def steps(root: str, work: Iterator[None], also: Iterable[str] = ()) -> None:
-    """As `run`, for long work: a generator that yields wherever it may be paused."""
-    while await run(root, _advance, work, also=also):
+async def steps(root: str, work: Iterator[T | None]) -> list[T]:
+    """As `run`, for long work: what a generator yields. It yields None where it only may pause."""
+    found: list[T] = []
+
+    def advance() -> bool:
+        until = time.monotonic() + _SLICE
+        for result in work:
+            if result is not None:
+                found.append(result)
+            if time.monotonic() > until:
+                return True
+        return False
+
+    while await run(root, advance):
         await asyncio.sleep(0.001)  # Not 0: a gRPC call takes several turns of the loop.
+    return found
 
 
 async def aside(where: str, work: Callable[[*Args], T], *args: *Args) -> T:
     """As `run`, but always on a thread: for a path whose links may lead anywhere."""
-    lane = _lanes.get(where)
-    if lane is None or lane.loop is not asyncio.get_running_loop():
-        lane = _lanes[where] = _Lane(where)
-    return await lane.do(functools.partial(work, *args))
+    if where not in _lanes:
+        for idle in [path for path, lane in _lanes.items() if lane.is_idle()]:
+            del _lanes[idle]
+        _lanes[where] = _Lane(where)
+    return await _lanes[where].do(lambda: work(*args))
 
 
 def is_local(root: str) -> bool:
@@ -63,41 +78,18 @@ def stalls() -> dict[str, str]:
     return {where: lane.problem() for where, lane in _lanes.items() if lane.patience() <= 0}
 
 
-def _remote_among(root: str, others: Iterable[str]) -> str:
-    """The path whose thread should do the work, or "" if all are local."""
-    if mounts.remote(root):
-        return root
-    for path in others:
-        # Not the checkout's own thread: the rest of its work need not wait for this mount.
-        if mount := mounts.reached(root, path):
-            return mount.point
-    return ""
-
-
-def _advance(work: Iterator[None]) -> bool:
-    """Whether there is more to do after one slice of time."""
-    until = time.monotonic() + _SLICE
-    return any(time.monotonic() > until for _ in work)
-
-
-class _Job(NamedTuple):
-    work: Callable[[], Any]
-    result: asyncio.Future[Any]
-
-
 class _Lane:
-    """One thread that does one path's work in order. It ends when it has been idle for a while."""
+    """One thread that does one path's work in order. It ends when the lane is dropped."""
 
     def __init__(self, where: str) -> None:
         self._where = where
-        self.loop = asyncio.get_running_loop()
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._unfinished = 0
-        self._progressed_at = time.monotonic()
+        self._thread = ThreadPoolExecutor(1, "disk")
+        self._asked_at = time.monotonic()
         self._started_at: float | None = None
         """When the thread took up the job that it is in."""
-        self.loop.call_later(_IDLE_SECONDS, self._end_if_idle)
-        threading.Thread(target=self._serve, name="disk", daemon=True).start()
+
+    def is_idle(self) -> bool:
+        return self._started_at is None and time.monotonic() - self._asked_at > _IDLE_SECONDS
 
     def patience(self) -> float:
         """The seconds left before the thread counts as stuck."""
@@ -115,10 +107,10 @@ class _Lane:
         )
 
     async def do(self, work: Callable[[], T]) -> T:
-        result: asyncio.Future[T] = self.loop.create_future()
-        if self.patience() > 0:
-            self._unfinished += 1
-            self._jobs.put(_Job(work, result))
+        if self.patience() <= 0:  # Nothing is queued for a mount that may never answer.
+            raise Refusal(Code.UNAVAILABLE, self.problem())
+        self._asked_at = time.monotonic()
+        result = asyncio.wrap_future(self._thread.submit(self._timed, work))
         try:
             while not result.done():
                 if (patience := self.patience()) <= 0:
@@ -128,30 +120,12 @@ class _Lane:
         finally:
             result.cancel()
 
-    def _serve(self) -> None:
-        while job := self._jobs.get():
-            value, error, self._started_at = None, None, time.monotonic()
-            try:
-                value = None if job.result.cancelled() else job.work()
-            except Exception as raised:
-                error = raised
+    def _timed(self, work: Callable[[], T]) -> T:
+        self._started_at = time.monotonic()
+        try:
+            return work()
+        finally:
             self._started_at = None
-            with contextlib.suppress(RuntimeError):  # The loop has closed.
-                self.loop.call_soon_threadsafe(self._finish, job.result, value, error)
-        proxy.release()
-
-    def _finish(self, result: asyncio.Future[Any], value: object, error: Exception | None) -> None:
-        self._unfinished -= 1
-        self._progressed_at = time.monotonic()
-        if not result.done():
-            result.set_exception(error) if error else result.set_result(value)
-
-    def _end_if_idle(self) -> None:
-        if self._unfinished or time.monotonic() - self._progressed_at < _IDLE_SECONDS:
-            self.loop.call_later(_IDLE_SECONDS, self._end_if_idle)
-        else:
-            del _lanes[self._where]
-            self._jobs.put(None)
 
 
 _lanes: dict[str, _Lane] = {}

@@ -3,12 +3,10 @@
 Callers use only plumbing that cannot write: plain `git diff` or `git status` rewrites the index.
 """
 
-import asyncio
-import contextlib
 import os
-import signal
 from collections.abc import Sequence
 
+from learnd_daemon.evidence import programs
 from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
@@ -50,34 +48,14 @@ async def run(folder: str, *args: str, stdin: bytes = b"") -> tuple[int, bytes, 
     """The exit code, output and error output."""
     # The daemon may have been started from a git hook, whose GIT_DIR means another repository.
     env = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith("GIT_CONFIG_")}
-    pipe = asyncio.subprocess.PIPE
+    env |= {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
     try:
-        process = await asyncio.create_subprocess_exec(
-            *("git", "-C", folder, *_OPTIONS, *args),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=env | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"},
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise Refusal(
-            Code.UNAVAILABLE,
-            f"git cannot be run ({error.strerror}). Put it on PATH and run `learnd daemon stop`.",
-        ) from None
-    try:
-        async with asyncio.timeout(DEADLINE):
-            output, errors = await process.communicate(stdin)
+        return await programs.run(["git", "-C", folder, *_OPTIONS, *args], env, DEADLINE, stdin)
     except TimeoutError:
-        raise Refusal(
-            Code.UNAVAILABLE,
-            f"git {args[0]} gave no answer in {DEADLINE:.0f} s in {quoted(folder)}. Try again.",
-        ) from None
-    finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-    return await process.wait(), output, errors
+        why = f"git {args[0]} gave no answer in {DEADLINE:.0f} s in {quoted(folder)}. Try again."
+    except OSError as error:
+        why = f"git cannot be run ({error.strerror}). Put it on PATH and run `learnd daemon stop`."
+    raise Refusal(Code.UNAVAILABLE, why)
 
 
 async def blobs(folder: str, ids: Sequence[str]) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
@@ -16,40 +17,27 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 
-class _Own(threading.local):
-    process: subprocess.Popen[bytes] | None = None
-
-
-_own = _Own()
+_own = threading.local()
 
 
 def call(function: Callable[[*Args], T], *args: *Args) -> T:
     """Blocks until the process has run `function`, and raises what that raised."""
-    if _own.process is None:
+    if not hasattr(_own, "process"):
         # -P keeps the working directory off the import path.
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
         _own.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-    requests, replies = _own.process.stdin, _own.process.stdout
-    assert requests and replies
+        weakref.finalize(threading.current_thread(), _own.process.kill)
     result: T
     try:
-        pickle.dump((function, args), requests)
-        requests.flush()
-        result, error = pickle.load(replies)
+        pickle.dump((function, args), _own.process.stdin)
+        _own.process.stdin.flush()
+        result, error = pickle.load(_own.process.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
-        release()
+        del _own.process
         raise ChildProcessError(0, "the process that reads it has died") from None
     if error:
         raise error
     return result
-
-
-def release() -> None:
-    """End this thread's process, if it has one."""
-    process, _own.process = _own.process, None
-    if process:
-        process.kill()
-        process.communicate()
 
 
 def _serve() -> None:

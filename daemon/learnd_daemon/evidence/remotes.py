@@ -1,12 +1,11 @@
 """Gives a remote's many addresses one spelling, with no credential in it."""
 
-import asyncio
 import os
 import re
-import subprocess
 from collections.abc import Mapping
 from urllib.parse import unquote
 
+from learnd_daemon.evidence import programs
 from learnd_daemon.model.text import clean
 
 _HOST = r"(\[[^]/]*\]|[^/:@?#]*)"
@@ -43,17 +42,10 @@ async def ssh_host(alias: str, environment: Mapping[str, str]) -> str:
     if not _SAFE_HOST.fullmatch(alias):
         return alias
     try:
-        done = await asyncio.to_thread(
-            subprocess.run,
-            ["ssh", "-G", alias],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SSH_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        _, output, _ = await programs.run(["ssh", "-G", alias], environment, _SSH_SECONDS)
+    except OSError:  # It is not installed, or timed out.
         return alias
-    found = re.search(rb"^hostname (\S+)$", done.stdout, re.MULTILINE)
+    found = re.search(rb"^hostname (\S+)$", output, re.MULTILINE)
     return os.fsdecode(found[1]).lower() if found else alias
 
 

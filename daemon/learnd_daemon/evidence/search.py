@@ -63,10 +63,11 @@ async def run(root: str, path: str, text: str) -> Found:
         content = await disk.run(root, _file_or_folder, root, path)
         if path != ".":
             await Tracked(root).refuse_ignored({path, content.target} if content else {f"{path}/"})
-        lines = matches(path, content.data, text) if content else []
-        if not content:
-            listed = await listing.under(root, path)
-            await disk.steps(root, _search(root, listed, text, lines))
+        if content:
+            lines = matches(path, content.data, text)
+        else:
+            found = _search(root, await listing.under(root, path), text)
+            lines = await disk.steps(root, found)
     except files.Unreadable as fault:
         raise Refusal(
             fault.code, f"{quoted(path)} {fault.problem}. {_ADVICE[fault.code]}"
@@ -161,13 +162,14 @@ def _file_or_folder(root: str, path: str) -> files.Content | None:
     return content
 
 
-def _search(root: str, listed: list[str], text: str, lines: list[Line]) -> Iterator[None]:
+def _search(root: str, listed: list[str], text: str) -> Iterator[Line | None]:
+    count = 0
     for path in listed:
-        if content := read_listed(root, path):
-            lines += matches(path, content.data, text)
-        if len(lines) > limits.SEARCH_LINES:
+        content = read_listed(root, path)
+        lines = matches(path, content.data, text) if content else []
+        yield from (*lines, None)
+        if (count := count + len(lines)) > limits.SEARCH_LINES:
             return
-        yield
 
 
 def _from_utf16(data: bytes) -> bytes:

@@ -50,7 +50,7 @@ class Tracked:
                 Code.SOURCE_FORBIDDEN,
                 f"{quoted(path)} is in another checkout. Record it there: give {other} as cwd.",
             )
-        if await folder.ignored({path}):
+        if await folder.ignores(path):
             raise Refusal(
                 Code.SOURCE_FORBIDDEN, f"{quoted(path)} is ignored by git. Cite tracked code."
             )
@@ -74,5 +74,5 @@ class Tracked:
         if signature != self._signature:
             listed = b"\0" + (await git.git(self._root, *options, "ls-files", "-tz") or b"")
             skipped = [os.fsdecode(path) for path in re.findall(rb"\0S ([^\0]+)", listed)]
-            self._left_out = {*skipped, *listing.folders_of(skipped, "")}
+            self._left_out = {*skipped, *paths.above(skipped)}
             self._listed, self._signature = listed, signature

@@ -5,11 +5,9 @@ it counts every write that finished before the query began, whatever the watcher
 """
 
 import asyncio
-import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
-from learnd_daemon.evidence import disk
 from learnd_daemon.freshness.tracker import Tracker, Unfinished
 from learnd_daemon.model.events import ROOT
 from learnd_daemon.model.findings import Finding
@@ -31,7 +29,6 @@ class Gate:
         self._tracker = tracker
         self._index = tracker.index
         self._turn = tracker.next_turn()
-        self._local = disk.is_local(tracker.root)
         self._edited = edited
         self._looked: set[str] = set()
         self._last_looked: Sequence[str] = ()
@@ -68,26 +65,17 @@ class Gate:
         for path in paths:
             if not self._allowance:
                 return False
-            if path not in self._looked:
-                self._looked.add(path)
-                if not self._is_spared(path):
-                    self._read(path)
+            if path in self._looked:
+                continue
+            self._looked.add(path)
+            # The watcher or another query may have read it.
+            if not (self._tracker.was_read_since(path, self._turn) or self._is_spared(path)):
+                self._allowance -= 1
+                if unfinished := self._tracker.read(path, self._turn):
+                    self._unfinished.append(unfinished)
         return True
 
     def _is_spared(self, path: str) -> bool:
         if self._edited is None or not self._tracker.has_searched(path):
             return False
         return not any(path == ROOT or file.startswith(f"{path}/") for file in self._edited)
-
-    def _read(self, path: str) -> None:
-        if self._tracker.was_read_since(path, self._turn):  # By the watcher or another query.
-            return
-        self._allowance -= 1
-        if not self._local:
-            self._unfinished.append(functools.partial(self._read_remote, path))
-        elif unfinished := self._tracker.read_local(path, self._turn):
-            self._unfinished.append(unfinished)
-
-    async def _read_remote(self, path: str) -> None:
-        if unfinished := await self._tracker.read(path, self._turn):
-            await unfinished()

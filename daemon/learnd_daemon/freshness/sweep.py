@@ -4,7 +4,7 @@ Timestamps choose what a sweep reads, so it is no substitute for the gate.
 """
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from learnd_daemon.evidence import disk
 from learnd_daemon.evidence.signatures import Signatures
@@ -24,24 +24,17 @@ async def sweep(tracker: Tracker) -> None:
 
 async def suspects(tracker: Tracker, paths: Iterable[str]) -> list[str]:
     """Those of `paths` that are worth reading."""
-    found, signatures = [], Signatures(tracker.root)
-
-    def look_at_each() -> Iterator[None]:
-        for path in paths:
-            if tracker.is_suspect(path, signatures):
-                found.append(path)
-            yield
-
-    await disk.steps(tracker.root, look_at_each())
-    return found
+    signatures = Signatures(tracker.root)
+    found = (path if tracker.is_suspect(path, signatures) else None for path in paths)
+    return await disk.steps(tracker.root, found)
 
 
 async def refresh(tracker: Tracker, paths: Iterable[str]) -> None:
-    """Read `paths`. One that waits for a parse or a search does not hold up the next."""
+    """Read `paths`. One that has to wait does not hold up the next."""
     pace, waiting = Pace(), set[asyncio.Future[None]]()
     try:
         for path in paths:
-            if unfinished := await tracker.read(path, tracker.next_turn()):
+            if unfinished := tracker.read(path, tracker.next_turn()):
                 waiting.add(asyncio.ensure_future(unfinished()))
             if len(waiting) == _WAITS_AT_ONCE:
                 done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)

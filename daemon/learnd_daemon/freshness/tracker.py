@@ -5,7 +5,6 @@ turn before it starts, and none replaces the result of a later one.
 """
 
 import asyncio
-import copy
 import functools
 import itertools
 import time
@@ -32,7 +31,6 @@ Unfinished: TypeAlias = Callable[[], Awaitable[None]]
 # How long anyone waits for a parse, and how long once another has already taken longer than that.
 _PARSE_SECONDS, _PARSE_SECONDS_BEHIND = 4.0, 0.25
 _BEING_PARSED = Unresolved("unsupported", "the file is still being parsed", transient=True)
-_MISSING_IN_SPARSE = "is missing, perhaps because the checkout is sparse"
 
 
 class _Stamp(Struct, gc=False):
@@ -42,6 +40,8 @@ class _Stamp(Struct, gc=False):
     changed_ns: int
     checksum: int = 0
     signature: Signature = ()
+    is_final: bool = True
+    """False if a symbol could not be had for now, so that the next read asks again."""
 
 
 @dataclass
@@ -90,8 +90,6 @@ class Tracker:
     def expect(self, sources: Iterable[Source]) -> None:
         """Note new evidence, which the present readings may not be able to judge."""
         for source in sources:
-            if source.search and source.path in self.searched:
-                self.searched[source.path].texts.add(source.search)
             if source.path not in self._stamps or self.index.readings[source.path].lacks(source):
                 self.incomplete.add(source.path)
 
@@ -108,7 +106,7 @@ class Tracker:
     def is_suspect(self, path: str, signatures: Signatures | None = None) -> bool:
         """Whether the path is worth reading, by its timestamps. Call it through `disk`."""
         stamp = self._stamps.get(path)
-        if stamp is None or not stamp.signature or path in self.incomplete:
+        if stamp is None or not (stamp.signature and stamp.is_final) or path in self.incomplete:
             return True
         return not (signatures or Signatures(self.root)).is_still(path, stamp.signature)
 
@@ -121,35 +119,37 @@ class Tracker:
         stamp = self._stamps.get(path)
         return stamp is not None and stamp.turn > turn and path not in self.incomplete
 
-    async def read(self, path: str, since: int) -> Unfinished | None:
-        """Bring the index up to date with the path, unless that takes a parse or a search.
+    def read(self, path: str, since: int) -> Unfinished | None:
+        """Bring the index up to date with the path, as far as that takes no waiting.
 
         Someone else's search will do, if it began after turn `since`.
         """
-        turn = self.next_turn()
-        return self._apply(path, await disk.run(self.root, _read, self.root, path), turn, since)
+        if not disk.is_local(self.root):
+            return functools.partial(self._read_remote, path, since)
+        return self._apply(path, self.next_turn(), _read(self.root, path), since)
 
-    def read_local(self, path: str, since: int) -> Unfinished | None:
-        """As `read`, without waiting. Only for a local file system."""
-        turn = self.next_turn()
-        return self._apply(path, _read(self.root, path), turn, since)
+    async def _read_remote(self, path: str, since: int) -> None:
+        turn, found = self.next_turn(), await disk.run(self.root, _read, self.root, path)
+        if unfinished := self._apply(path, turn, found, since):
+            await unfinished()
 
     def _apply(
-        self, path: str, found: files.Content | files.Unreadable, turn: int, since: int
+        self, path: str, turn: int, found: files.Content | str, since: int
     ) -> Unfinished | None:
         old = self._stamps.get(path)
         if old and old.turn > turn:
             return None
-        if isinstance(found, files.Unreadable):
-            return self._apply_problem(path, found.problem, turn, since)
+        if isinstance(found, str):
+            return self._apply_problem(path, turn, found, since)
         self.searched.pop(path, None)
         stamp = _Stamp(turn, found.status.st_ctime_ns, found.checksum, found.signature)
         if old and old.checksum == stamp.checksum:
             stamp.changed_ns = old.changed_ns
-            reading = _without_transient(self.index.readings[path])
-            if path not in self.incomplete and reading is self.index.readings[path]:
+        if old and old.checksum == stamp.checksum and old.is_final:
+            if path not in self.incomplete:
                 self._stamps[path] = stamp
                 return None
+            reading = self.index.readings[path]
         elif parse := self._parses.get((path, stamp.checksum)):
             reading = parse.reading
         else:
@@ -162,11 +162,12 @@ class Tracker:
         self._settle(path, completing.complete_at_once(path, found.data, reading, lacking), stamp)
         return None
 
-    def _apply_problem(self, path: str, problem: str, turn: int, since: int) -> Unfinished | None:
-        if problem == files.FOLDER and (searches := self._searches_of(path)):
+    def _apply_problem(self, path: str, turn: int, problem: str, since: int) -> Unfinished | None:
+        if problem == files.FOLDER and self._texts_searched(path):
+            searches = self.searched.setdefault(path, FolderSearches(self.root, path))
             return functools.partial(self._search, path, searches, since)
         self.searched.pop(path, None)
-        if problem == _MISSING_IN_SPARSE:
+        if problem == OUTSIDE_SPARSE:
             return functools.partial(self._ask_if_left_out, path, turn)
         self._settle_without_file(path, Reading(problem=problem), turn)
         return None
@@ -185,8 +186,8 @@ class Tracker:
             return
         self._stamps[path] = stamp
         self.incomplete.discard(path)
-        if _without_transient(reading) is not reading:
-            stamp.signature = ()  # So that a sweep asks again.
+        answers = reading.symbols.values()
+        stamp.is_final = not any(isinstance(s, Unresolved) and s.transient for s in answers)
         self.index.update(path, reading)
 
     def _settle_without_file(self, path: str, reading: Reading, turn: int) -> None:
@@ -195,28 +196,20 @@ class Tracker:
 
     # Searches of folders.
 
-    def _searches_of(self, path: str) -> FolderSearches | None:
-        searches = self.searched.get(path)
-        if searches is None or path in self.incomplete:
-            texts = {s.search for s in completing.sources_in(self.index.ledger, path)} - {""}
-            if not texts:
-                return None
-            if searches is None:
-                searches = self.searched[path] = FolderSearches(self.root, path)
-            searches.texts = texts
-        return searches
+    def _texts_searched(self, path: str) -> set[str]:
+        return {source.search for source in completing.sources_in(self.index.ledger, path)} - {""}
 
     async def _search(self, path: str, searches: FolderSearches, since: int) -> None:
         async with searches.lock:
             # Queries that queue here share the next run.
-            if self.was_read_since(path, since):
-                return
-            turn = self.next_turn()
-            try:
-                reading = Reading(searches=await searches.run())
-            except files.Unreadable as fault:
-                reading = Reading(problem=fault.problem)
-            self._settle_without_file(path, reading, turn)
+            while not self.was_read_since(path, since):
+                turn = self.next_turn()
+                try:
+                    reading = Reading(searches=await searches.run(self._texts_searched(path)))
+                except files.Unreadable as fault:
+                    reading = Reading(problem=fault.problem)
+                self._settle_without_file(path, reading, turn)
+                self.expect(completing.sources_in(self.index.ledger, path))  # Any that came since.
 
     # Parses. Each runs as a task of its own, so that it outlasts those who stop waiting for it.
 
@@ -250,26 +243,13 @@ class Tracker:
         symbols = {source.symbol: _BEING_PARSED for source in lacking if source.symbol}
         reading = parse.reading._replace(symbols={**parse.reading.symbols, **symbols})
         reading = completing.complete_at_once(path, parse.data, reading, lacking)
-        self._settle(path, reading, copy.copy(parse.stamp))
+        self._settle(path, reading, parse.stamp)
 
 
-def _read(root: str, path: str) -> files.Content | files.Unreadable:
+def _read(root: str, path: str) -> files.Content | str:
+    """The file, or its problem. Only git can confirm that it is outside a sparse checkout."""
     try:
         return files.read(root, path)
     except files.Unreadable as fault:
-        if fault.problem == files.MISSING and roots.may_be_sparse(root):
-            return files.Unreadable(fault.code, _MISSING_IN_SPARSE)
-        return fault
-
-
-def _without_transient(reading: Reading) -> Reading:
-    """`reading`, less the symbols that are worth asking for again, and what was made of them."""
-    passing = {
-        name for name, s in reading.symbols.items() if isinstance(s, Unresolved) and s.transient
-    }
-    if not passing:
-        return reading
-    return reading._replace(
-        symbols={name: s for name, s in reading.symbols.items() if name not in passing},
-        followed={key: found for key, found in reading.followed.items() if key[0] not in passing},
-    )
+        may_be_left_out = fault.problem == files.MISSING and roots.may_be_sparse(root)
+        return OUTSIDE_SPARSE if may_be_left_out else fault.problem

@@ -1,7 +1,7 @@
 """The rules for stored paths (`src/a.py`) and scopes (`/src`)."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from learnd_daemon.model import limits
@@ -69,6 +69,12 @@ def ancestors(path: str) -> Iterator[str]:
     while path:
         path = folder(path)
         yield path
+
+
+def above(some: Iterable[str]) -> set[str]:
+    """The folders that hold any of those paths, at any depth."""
+    nearest = set(map(folder, some))
+    return nearest.union(*map(ancestors, nearest))
 
 
 def is_scope(scope: str) -> bool:

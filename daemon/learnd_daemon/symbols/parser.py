@@ -8,7 +8,6 @@ is cached only if the content alone decided it. All content has LF line ends.
 import asyncio
 import hashlib
 import os
-import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
@@ -18,7 +17,6 @@ from msgspec import msgpack
 from learnd_daemon.model.symbols import Choice, Lines, Symbol, Unresolved
 from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of
 from learnd_daemon.symbols.pool import Pool
-from learnd_daemon.symbols.wire import Find, ListNames, Question, Request, Resolve
 
 MAX_BYTES = 2 << 20
 MAX_NAME = 1000
@@ -49,14 +47,14 @@ class SymbolParser:
         """By owner and file, so that many questions about one take one worker and one analysis."""
         self._replies: OrderedDict[bytes, bytes] = OrderedDict()
         self._room = cache_bytes
-        self._failures: dict[tuple[bytes, type], tuple[Unresolved, float]] = {}
-        """By file and kind of question: why it failed, and when to try again."""
+        self._failures: dict[tuple[bytes, object], Unresolved] = {}
+        """By file and kind of question, until it is time to try again."""
 
     async def resolve(
         self, path: str, content: bytes, names: Sequence[str], owner: str = ""
     ) -> dict[str, Symbol | Unresolved]:
         """The symbol of each full name, such as one that a finding stores. No other will do."""
-        reply = await self._ask(path, content, Resolve(list(map(_sendable, names))), owner)
+        reply = await self._ask(path, content, owner, "resolve", *map(_sendable, names))
         if isinstance(reply, Unresolved):
             return dict.fromkeys(names, reply)
         return dict(zip(names, _RESOLVED.decode(reply), strict=True))
@@ -65,12 +63,12 @@ class SymbolParser:
         self, path: str, content: bytes, typed: str, lines: Lines | None = None, owner: str = ""
     ) -> Choice | Unresolved:
         """What a name as someone typed it stands for. `lines` say where they saw it."""
-        reply = await self._ask(path, content, Find(_sendable(typed), lines), owner)
+        reply = await self._ask(path, content, owner, "find", _sendable(typed), lines)
         return reply if isinstance(reply, Unresolved) else _FOUND.decode(reply)
 
     async def outline(self, path: str, content: bytes, owner: str = "") -> dict[str, Lines]:
         """Every full name with its lines. Empty if the file cannot be analysed."""
-        reply = await self._ask(path, content, ListNames(), owner)
+        reply = await self._ask(path, content, owner, "outline")
         return {} if isinstance(reply, Unresolved) else msgpack.decode(reply, type=dict[str, Lines])
 
     def warm(self) -> None:
@@ -81,28 +79,28 @@ class SymbolParser:
         await self._pool.close()
 
     async def _ask(
-        self, path: str, content: bytes, question: Question, owner: str
+        self, path: str, content: bytes, owner: str, *question: object
     ) -> bytes | Unresolved:
         if language_of(path) is None:
             return NO_GRAMMAR
         if len(content) > MAX_BYTES:
             return Unresolved("unsupported", "the file is too large to parse")
-        request = Request(question, _sendable(path), content)
-        file = hashlib.sha256(request.path.encode() + b"\0" + content).digest()
-        key, kind = file + msgpack.encode(question), (file, type(question))
+        path = _sendable(path)
+        file = hashlib.sha256(path.encode() + b"\0" + content).digest()
+        key, kind = file + msgpack.encode(question), (file, question[0])
         async with self._turns.setdefault((owner, file), asyncio.Lock()):
             if key in self._replies:
                 self._replies.move_to_end(key)
                 return self._replies[key]
-            now = time.monotonic()
-            self._failures = {each: why for each, why in self._failures.items() if now < why[1]}
             if kind in self._failures:
-                return self._failures[kind][0]
+                return self._failures[kind]
             owner_slots = self._owner_slots.setdefault(owner, asyncio.Semaphore(WORKERS_PER_OWNER))
             async with owner_slots, self._slots:
-                reply = await self._pool.ask(request)
+                reply = await self._pool.ask(path, content, question)
             if isinstance(reply, Unresolved):
-                self._failures[kind] = reply, time.monotonic() + self._retry_seconds
+                self._failures[kind] = reply
+                call_later = asyncio.get_running_loop().call_later
+                call_later(self._retry_seconds, self._failures.pop, kind, None)
             elif key not in self._replies:
                 self._remember(key, reply)
             return reply

@@ -1,19 +1,17 @@
 """The worker processes: starting them, giving each question to a free one, and ending them.
 
-The worker that answered last is asked first, since it still has that file. It stays for long, and
+The worker that answered last is asked first, since it still has that file. One stays for long, and
 the others leave soon after a rush.
 """
 
 import asyncio
 import contextlib
+import pickle
 import signal
 import sys
-from asyncio.subprocess import DEVNULL, PIPE, Process
-
-from msgspec import msgpack
+from asyncio.subprocess import DEVNULL, PIPE, Process, create_subprocess_exec
 
 from learnd_daemon.model.symbols import Unresolved
-from learnd_daemon.symbols.wire import LENGTH, Request, frame
 
 # A process never gives back the memory that a larger file took, so it is replaced after one.
 LARGE_BYTES = 300_000
@@ -21,9 +19,6 @@ _SPARE_SECONDS = 2.0
 
 _TOO_LONG = "parsing the file took too long"
 _FAILED = Unresolved("unsupported", "the parser failed on this file", transient=True)
-
-_Worker = asyncio.Task[Process]
-"""Done once its process has started."""
 
 
 class Pool:
@@ -33,87 +28,77 @@ class Pool:
         self._cpu_seconds = cpu_seconds
         self._deadline = deadline
         self._idle_seconds = idle_seconds
-        self._workers: set[_Worker] = set()
-        self._idle: dict[_Worker, asyncio.TimerHandle] = {}
+        self._workers: set[Process] = set()
+        self._idle: dict[Process, asyncio.TimerHandle] = {}
         """Each with the timer that ends it. The one that answered last comes last."""
-        self._endings: set[asyncio.Task[None]] = set()
-        self._closed = False
+        self._warming: asyncio.Task[None] | None = None
 
     def warm(self) -> None:
-        """Starts a worker, unless there is one."""
-        if not self._workers and not self._closed:
-            self._release(self._start())
+        """Has a worker started, unless there is one."""
 
-    async def ask(self, request: Request) -> bytes | Unresolved:
+        async def start() -> None:
+            with contextlib.suppress(OSError):
+                self._release(await self._take())
+
+        if not self._living() and (self._warming is None or self._warming.done()):
+            self._warming = asyncio.create_task(start())
+
+    async def ask(self, path: str, content: bytes, question: object) -> bytes | Unresolved:
         """The worker's reply, or why there is none."""
-        if self._closed:
+        try:
+            worker = await self._take()
+        except OSError:
             return _FAILED
-        worker, reply = self._take(), None
+        reply = None
         try:
             async with asyncio.timeout(self._deadline):
-                reply = await _exchange(await asyncio.shield(worker), request)
+                reply = await _exchange(worker, pickle.dumps((path, content, question)))
                 return reply
         except TimeoutError:
             return Unresolved("unsupported", _TOO_LONG, transient=True)
-        except OSError:  # It could not start.
-            return _FAILED
         finally:
             # After a cancellation, its reply would be read as the answer to the next request.
-            if isinstance(reply, bytes) and len(request.content) <= LARGE_BYTES:
+            if isinstance(reply, bytes) and len(content) <= LARGE_BYTES:
                 self._release(worker)
             else:
                 self._retire(worker)
 
     async def close(self) -> None:
-        self._closed = True
-        for worker in list(self._workers):
+        for worker in self._living():
             self._retire(worker)
-        await asyncio.gather(*self._endings)
+            await worker.wait()
 
-    def _start(self) -> _Worker:
+    def _living(self) -> set[Process]:
+        return {worker for worker in self._workers if worker.returncode is None}
+
+    async def _take(self) -> Process:
+        while self._idle:
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            if worker.returncode is None:
+                return worker
         # -P keeps the working directory, which may be a user's checkout, off the import path.
         command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._cpu_seconds)]
-        start = asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-        self._workers.add(worker := asyncio.create_task(start))
+        worker = await create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self._workers = self._living() | {worker}
         return worker
 
-    def _take(self) -> _Worker:
-        for worker in reversed(list(self._idle)):
-            if not worker.done() or (not worker.exception() and worker.result().returncode is None):
-                self._idle.pop(worker).cancel()
-                return worker
-            self._retire(worker)  # It died while it was idle.
-        return self._start()
+    def _release(self, worker: Process) -> None:
+        seconds = _SPARE_SECONDS if self._idle else self._idle_seconds
+        self._idle[worker] = asyncio.get_running_loop().call_later(seconds, self._retire, worker)
 
-    def _release(self, worker: _Worker) -> None:
-        call_later = asyncio.get_running_loop().call_later
-        for spare in list(self._idle)[-1:]:
-            self._idle[spare].cancel()
-            self._idle[spare] = call_later(_SPARE_SECONDS, self._retire, spare)
-        self._idle[worker] = call_later(self._idle_seconds, self._retire, worker)
-
-    def _retire(self, worker: _Worker) -> None:
-        if timer := self._idle.pop(worker, None):
-            timer.cancel()
-        if worker in self._workers:
-            self._workers.remove(worker)
-            self._endings.add(ending := asyncio.create_task(_end(worker)))
-            ending.add_done_callback(self._endings.discard)
+    def _retire(self, worker: Process) -> None:
+        self._idle.pop(worker, None)
+        with contextlib.suppress(ProcessLookupError):
+            worker.kill()
 
 
-async def _exchange(process: Process, request: Request) -> bytes | Unresolved:
-    assert process.stdin and process.stdout
-    process.stdin.write(frame(msgpack.encode(request)))
+async def _exchange(worker: Process, request: bytes) -> bytes | Unresolved:
+    assert worker.stdin and worker.stdout
+    worker.stdin.write(request)
     try:
-        header = await process.stdout.readexactly(LENGTH.size)
-        return await process.stdout.readexactly(*LENGTH.unpack(header))
+        size = int.from_bytes(await worker.stdout.readexactly(4))
+        return await worker.stdout.readexactly(size)
     except (OSError, EOFError):
-        is_spent = await process.wait() == -signal.SIGPROF
+        is_spent = await worker.wait() == -signal.SIGPROF
         return Unresolved("unsupported", _TOO_LONG) if is_spent else _FAILED
-
-
-async def _end(worker: _Worker) -> None:
-    with contextlib.suppress(OSError):  # It never started, or is gone already.
-        process = await worker
-        process.kill()
-        await process.wait()

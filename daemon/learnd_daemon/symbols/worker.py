@@ -1,5 +1,6 @@
 """The process that parses: answers requests on stdin until it closes.
 
+A request is pickled. A reply is MessagePack, after four bytes that give its length.
 A grammar is C code that can spin or crash, so the kernel bounds each answer's processor time.
 That also ends a busy worker whose daemon was killed; an idle one sees its stdin close.
 """
@@ -7,16 +8,17 @@ That also ends a busy worker whose daemon was killed; an idle one sees its stdin
 import contextlib
 import functools
 import gc
+import pickle
 import resource
 import signal
 import sys
+from typing import Any
 
 from msgspec import msgpack
 
 from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.symbols.lookup import Lookup
 from learnd_daemon.symbols.resolve import File, analyse
-from learnd_daemon.symbols.wire import LENGTH, Find, Request, Resolve, frame
 
 MEMORY_BYTES = 2 << 30
 _GARBAGE_OBJECTS = 10_000
@@ -36,30 +38,30 @@ def serve(cpu_seconds: float) -> None:
     # An analysis makes many objects that are all in use, so they are collected between questions.
     gc.disable()
     gc.freeze()
-    while header := sys.stdin.buffer.read(LENGTH.size):
-        request = msgpack.decode(sys.stdin.buffer.read(*LENGTH.unpack(header)), type=Request)
+    while True:  # Until an EOFError.
+        path, content, (question, *arguments) = pickle.load(sys.stdin.buffer)
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-        reply = msgpack.encode(_answer(request, cpu_seconds))
+        reply = msgpack.encode(_answer(path, content, question, arguments, cpu_seconds))
         signal.setitimer(signal.ITIMER_PROF, 0)
-        sys.stdout.buffer.write(frame(reply))
+        sys.stdout.buffer.write(len(reply).to_bytes(4) + reply)
         sys.stdout.buffer.flush()
         if gc.get_count()[0] > _GARBAGE_OBJECTS:
             gc.collect()
 
 
-def _answer(request: Request, cpu_seconds: float) -> object:
-    question, file = request.question, _analysed(request.path, request.content)
-    if isinstance(question, Resolve):
+def _answer(path: str, content: bytes, question: str, given: list[Any], seconds: float) -> object:
+    file = _analysed(path, content)
+    if question == "resolve":
         answers: list[Symbol | Unresolved] = []
-        for name in question.names:
+        for name in given:
             answers.append(file.symbol(name) if isinstance(file, File) else file)
-            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+            signal.setitimer(signal.ITIMER_PROF, seconds)
         return answers
     if isinstance(file, Unresolved):
-        return file if isinstance(question, Find) else {}
-    if isinstance(question, Find):
-        return Lookup(file, request.path).find(question.typed, question.lines)
-    return {".".join(path): file.catalogue.lines_of(path) for path in file.catalogue.all_paths()}
+        return file if question == "find" else {}
+    if question == "find":
+        return Lookup(file, path).find(*given)
+    return {".".join(name): file.catalogue.lines_of(name) for name in file.catalogue.all_paths()}
 
 
 if __name__ == "__main__":

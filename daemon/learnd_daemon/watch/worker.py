@@ -4,7 +4,6 @@ It works on the serving loop in short slices. A right answer never depends on it
 """
 
 import asyncio
-import math
 import sys
 import time
 from collections import Counter
@@ -30,7 +29,7 @@ else:
 log = structlog.get_logger()
 
 _SETTLE = 0.004  # An editor's truncate and write should count as one change.
-_REST, _LONGEST_REST = 1.0, 8.0
+_REST = 2.0
 _BULK = 2_000
 _RECONCILE_EVERY = 300.0
 _POLL_EVERY = 2.0
@@ -54,11 +53,9 @@ class Worker:
         self.reconciles: Counter[str] = Counter()
         self._working = False
         self._findings_at_release = 0
-        self._rest = _REST
-        self._resting_until = -math.inf
+        self._resting_until = 0.0
         self._reconciled = time.monotonic()
         self._searched_at = 0.0
-        self._search_timer: asyncio.TimerHandle | None = None
         self._newly_cited: set[str] = set()
         self._hints.reconcile("start")
         self._task = asyncio.create_task(self._run())
@@ -82,11 +79,7 @@ class Worker:
 
     def rest(self) -> None:
         """Every state was just unjudged. More such batches may follow, and would undo the work."""
-        now = time.monotonic()
-        # A batch soon after a rest has ended shows that the rest was too short.
-        if (late := now - self._resting_until) > 0:
-            self._rest = min(2 * self._rest, _LONGEST_REST) if late < 2 * _LONGEST_REST else _REST
-        self._resting_until = now + self._rest
+        self._resting_until = time.monotonic() + _REST
 
     def tick(self) -> None:
         """Called about once a second."""
@@ -118,11 +111,11 @@ class Worker:
         if reasons := _drain(hints.reasons):
             self.reconciles.update(reasons)
             self._reconciled = time.monotonic()
-            self._folders.update(_above(self._cited))
+            self._folders.update(paths.above(self._cited))
             self.problem = self._arm(self._folders)
             due.update(self._cited)
         else:
-            self._watch_more(_above(due))
+            self._watch_more(paths.above(due))
         due = {*await sweep.suspects(tracker, due), *_drain(hints.dirty), *self._stirred_searches()}
         due |= tracker.incomplete
         await sweep.refresh(tracker, due)
@@ -130,7 +123,7 @@ class Worker:
             await searches.find_folders()
         # A call that needs every state judges them itself, and that ends the rest.
         while time.monotonic() < self._resting_until and UNJUDGED in tracker.index.states:
-            await asyncio.sleep(_REST / 10)
+            await asyncio.sleep(_REST / 20)
         await sweep.judge_all(tracker)
         self._follow_citations()
         self._release_memory()
@@ -140,9 +133,7 @@ class Worker:
         if not self._hints.stirred:
             return set()
         if (wait := self._searched_at + _SEARCH_EVERY - time.monotonic()) > 0:
-            if self._search_timer:
-                self._search_timer.cancel()
-            self._search_timer = asyncio.get_running_loop().call_later(wait, self._hints.ring)
+            asyncio.get_running_loop().call_later(wait, self._hints.ring)
             return set()
         self._searched_at, stirred = time.monotonic(), set()
         for path in _drain(self._hints.stirred):
@@ -163,7 +154,7 @@ class Worker:
             # They were listed before they were watched.
             self.wake(path for path, each in searches.items() if reached.intersection(each.folders))
         if uncited or before - searched:
-            needless = self._folders - searched - _above(self._cited)
+            needless = self._folders - searched - paths.above(self._cited)
             self._folders -= needless
             self.watches.disarm(needless)
 
@@ -198,8 +189,3 @@ class Worker:
 def _drain(items: set[str]) -> list[str]:
     """Take what is there now, while another thread may be adding more."""
     return [items.pop() for _ in range(len(items))]
-
-
-def _above(cited: Iterable[str]) -> set[str]:
-    folders = {paths.folder(path) for path in cited}
-    return folders.union(*map(paths.ancestors, folders))
