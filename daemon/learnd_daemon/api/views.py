@@ -36,15 +36,14 @@ def for_review(
 
 def as_judged(judge: Judge, finding: Finding, state: State) -> pb.Finding:
     """A finding as it stands in any code, such as another commit's, where nothing can be done."""
-    claim, reason = finding.claim, reasons.short(judge, finding, state)
-    view = pb.Finding(
-        id=finding.id, topic=claim.topic, state=state.word, reason=reason, scope=claim.scope
-    )
     if finding.live:
-        view.MergeFrom(pb.Finding(**msgspec.to_builtins(entries.full(judge, finding))))
-        view.cues.extend(finding.cues)
+        view = pb.Finding(**msgspec.to_builtins(entries.full(judge, finding)), cues=finding.cues)
         view.version = recording.version(judge.ledger, finding)
         view.review_only = state is not State.CURRENT
+    else:
+        view = pb.Finding(id=finding.id, topic=finding.claim.topic)
+    view.state, view.scope = state.word, finding.claim.scope
+    view.reason = reasons.short(judge, finding, state)
     if state is State.STALE:
         view.deciding_changed = bool(reasons.deciding_changed(judge, finding))
     elif state is State.CONFLICT:
