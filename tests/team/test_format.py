@@ -16,7 +16,7 @@ from learnd_daemon.model import events
 from learnd_daemon.team.hub import log, members
 from learnd_daemon.team.hub.sqlite import _Transaction
 from learnd_proto.v1 import hub_pb2
-from tests.team.hubs import Hub, SqliteDatabase, record, retraction
+from tests.team.hubs import Hub, SqliteDatabase, entry, record, retraction
 
 TOKENS = {name: "learnd_" + name[0] * 64 for name in ("alice", "bob", "carol")}
 KEPT, GONE, HIS = record("alice", "Kept"), record("alice", "Gone"), record("bob", "His")
@@ -69,8 +69,7 @@ def test_a_push_costs_the_same_however_long_the_log_is(tmp_path):
         with contextlib.closing(apsw.Connection(database.url)) as db, db:
             db.set_progress_handler(lambda: bool(counted.append(1)), 1)
             tx = _Transaction(db)
-            pushed = [log.Pushed(0, event, b"") for event in made]
-            assert log.Writer(tx, "shop").push(members.identify(tx, token), pushed).added
+            assert log.push(tx, members.identify(tx, token), map(entry, made)).added
         return len(counted)
 
     short = steps([KEPT, retraction(KEPT)])

@@ -151,11 +151,11 @@ class Person:
             return
         await self.pull()
         rows = await self.database.run(lambda db: list(outbox.ready(db, "shop", False, 1_000)))
-        offers, bad = log.parse(hub_pb2.Entry(event=body, receipt=r) for _, body, r in rows)
+        entries = [hub_pb2.Entry(event=body, receipt=receipt) for _, body, receipt in rows]
         outcome = await self.world.hub.run(
-            lambda tx: log.Writer(tx, "shop").push(members.identify(tx, self.token), offers)
+            lambda tx: log.push(tx, members.identify(tx, self.token), entries)
         )
-        assert not bad and not outcome.rejected
+        assert not outcome.reply.rejections
         await self.pull()
 
     async def pull(self):

@@ -77,7 +77,14 @@ class Database:
 
     async def checkpoint(self) -> None:
         """Move the WAL into the database and empty it."""
-        await self._call(self._checkpoint)
+
+        def checkpoint(db: apsw.Connection) -> None:
+            # Another program may be reading. The next checkpoint makes up for this one.
+            with contextlib.suppress(apsw.BusyError):
+                if not self._damage:
+                    db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+        await self._call(checkpoint)
 
     async def scrub(self) -> None:
         """Leave no copy of overwritten rows: not in the WAL, nor in a backup from a migration."""
@@ -170,12 +177,6 @@ class Database:
             self._failure = ""
         return result
 
-    def _checkpoint(self, db: apsw.Connection) -> None:
-        # Another program may be reading. The next checkpoint makes up for this one.
-        with contextlib.suppress(apsw.BusyError):
-            if not self._damage:
-                db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-
     def _fail(self, what: str) -> Refusal:
         self._failure = what
         return self._refusal(what)
@@ -245,14 +246,8 @@ class Database:
         db.pragma("secure_delete", True)
         db.pragma("journal_size_limit", 8 << 20)
         if found < latest:
-            self._back_up(db, f"{self.path}.format-{found}")
+            copy(db, f"{self.path}.format-{found}")
             self._migrate(db)
-
-    def _back_up(self, db: apsw.Connection, path: str) -> None:
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-        copy = apsw.Connection(path)
-        with contextlib.closing(copy), copy.backup("main", db, "main") as backup:
-            backup.step()
 
     def _migrate(self, db: apsw.Connection) -> None:
         """If this fails, closing `db` undoes all of it."""
@@ -264,6 +259,13 @@ class Database:
             db.pragma("user_version", number)
         db.pragma("application_id", self._schema.application_id)
         db.execute("COMMIT")
+
+
+def copy(db: apsw.Connection, path: str) -> None:
+    """The process's umask keeps the copy private."""
+    target = apsw.Connection(path)
+    with contextlib.closing(target), target.backup("main", db, "main") as backup:
+        backup.step()
 
 
 def _explain(error: apsw.Error | OSError) -> str:

@@ -9,7 +9,6 @@ import json
 import os
 import sys
 
-import msgspec
 import structlog
 
 from learnd_daemon.model.errors import Code, Refusal
@@ -54,10 +53,10 @@ async def _run(options: admin.Options) -> None:
         if action == "serve":
             from learnd_daemon.team.hub import server  # Only this one needs grpc.
 
-            await server.serve(storage, msgspec.convert(options, server.Settings))
+            await server.serve(storage, options)
         else:
-            report = await admin.COMMANDS[action](storage, options)
-            print(json.dumps(report.data) if options["json"] else "\n".join(report.lines))
+            data, text = await admin.COMMANDS[action](storage, options)
+            print(json.dumps(data) if options["json"] else text)
     finally:
         await storage.close()
 

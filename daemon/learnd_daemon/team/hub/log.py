@@ -4,11 +4,10 @@ A writer holds its workspace's row until it commits, so sequence numbers become 
 and without gaps, however many hubs write.
 """
 
-import functools
 import hmac
 import secrets
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from learnd_daemon.model import events, validation
 from learnd_daemon.model.errors import Code, Refusal
@@ -18,39 +17,59 @@ from learnd_daemon.model.text import quoted
 from learnd_daemon.team import protocol
 from learnd_daemon.team.hub import members
 from learnd_daemon.team.hub.members import Member
-from learnd_daemon.team.hub.storage import Storage, Transaction
+from learnd_daemon.team.hub.storage import Row, Storage, Transaction
 from learnd_proto.v1 import hub_pb2
 
 # Verdicts and most confirmations have no text, and a finding may have any number of them.
-_ABOUT_TEXT = "FROM events WHERE statement_hash IS NOT NULL AND workspace = ?"
+_ABOUT_TEXT = "statement_hash IS NOT NULL"
 _OTHER_WORDS = "cues"
 """In place of a statement's hash, on an event that has no claim but cues, an edit or a reason."""
-
-
-class Pushed(NamedTuple):
-    """A well-formed event, and its place in the push."""
-
-    place: int
-    event: Event
-    receipt: bytes
 
 
 class Outcome(NamedTuple):
     """Of a push."""
 
+    reply: hub_pb2.PushReply
     added: int
-    rejected: dict[int, Refusal]
-    head: int
+    has_retraction: bool
 
 
-def parse(entries: Iterable[hub_pb2.Entry]) -> tuple[list[Pushed], dict[int, Refusal]]:
-    pushed, rejected = [], {}
+def push(tx: Transaction, member: Member, entries: Iterable[hub_pb2.Entry]) -> Outcome:
+    """A bad event is rejected alone. They are parsed before the workspace is locked."""
+    parsed, rejected = {}, {}
     for place, entry in enumerate(entries):
         try:
-            pushed.append(Pushed(place, validation.parse(entry.event), entry.receipt))
+            parsed[place] = validation.parse(entry.event), entry.receipt
         except Refusal as refusal:
             rejected[place] = refusal
-    return pushed, rejected
+    writer = Writer(tx, member.workspace)
+    if member.token_hash not in members.valid_hashes(tx, member.workspace):
+        raise members.unknown_token()
+    query = "SELECT id, finding, author FROM events WHERE workspace = ? AND id"
+    ids = [event.id for event, _ in parsed.values()]
+    owners = {row[0]: row[1:] for row in _among(tx, query, member.workspace, ids)}
+    stored, accepted = set(owners), []
+    for place, (event, receipt) in parsed.items():
+        owner = event.finding, event.author
+        if not writer.may_push(member, event, receipt):
+            rejected[place] = Refusal(
+                Code.NOT_AUTHOR,
+                f"The token is {member.name}'s, and the event is not: it names "
+                f"{quoted(event.author)}, or the hub's operator.",
+            )
+        elif owners.setdefault(event.id, owner) != owner:
+            rejected[place] = Refusal(Code.INVALID_ARGUMENT, "Another event has its id.")
+        elif event.id in stored:
+            continue
+        elif events.is_stub(event):
+            rejected[place] = Refusal(Code.RETRACTED, "Its finding was retracted and erased.")
+        else:
+            accepted.append(event)
+    added = writer.append(accepted)
+    reply = hub_pb2.PushReply(head=writer.head)
+    for place, why in sorted(rejected.items()):
+        reply.rejections.add(index=place, code=why.code, message=why.message)
+    return Outcome(reply, added, any(isinstance(event, Retracted) for event, _ in parsed.values()))
 
 
 class Writer:
@@ -67,32 +86,7 @@ class Writer:
             raise Refusal(
                 Code.NOT_FOUND, f"There is no workspace {workspace}. See `learnd hub members`."
             )
-        [(self._head, self._key)] = rows
-
-    def push(self, member: Member, pushed: Sequence[Pushed]) -> Outcome:
-        if member.token_hash not in members.valid_hashes(self._tx, self._workspace):
-            raise members.unknown_token()
-        ids = [each.event.id for each in pushed]
-        query = "SELECT id, finding, author FROM events WHERE workspace = ? AND id"
-        owners = {row[0]: row[1:] for row in self._tx.among(query, self._workspace, ids)}
-        stored, accepted, rejected = set(owners), [], {}
-        for place, event, receipt in pushed:
-            owner = event.finding, event.author
-            if not self._may_push(member, event, receipt):
-                rejected[place] = Refusal(
-                    Code.NOT_AUTHOR,
-                    f"The token is {member.name}'s, and the event is not: it names "
-                    f"{quoted(event.author)}, or the hub's operator.",
-                )
-            elif owners.setdefault(event.id, owner) != owner:
-                rejected[place] = Refusal(Code.INVALID_ARGUMENT, "Another event has its id.")
-            elif event.id in stored:
-                continue
-            elif events.is_stub(event):
-                rejected[place] = Refusal(Code.RETRACTED, "Its finding was retracted and erased.")
-            else:
-                accepted.append(event)
-        return Outcome(self.append(accepted), rejected, self._head)
+        [(self.head, self._key)] = rows
 
     def append(self, batch: Sequence[Event]) -> int:
         """Add new events, and erase what they retract by the daemon's own rules. Counts them."""
@@ -108,19 +102,19 @@ class Writer:
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 (self._workspace, sequence, stamp, *self._columns(event))
-                for sequence, event in enumerate(admission.fresh, self._head + 1)
+                for sequence, event in enumerate(admission.fresh, self.head + 1)
             ],
         )
         self._overwrite(admission.erased)
-        self._head += len(admission.fresh)
-        self._tx.query("UPDATE workspaces SET head = ? WHERE name = ?", self._head, self._workspace)
+        self.head += len(admission.fresh)
+        self._tx.query("UPDATE workspaces SET head = ? WHERE name = ?", self.head, self._workspace)
         self._tx.announce(self._workspace)
         return len(admission.fresh)
 
     def reread(self) -> bool:
         """Index what an earlier release stored, and erase what it missed. Tells if it erased."""
-        query = f"SELECT id, finding, author, body {_ABOUT_TEXT} AND statement_hash = ''"
-        unread = [_checked(*row) for row in self._tx.query(query, self._workspace)]
+        rows = self.where("statement_hash", [""], "id, finding, author, body")
+        unread = [_checked(*row) for row in rows]
         readable = [e for e in unread if events.is_stub(e) or not isinstance(e, Newer)]
         self._overwrite(list(filter(events.is_stub, readable)))
         self._tx.each(
@@ -137,7 +131,7 @@ class Writer:
             [(events.encode(event), self._workspace, event.id) for event in erased],
         )
 
-    def _may_push(self, member: Member, event: Event, receipt: bytes) -> bool:
+    def may_push(self, member: Member, event: Event, receipt: bytes) -> bool:
         if not isinstance(event, Retracted):
             return event.author == member.name
         own = event.author == member.name and not event.by_operator
@@ -155,12 +149,20 @@ class Writer:
         """The stored events that decide what `batch` erases, and what of it is erased."""
         statements = set(map(events.statement_of, batch)) - {""}
         findings = {event.finding for event in batch}
-        findings.update(self._where("statement_hash", statements, "finding"))
-        return [events.decode(body) for body in self._where("finding", findings, "body")]
+        findings.update(id_ for (id_,) in self.where("statement_hash", statements, "finding"))
+        return [events.decode(body) for (body,) in self.where("finding", findings, "body")]
 
-    def _where(self, column: str, values: Collection[str], wanted: str) -> list[Any]:
-        query = f"SELECT {wanted} {_ABOUT_TEXT} AND {column}"
-        return [value for (value,) in self._tx.among(query, self._workspace, values)]
+    def where(self, column: str, values: Iterable[str], wanted: str) -> list[Row]:
+        """Of the events that have or erase text, those whose `column` is among `values`."""
+        query = f"SELECT {wanted} FROM events WHERE {_ABOUT_TEXT} AND workspace = ? AND {column}"
+        return list(_among(self._tx, query, self._workspace, list(values)))
+
+
+def _among(tx: Transaction, query: str, workspace: str, values: list[str]) -> Iterator[Row]:
+    """For a query that ends `workspace = ? AND column`. A statement takes only so many values."""
+    for first in range(0, len(values), protocol.BATCH_EVENTS):
+        some = values[first : first + protocol.BATCH_EVENTS]
+        yield from tx.query(f"{query} IN ({', '.join('?' * len(some))})", workspace, *some)
 
 
 def _checked(id_: str, finding: str, author: str, body: bytes) -> Event:
@@ -181,21 +183,9 @@ def _statement_hash(event: Event) -> str | None:
 async def reread(storage: Storage) -> None:
     """Run it on opening the database, which an earlier release may have written to."""
     query = "SELECT DISTINCT workspace FROM events WHERE statement_hash = ''"
-
-    def reread_one(workspace: str, tx: Transaction) -> bool:
-        return Writer(tx, workspace).reread()
-
     for (workspace,) in await storage.run(lambda tx: tx.query(query)):
-        if await storage.run(functools.partial(reread_one, workspace)):
+        if await storage.run(lambda tx: Writer(tx, workspace).reread()):  # noqa: B023
             await storage.scrub()
-
-
-def claims(tx: Transaction, workspace: str, author: str) -> Ledger:
-    """The author's findings, as far as whether each is live."""
-    rows = tx.query(f"SELECT body {_ABOUT_TEXT} AND author = ?", workspace, author)
-    ledger = Ledger()
-    ledger.load(events.decode(body) for (body,) in rows)
-    return ledger
 
 
 def page(tx: Transaction, workspace: str, after: hub_pb2.Cursor) -> hub_pb2.Page:

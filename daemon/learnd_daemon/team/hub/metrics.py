@@ -5,12 +5,10 @@ No label names a member or a workspace.
 
 import socket
 import threading
-from collections.abc import Callable, Iterable
-from wsgiref.simple_server import WSGIRequestHandler
-from wsgiref.types import StartResponse, WSGIEnvironment
+from collections.abc import Callable
+from http.server import ThreadingHTTPServer
 
-from prometheus_client import Counter, Gauge, Histogram, make_wsgi_app
-from prometheus_client.exposition import ThreadingWSGIServer
+from prometheus_client import Counter, Gauge, Histogram, MetricsHandler
 
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.team.protocol import Address
@@ -24,34 +22,31 @@ PUSH_SECONDS = Histogram("learnd_hub_push_seconds", "Time to check and store a p
 HEALTHY = Gauge("learnd_hub_healthy", "Whether the database answers")
 
 
-class _Quiet(WSGIRequestHandler):
-    timeout = 10
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
 def serve(address: Address, is_healthy: Callable[[], bool]) -> Address:
     """Serve /metrics, and /healthz for probes that cannot speak gRPC. Gives the bound address."""
-    metrics = make_wsgi_app()
+    HEALTHY.set_function(is_healthy)
 
-    def app(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-        if environ["PATH_INFO"] != "/healthz":
-            return metrics(environ, respond)  # type: ignore[no-any-return]
-        status = "200 OK" if is_healthy() else "503 Service Unavailable"
-        respond(status, [("Content-Type", "text/plain")])
-        return [status.encode()]
+    class Handler(MetricsHandler):
+        timeout = 10
 
-    class Server(ThreadingWSGIServer):
+        def do_GET(self) -> None:
+            if self.path.partition("?")[0] == "/healthz":
+                self.send_response(200 if is_healthy() else 503)
+                self.end_headers()
+            else:
+                super().do_GET()
+
+        do_HEAD = do_OPTIONS = do_GET  # As load balancers probe.
+
+    class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
 
     try:
-        server = Server((address.host, address.port), _Quiet)
+        server = Server((address.host, address.port), Handler)
     except OSError as error:
         raise Refusal(
             Code.UNAVAILABLE,
             f"Metrics cannot be served on {address}: {error.strerror}. Give another address.",
         ) from None
-    server.set_app(app)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return address._replace(port=server.server_port)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -46,9 +46,6 @@ class _Transaction:
     def each(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             self._db.cursor().executemany(sql.replace("?", "%s"), rows)
-
-    def among(self, sql: str, workspace: str, values: Collection[str]) -> list[Row]:
-        return self.query(f"{sql} = ANY(?::text[])", workspace, list(values)) if values else []
 
     def announce(self, workspace: str) -> None:
         self.query("SELECT pg_notify(?, ?)", _CHANNEL, workspace)
@@ -99,9 +96,6 @@ class Postgres:
     async def scrub(self) -> None:
         """Old row versions are for the server's vacuum to remove."""
 
-    async def back_up(self, path: str) -> None:
-        raise Refusal(Code.INVALID_ARGUMENT, "This hub is on PostgreSQL. Back it up with pg_dump.")
-
     async def close(self) -> None:
         await asyncio.to_thread(self._pool.close)
         self._threads.shutdown(cancel_futures=True)
@@ -124,9 +118,8 @@ class Postgres:
             yield
         except psycopg.Error as error:
             cause = str(error).partition("\n")[0]  # Further lines may quote a row.
-            advice = (
-                _NAME_THE_CA if "root certificate" in cause else "Check the server and the URL."
-            )
+            is_about_ca = "root certificate" in cause
+            advice = _NAME_THE_CA if is_about_ca else "Check the server and the URL."
             raise self._fault(f"failed: {cause}. {advice}") from None
 
     def _fault(self, what: str) -> Refusal:

@@ -4,16 +4,18 @@ import asyncio
 import contextlib
 import signal
 import ssl
+import threading
 from pathlib import Path
 
 import grpc
-import msgspec
 import structlog
 
 from learnd_daemon import rpc
 from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.rpc import ReportHealth
 from learnd_daemon.team import protocol
 from learnd_daemon.team.hub import handlers, metrics
+from learnd_daemon.team.hub.admin import Options
 from learnd_daemon.team.hub.storage import Storage
 from learnd_daemon.team.protocol import Address
 from learnd_proto import __version__
@@ -29,16 +31,6 @@ _OPTIONS = (
     # A machine that vanished must not keep one of its member's streams.
     ("grpc.keepalive_time_ms", 60_000),
 )
-
-
-class Settings(msgspec.Struct):
-    """The options of `learnd hub serve`."""
-
-    listen: str
-    tls_cert: str
-    tls_key: str
-    metrics: str
-    rate: int
 
 
 def credentials(address: Address, cert: str, key: str) -> grpc.ServerCredentials | None:
@@ -63,28 +55,31 @@ def credentials(address: Address, cert: str, key: str) -> grpc.ServerCredentials
     return grpc.ssl_server_credentials([pair])
 
 
-async def serve(storage: Storage, settings: Settings) -> None:
-    address = protocol.address(settings.listen)
-    tls = credentials(address, settings.tls_cert, settings.tls_key)
+async def serve(storage: Storage, options: Options) -> None:
+    address = protocol.address(options["listen"])
+    tls = credentials(address, options["tls_cert"], options["tls_key"])
     await storage.scrub()  # The last hub may have been killed before it could.
-    hub = handlers.Hub(storage, settings.rate)
+    hub, healthy = handlers.Hub(storage, options["rate"]), threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, hub.stopping.set)
     server = grpc.aio.server(options=_OPTIONS)
-    watch = _Health(storage, await rpc.install(server, [handlers.SERVICE], hub.caller))
+    report = await rpc.install(server, [hub.service], handlers.token_of)
     address = _bind(server, address, tls)
     details = {"listen": str(address), "tls": bool(tls), "database": storage.name}
-    if settings.metrics:
-        wanted = protocol.address(settings.metrics, _METRICS_PORT)
-        details["metrics"] = str(metrics.serve(wanted, lambda: watch.healthy))
+    healthy.set()
+    if options["metrics"]:
+        wanted = protocol.address(options["metrics"], _METRICS_PORT)
+        details["metrics"] = str(metrics.serve(wanted, healthy.is_set))
     await server.start()
-    tasks = [asyncio.create_task(job) for job in (watch.run(), _follow(hub))]
+    jobs = _check_health(storage, healthy, report), _follow(storage, hub)
+    tasks = list(map(asyncio.create_task, jobs))
     log.info("hub_started", version=__version__, **details)
     await hub.stopping.wait()
     for task in tasks:
         task.cancel()
-    await watch.report(healthy=False)
-    hub.feed.wake(None)
+    healthy.clear()
+    await report(False)
+    hub.wake(None)
     await server.stop(_GRACE)
     log.info("hub_stopped")
 
@@ -102,33 +97,22 @@ def _bind(server: grpc.aio.Server, address: Address, tls: grpc.ServerCredentials
     return address._replace(port=port)
 
 
-async def _follow(hub: handlers.Hub) -> None:
+async def _follow(storage: Storage, hub: handlers.Hub) -> None:
     while True:
         with contextlib.suppress(Refusal):  # The health check logs the outage.
-            await hub.storage.listen(hub.feed.wake)
+            await storage.listen(hub.wake)
         await asyncio.sleep(_CHECK_SECONDS)
 
 
-class _Health:
+async def _check_health(storage: Storage, healthy: threading.Event, report: ReportHealth) -> None:
     """The hub is healthy while its database answers."""
-
-    def __init__(self, storage: Storage, report: rpc.ReportHealth) -> None:
-        self.healthy = True
-        self._storage = storage
-        self._report = report
-
-    async def run(self) -> None:
-        while True:
-            try:
-                await self._storage.run(lambda tx: tx.query("SELECT 1 FROM workspaces LIMIT 1"))
-                await self.report(healthy=True)
-            except Refusal as refusal:
-                if self.healthy:
-                    log.error("database_failed", error=refusal.message)
-                await self.report(healthy=False)
-            await asyncio.sleep(_CHECK_SECONDS)
-
-    async def report(self, healthy: bool) -> None:
-        self.healthy = healthy
-        metrics.HEALTHY.set(healthy)
-        await self._report(healthy)
+    while True:
+        try:
+            await storage.run(lambda tx: tx.query("SELECT 1 FROM workspaces LIMIT 1"))
+            healthy.set()
+        except Refusal as refusal:
+            if healthy.is_set():
+                log.error("database_failed", error=refusal.message)
+            healthy.clear()
+        await report(healthy.is_set())
+        await asyncio.sleep(_CHECK_SECONDS)

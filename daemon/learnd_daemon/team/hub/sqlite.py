@@ -1,17 +1,16 @@
 """The hub's embedded storage: one SQLite file, which commands may change while the hub runs."""
 
 import asyncio
-import json
 import os
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import apsw
 
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
-from learnd_daemon.store.database import Database, Schema
+from learnd_daemon.store.database import Database, Schema, copy
 from learnd_daemon.team.hub.storage import Row, Transaction, Wake, migrations
 
 T = TypeVar("T")
@@ -31,10 +30,6 @@ class _Transaction:
 
     def each(self, sql: str, rows: Sequence[Row]) -> None:
         self._db.executemany(sql, rows)
-
-    def among(self, sql: str, workspace: str, values: Collection[str]) -> list[Row]:
-        listed = json.dumps(list(values))
-        return self.query(f"{sql} IN (SELECT value FROM json_each(?))", workspace, listed)
 
     def announce(self, workspace: str) -> None:
         """`listen` sees every commit."""
@@ -73,14 +68,7 @@ class Sqlite:
             )
         with tempfile.TemporaryDirectory(dir=parent) as folder:
             partial = os.path.join(folder, "backup")
-
-            def copy(db: apsw.Connection) -> None:
-                target = apsw.Connection(partial)
-                with target.backup("main", db, "main") as backup:
-                    backup.step()
-                target.close()
-
-            await self._database.run(copy)
+            await self._database.run(copy, partial)
             os.rename(partial, path)
 
     async def close(self) -> None:

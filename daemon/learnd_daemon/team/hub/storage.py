@@ -1,6 +1,6 @@
 """What the hub needs of a database, and its tables. SQLite and PostgreSQL run the same SQL."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -72,9 +72,6 @@ class Transaction(Protocol):
 
     def each(self, sql: str, rows: Sequence[Row]) -> None: ...
 
-    def among(self, sql: str, workspace: str, values: Collection[str]) -> list[Row]:
-        """For a query that ends `WHERE workspace = ? AND column`: where that is among `values`."""
-
     def announce(self, workspace: str) -> None:
         """On commit, wake every other hub's streams of this workspace."""
 
@@ -93,7 +90,5 @@ class Storage(Protocol):
 
     async def scrub(self) -> None:
         """Remove such copies of erased text as are in the hub's power."""
-
-    async def back_up(self, path: str) -> None: ...
 
     async def close(self) -> None: ...
