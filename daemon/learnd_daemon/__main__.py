@@ -1,17 +1,13 @@
-"""Runs the daemon: `python -m learnd_daemon [--detach]`. Users type `learnd daemon run`.
-
-The lock is on the home folder itself, so there is no lock file to delete and no pid to trust.
-"""
+"""Runs the daemon: `python -m learnd_daemon [--detach]`. Users type `learnd daemon run`."""
 
 import argparse
 import asyncio
 import faulthandler
-import fcntl
 import os
 import resource
 import sys
-import time
 
+from learnd_proto import locks
 from learnd_proto.home import ALREADY_RUNNING, home, unusable
 
 _DESCRIPTORS = 8_192
@@ -24,10 +20,11 @@ def main() -> None:
     folder = home()
     os.umask(0o077)
     try:
-        lock = _lock(folder)
-    except BlockingIOError:
-        print(f"A daemon is already running in {folder}.", file=sys.stderr)
-        sys.exit(ALREADY_RUNNING)
+        if (lock := locks.hold(folder)) is None:
+            print(f"A daemon is already running in {folder}.", file=sys.stderr)
+            sys.exit(ALREADY_RUNNING)
+        if (mode := os.fstat(lock).st_mode) & 0o077:
+            os.fchmod(lock, mode & 0o700)
     except OSError as error:
         sys.exit(unusable(folder, error))
     # Before gRPC has threads. The client is left with no child to reap.
@@ -57,23 +54,6 @@ def main() -> None:
         sys.exit(unusable(folder, error))
     # Tearing down the index object by object takes seconds, with the lock still held.
     os._exit(0)
-
-
-def _lock(folder: str) -> int:
-    os.makedirs(folder, exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    # A client that asks whether a daemon runs holds the lock for an instant.
-    for tries_left in reversed(range(20)):
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            break
-        except BlockingIOError:
-            if not tries_left:
-                raise
-            time.sleep(0.01)
-    if (mode := os.fstat(lock).st_mode) & 0o077:
-        os.fchmod(lock, mode & 0o700)
-    return lock
 
 
 if __name__ == "__main__":

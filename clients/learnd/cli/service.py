@@ -7,8 +7,9 @@ from learnd import Client, Refusal
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.launch import daemon as launcher
-from learnd.launch import locks, service
+from learnd.launch import service
 from learnd.launch.start import DAEMON
+from learnd_proto import locks
 
 
 def service_command(parser: Parser) -> Run:

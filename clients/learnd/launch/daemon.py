@@ -14,9 +14,8 @@ from collections.abc import Iterator
 import grpc
 
 from learnd._errors import Refusal
-from learnd.launch import locks
 from learnd.launch.start import DEADLINE, start
-from learnd_proto import __version__, home
+from learnd_proto import __version__, home, locks
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1.learnd_pb2_grpc import LearndStub
 

@@ -59,7 +59,8 @@ def _environment(folder: str) -> dict[str, str]:
 
 def _through_service(folder: str) -> bool:
     """False too for a service that does not come up: agents should not go without a daemon."""
-    from learnd.launch import locks, service
+    from learnd.launch import service
+    from learnd_proto import locks
 
     manager = service.manager()
     if not manager.serves(folder):
@@ -99,7 +100,7 @@ def _directly(folder: str) -> str:
 
 def _main() -> None:
     """The process that `start_in_background` starts."""
-    from learnd.launch import locks
+    from learnd_proto import locks
 
     folder = os.environ["LEARND_HOME"]
     with locks.starting(folder):
