@@ -13,7 +13,6 @@ from learnd._method import Fields, listed, method
 from learnd_proto.gh import session_variables
 from learnd_proto.v1 import (
     browse_pb2,
-    log_pb2,
     recheck_pb2,
     reviews_pb2,
     survey_pb2,
@@ -203,7 +202,7 @@ class Calls:
     def impact(self, paths: Iterable[Path] = (), *, diff: str = "", markdown: bool = False) -> None:
         """The findings that rest on `paths`, or that a diff makes stale."""
 
-    @method("Logs.Log", log_pb2.LogReply)
+    @method("Learnd.Log", pb.LogReply)
     def log(self, id: str = "", *, limit: int = 0) -> None:
         """What recent conversations were given and missed. `id` keeps to one finding's."""
 

@@ -46,7 +46,7 @@ _COMMANDS = {
     "service": ("service", "install the daemon as a systemd or launchd service"),
     "doctor": ("doctor", "check everything, with a fix for each fault"),
     "demo": ("demo", "see learnd work on a scratch copy of real code"),
-    "completion": ("completion", "print a shell's completion script"),
+    "completion": ("setup", "print a shell's completion script"),
 }
 
 

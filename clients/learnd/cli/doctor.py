@@ -6,7 +6,6 @@ It starts the daemon as any command does. Where that fails, the other checks sti
 import os
 import shlex
 import socket
-import stat
 from collections.abc import Callable, Iterable, Iterator
 
 from learnd import Client, Refusal
@@ -61,14 +60,15 @@ def _gather(client: Client) -> list[pb.Check]:
 def _checked(name: str, checker: Checker, client: Client) -> list[pb.Check]:
     try:
         with launcher.usable(client.home):
-            return list(checker(client))
+            checks = list(checker(client))
     except Refusal as refusal:
-        return [pb.Check(name=name, detail="cannot be checked", fix=refusal.message)]
+        checks = [pb.Check(detail="cannot be checked", fix=refusal.message)]
+    return [pb.Check(name=each.name or name, detail=each.detail, fix=each.fix) for each in checks]
 
 
 def _daemon(client: Client) -> Iterator[pb.Check]:
     running = client.hello()
-    yield pb.Check(name="daemon", detail=f"pid {running.pid}, in {client.home}")
+    yield pb.Check(detail=f"pid {running.pid}, in {client.home}")
     fix = ""
     if launcher.is_older(__version__, than=running.version):
         fix = "Upgrade this copy of learnd, or remove it and use the newer one."
@@ -78,28 +78,25 @@ def _daemon(client: Client) -> Iterator[pb.Check]:
 
 
 def _permissions(client: Client) -> Iterator[pb.Check]:
-    folder, name = client.home, "permissions"
+    folder = client.home
     if not os.path.isdir(folder):
         return  # The daemon's check has said why.
     status, quoted = os.stat(folder), shlex.quote(folder)
-    closed = [
-        entry.name
-        for entry in (os.scandir(folder) if os.access(folder, os.R_OK) else ())
-        if entry.name.startswith((home.DATABASE, home.LOG))
-        and not os.access(entry, os.R_OK | os.W_OK)
-    ]
     if status.st_uid != os.getuid():
         fix = f"Run: sudo chown -R {os.getuid()} {quoted}"
-        yield pb.Check(name=name, detail=f"another user owns {folder}", fix=fix)
-    elif (mode := stat.S_IMODE(status.st_mode) & 0o777) != 0o700:
-        yield pb.Check(
-            name=name, detail=f"{folder} has mode {mode:o}", fix=f"Run: chmod 700 {quoted}"
-        )
-    elif closed:
-        detail = f"you cannot write {', '.join(sorted(closed))}"
-        yield pb.Check(name=name, detail=detail, fix=f"Run: chmod -R u+rw {quoted}")
+        yield pb.Check(detail=f"another user owns {folder}", fix=fix)
+    elif (mode := status.st_mode & 0o777) != 0o700:
+        yield pb.Check(detail=f"{folder} has mode {mode:o}", fix=f"Run: chmod 700 {quoted}")
+    elif closed := [
+        name
+        for name in sorted(os.listdir(folder))
+        if name.startswith((home.DATABASE, home.LOG))
+        and not os.access(os.path.join(folder, name), os.R_OK | os.W_OK)
+    ]:
+        detail = f"you cannot write {', '.join(closed)}"
+        yield pb.Check(detail=detail, fix=f"Run: chmod -R u+rw {quoted}")
     else:
-        yield pb.Check(name=name, detail="only you can open the home folder")
+        yield pb.Check(detail="only you can open the home folder")
 
 
 def _hook_socket(client: Client) -> Iterator[pb.Check]:
@@ -108,24 +105,24 @@ def _hook_socket(client: Client) -> Iterator[pb.Check]:
         connection.settimeout(5)
         if error := connection.connect_ex(home.socket_path(client.home, home.HOOK_SOCKET)):
             detail = f"{home.HOOK_SOCKET}: {os.strerror(error)}"
-            yield pb.Check(name="hooks", detail=detail, fix="Run `learnd daemon stop`.")
+            yield pb.Check(detail=detail, fix="Run `learnd daemon stop`.")
         else:
-            yield pb.Check(name="hooks", detail="their socket accepts connections")
+            yield pb.Check(detail="their socket accepts connections")
 
 
 def _installed_service(client: Client) -> Iterator[pb.Check]:
-    manager, name, reinstall = service.manager(), "service", "Run `learnd service install`."
+    manager, reinstall = service.manager(), "Run `learnd service install`."
     if not manager.serves(client.home):
-        yield pb.Check(name=name, detail="none for this home; clients start the daemon")
+        yield pb.Check(detail="none for this home; clients start the daemon")
     elif not manager.runs(DAEMON):
-        yield pb.Check(name=name, detail=f"{manager.path} starts another copy", fix=reinstall)
+        yield pb.Check(detail=f"{manager.path} starts another copy", fix=reinstall)
     else:
         try:
             fix = "" if manager.pid() else reinstall
             detail = f"{manager.path} is {'not running' if fix else 'running'}"
         except service.ManagerError as error:
             detail, fix = str(error), "Use a login session, or run `learnd service uninstall`."
-        yield pb.Check(name=name, detail=detail, fix=fix)
+        yield pb.Check(detail=detail, fix=fix)
 
 
 def _upkeep(client: Client) -> Iterator[pb.Check]:
@@ -137,7 +134,7 @@ def _upkeep(client: Client) -> Iterator[pb.Check]:
     # While it is on, the held ones are being dealt with.
     is_fault = summary.message and summary.state in ("off", "stopped")
     fix = f"Run `{summary.command}`." if is_fault else ""
-    yield pb.Check(name="upkeep", detail=summary.message or detail, fix=fix)
+    yield pb.Check(detail=summary.message or detail, fix=fix)
 
 
 def _lines(checks: list[pb.Check]) -> Iterator[str]:

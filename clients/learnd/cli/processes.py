@@ -24,13 +24,12 @@ def daemon_command(parser: Parser) -> Run:
         client = Client("/")
         stopped = args.action == "stop" and client.stop_daemon()
         found = client.hello() if args.action == "start" else client.running()
-        if args.json:
-            about = {"pid": found.pid, "version": found.version} if found else {"pid": None}
-            output.print_json({"running": bool(found), "home": client.home} | about)
-        elif found:
-            print(f"Running: version {found.version}, pid {found.pid}, in {client.home}")
-        else:
-            print(f"{'Stopped' if stopped else 'Not running'}. Any command starts it.")
+        data: dict[str, object] = {"running": bool(found), "home": client.home, "pid": None}
+        text = f"{'Stopped' if stopped else 'Not running'}. Any command starts it."
+        if found:
+            data |= {"pid": found.pid, "version": found.version}
+            text = f"Running: version {found.version}, pid {found.pid}, in {client.home}"
+        output.report(args, data, [text])
         return int(args.action == "status" and not found)
 
     return run

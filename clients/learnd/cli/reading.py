@@ -1,13 +1,14 @@
 """`learnd context`, `log`, `list` and `show`."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from learnd import Refusal
+from learnd import Client, Refusal
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import bold, count, cyan, dim, short, yellow
 from learnd_proto.v1 import learnd_pb2 as pb
-from learnd_proto.v1 import log_pb2, recheck_pb2
+from learnd_proto.v1 import recheck_pb2
 
 _PAGE = 1_000
 _SHORT_LINES = 120
@@ -89,7 +90,7 @@ def log_command(parser: Parser) -> Run:
     return run
 
 
-def _log(reply: log_pb2.LogReply) -> Iterator[str]:
+def _log(reply: pb.LogReply) -> Iterator[str]:
     if not reply.conversations:
         yield "No agent has been given a finding here lately."
     for place, each in enumerate(reply.conversations):
@@ -115,21 +116,19 @@ def list_command(parser: Parser) -> Run:
     )
 
     def run(args: Args) -> None:
-        client, whole = options.client(args), pb.InspectReply()
-        while whole.next_cursor or not whole.notice:
-            page = client.inspect(
-                state=args.state,
-                scope=args.scope,
-                sort=args.sort,
-                cursor=whole.next_cursor,
-                page_size=_PAGE,
-                brief=not args.json,
-            )
-            whole.MergeFrom(page)
-            whole.next_cursor = page.next_cursor
+        filters = {"state": args.state, "scope": args.scope, "sort": args.sort}
+        whole = every_page(options.client(args), **filters, brief=not args.json)
         output.emit(args, whole, _by_use if args.sort.strip().lower() == "used" else _list)
 
     return run
+
+
+def every_page(client: Client, **filters: Any) -> pb.InspectReply:
+    whole = client.inspect(**filters, page_size=_PAGE)
+    while cursor := whole.next_cursor:
+        whole.ClearField("next_cursor")
+        whole.MergeFrom(client.inspect(**filters, page_size=_PAGE, cursor=cursor))
+    return whole
 
 
 def _list(reply: pb.InspectReply) -> Iterator[str]:

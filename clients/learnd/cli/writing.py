@@ -7,6 +7,7 @@ from learnd import Client
 from learnd.cli import options, output, reviews
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import cyan, dim
+from learnd.cli.reading import every_page
 from learnd.cli.undo import agrees
 from learnd_proto.v1 import learnd_pb2 as pb
 
@@ -87,11 +88,9 @@ def confirm_command(parser: Parser) -> Run:
 
 def _means_all(client: Client, ids: list[str]) -> bool:
     """Agents are told what is confirmed as if someone had read the code, so several take a yes."""
-    prefixes, stale, page = tuple(id_.strip().lower() for id_ in ids), [], None
-    while page is None or page.next_cursor:
-        cursor = page.next_cursor if page else ""
-        page = client.inspect(state="stale", brief=True, page_size=1_000, cursor=cursor)
-        stale += [finding for finding in page.findings if finding.id.startswith(prefixes)]
+    prefixes = tuple(id_.strip().lower() for id_ in ids)
+    held = every_page(client, state="stale", brief=True).findings
+    stale = [finding for finding in held if finding.id.startswith(prefixes)]
     if len(stale) < 2:
         return True
     print("\n".join(map(output.row, stale)), file=sys.stderr)

@@ -6,9 +6,8 @@ from learnd_daemon.api import calls, views
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.index.usage import LogEntry
 from learnd_daemon.model.text import visible
-from learnd_daemon.rpc import Service
 from learnd_daemon.store import usage
-from learnd_proto.v1 import log_pb2 as pb
+from learnd_proto.v1 import learnd_pb2 as pb
 
 _USUAL, _MOST = 20, 200
 
@@ -47,6 +46,3 @@ def _conversation(
         if entry.finding in shown and not was_opened:
             lists[entry.outcome].append(shown[entry.finding])
     return view
-
-
-SERVICE = Service(pb.DESCRIPTOR.services_by_name["Logs"], {"Log": log})

@@ -48,7 +48,14 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
         counts={state.word: len(checkout.index.slots_in([state])) for state in SHOWN},
         elsewhere=len(checkout.index.slots_in(HELD)) - len(ours),
         upkeep=pb.UpkeepSummary(**upkeep._asdict()),
-        watcher=watcher(checkout),
+        watcher=pb.Watcher(
+            mode="polling" if checkout.worker.polling else "watching",
+            files=len(checkout.ledger.by_path),
+            watches=len(checkout.worker.watches),
+            rehashes=checkout.tracker.rehashes,
+            reconciles=checkout.worker.reconciles,
+            busy=checkout.worker.busy,
+        ),
         sync=sync,
         deliveries=pb.Deliveries(count=given, findings=reused, characters=characters),
         problems=filter(None, problems),
@@ -61,18 +68,6 @@ async def _status(daemon: Daemon, checkout: Checkout, everything: bool) -> pb.St
     reply.healthy = not reply.problems
     _add_held(checkout, reply, ours, everything)
     return reply
-
-
-def watcher(checkout: Checkout) -> pb.Watcher:
-    worker = checkout.worker
-    return pb.Watcher(
-        mode="polling" if worker.polling else "watching",
-        files=len(checkout.ledger.by_path),
-        watches=len(worker.watches),
-        rehashes=checkout.tracker.rehashes,
-        reconciles=worker.reconciles,
-        busy=worker.busy,
-    )
 
 
 def watcher_problem(checkout: Checkout) -> str:

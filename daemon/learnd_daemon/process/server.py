@@ -16,7 +16,6 @@ import structlog
 
 from learnd_daemon import config, memory
 from learnd_daemon.api import browse, handlers, recheck, reviews, survey, undo, upkeep
-from learnd_daemon.api import log as conversation_log
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.api.teams import Teams
 from learnd_daemon.model import secrets
@@ -42,10 +41,7 @@ async def serve(home: str, lock: int, detached: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, daemon.stopping.set)
     teams = Teams(daemon)
-    services = [
-        module.SERVICE
-        for module in (handlers, conversation_log, recheck, survey, undo, upkeep, browse)
-    ]
+    services = [module.SERVICE for module in (handlers, recheck, survey, undo, upkeep, browse)]
     listeners = Listeners(daemon, [*services, *reviews.services(daemon), *teams.services()])
     await listeners.start()
     if detached:

@@ -1561,6 +1561,136 @@ class ImpactReply(_message.Message):
 Global___ImpactReply: _TypeAlias = ImpactReply  # noqa: Y015
 
 @_typing.final
+class LogRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CWD_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    cwd: _builtins.str
+    limit: _builtins.int
+    """How many conversations: 20 if unset, and 200 at most."""
+    id: _builtins.str
+    """Keeps to the conversations that were given this finding, or its topic, or missed it."""
+    def __init__(
+        self,
+        *,
+        cwd: _builtins.str = ...,
+        limit: _builtins.int = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cwd", b"cwd", "id", b"id", "limit", b"limit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LogRequest: _TypeAlias = LogRequest  # noqa: Y015
+
+@_typing.final
+class LogReply(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONVERSATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def conversations(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoggedConversation]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        conversations: _abc.Iterable[Global___LoggedConversation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LogReply: _TypeAlias = LogReply  # noqa: Y015
+
+@_typing.final
+class LoggedConversation(_message.Message):
+    """One context of a model. A subagent has its own. Without hooks, it is one run of the MCP server."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ROOT_FIELD_NUMBER: _builtins.int
+    STARTED_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    GIVEN_FIELD_NUMBER: _builtins.int
+    NAMED_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
+    CHARACTERS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    root: _builtins.str
+    """The checkout that it worked in last."""
+    started: _builtins.str
+    """The times of its first and last entry, in RFC 3339."""
+    last: _builtins.str
+    characters: _builtins.int
+    """Of the topics and statements of those given in full."""
+    @_builtins.property
+    def given(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoggedFinding]:
+        """Given in full."""
+
+    @_builtins.property
+    def named(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoggedFinding]:
+        """Named by topic, and never opened."""
+
+    @_builtins.property
+    def missed(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoggedFinding]:
+        """They matched its task, but were held."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        root: _builtins.str = ...,
+        started: _builtins.str = ...,
+        last: _builtins.str = ...,
+        given: _abc.Iterable[Global___LoggedFinding] | None = ...,
+        named: _abc.Iterable[Global___LoggedFinding] | None = ...,
+        missed: _abc.Iterable[Global___LoggedFinding] | None = ...,
+        characters: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["characters", b"characters", "given", b"given", "id", b"id", "last", b"last", "missed", b"missed", "named", b"named", "root", b"root", "started", b"started"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LoggedConversation: _TypeAlias = LoggedConversation  # noqa: Y015
+
+@_typing.final
+class LoggedFinding(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TOPIC_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    topic: _builtins.str
+    """Empty once it is retracted."""
+    state: _builtins.str
+    """In the request's checkout, now."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        topic: _builtins.str = ...,
+        state: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "state", b"state", "topic", b"topic"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LoggedFinding: _TypeAlias = LoggedFinding  # noqa: Y015
+
+@_typing.final
 class WatchStatesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

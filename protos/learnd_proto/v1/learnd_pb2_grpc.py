@@ -89,6 +89,11 @@ class LearndStub:
                 request_serializer=learnd__proto_dot_v1_dot_learnd__pb2.ImpactRequest.SerializeToString,
                 response_deserializer=learnd__proto_dot_v1_dot_learnd__pb2.ImpactReply.FromString,
                 _registered_method=True)
+        self.Log = channel.unary_unary(
+                '/learnd_proto.v1.Learnd/Log',
+                request_serializer=learnd__proto_dot_v1_dot_learnd__pb2.LogRequest.SerializeToString,
+                response_deserializer=learnd__proto_dot_v1_dot_learnd__pb2.LogReply.FromString,
+                _registered_method=True)
         self.WatchStates = channel.unary_stream(
                 '/learnd_proto.v1.Learnd/WatchStates',
                 request_serializer=learnd__proto_dot_v1_dot_learnd__pb2.WatchStatesRequest.SerializeToString,
@@ -199,6 +204,13 @@ class LearndServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Log(self, request, context):
+        """The workspace's recent conversations on this machine. They are kept for 30 days, without prompts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchStates(self, request, context):
         """Changes of state, as they happen. The first message is empty, and says that the stream is live.
         """
@@ -295,6 +307,11 @@ def add_LearndServicer_to_server(servicer, server):
                     servicer.Impact,
                     request_deserializer=learnd__proto_dot_v1_dot_learnd__pb2.ImpactRequest.FromString,
                     response_serializer=learnd__proto_dot_v1_dot_learnd__pb2.ImpactReply.SerializeToString,
+            ),
+            'Log': grpc.unary_unary_rpc_method_handler(
+                    servicer.Log,
+                    request_deserializer=learnd__proto_dot_v1_dot_learnd__pb2.LogRequest.FromString,
+                    response_serializer=learnd__proto_dot_v1_dot_learnd__pb2.LogReply.SerializeToString,
             ),
             'WatchStates': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchStates,
@@ -624,6 +641,33 @@ class Learnd:
             '/learnd_proto.v1.Learnd/Impact',
             learnd__proto_dot_v1_dot_learnd__pb2.ImpactRequest.SerializeToString,
             learnd__proto_dot_v1_dot_learnd__pb2.ImpactReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Log(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/learnd_proto.v1.Learnd/Log',
+            learnd__proto_dot_v1_dot_learnd__pb2.LogRequest.SerializeToString,
+            learnd__proto_dot_v1_dot_learnd__pb2.LogReply.FromString,
             options,
             channel_credentials,
             insecure,

@@ -62,6 +62,8 @@ class LearndStub:
     """Pages through findings in any state, or explains one."""
     Status: _grpc.UnaryUnaryMultiCallable[_learnd_pb2.StatusRequest, _learnd_pb2.StatusReply]
     Impact: _grpc.UnaryUnaryMultiCallable[_learnd_pb2.ImpactRequest, _learnd_pb2.ImpactReply]
+    Log: _grpc.UnaryUnaryMultiCallable[_learnd_pb2.LogRequest, _learnd_pb2.LogReply]
+    """The workspace's recent conversations on this machine. They are kept for 30 days, without prompts."""
     WatchStates: _grpc.UnaryStreamMultiCallable[_learnd_pb2.WatchStatesRequest, _learnd_pb2.StateChanges]
     """Changes of state, as they happen. The first message is empty, and says that the stream is live."""
     Export: _grpc.UnaryUnaryMultiCallable[_learnd_pb2.ExportRequest, _learnd_pb2.ExportReply]
@@ -95,6 +97,8 @@ class LearndAsyncStub(LearndStub):
     """Pages through findings in any state, or explains one."""
     Status: _aio.UnaryUnaryMultiCallable[_learnd_pb2.StatusRequest, _learnd_pb2.StatusReply]  # type: ignore[assignment]
     Impact: _aio.UnaryUnaryMultiCallable[_learnd_pb2.ImpactRequest, _learnd_pb2.ImpactReply]  # type: ignore[assignment]
+    Log: _aio.UnaryUnaryMultiCallable[_learnd_pb2.LogRequest, _learnd_pb2.LogReply]  # type: ignore[assignment]
+    """The workspace's recent conversations on this machine. They are kept for 30 days, without prompts."""
     WatchStates: _aio.UnaryStreamMultiCallable[_learnd_pb2.WatchStatesRequest, _learnd_pb2.StateChanges]  # type: ignore[assignment]
     """Changes of state, as they happen. The first message is empty, and says that the stream is live."""
     Export: _aio.UnaryUnaryMultiCallable[_learnd_pb2.ExportRequest, _learnd_pb2.ExportReply]  # type: ignore[assignment]
@@ -191,6 +195,14 @@ class LearndServicer(metaclass=_abc_1.ABCMeta):
         request: _learnd_pb2.ImpactRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_learnd_pb2.ImpactReply, _abc.Awaitable[_learnd_pb2.ImpactReply]]: ...
+
+    @_abc_1.abstractmethod
+    def Log(
+        self,
+        request: _learnd_pb2.LogRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_learnd_pb2.LogReply, _abc.Awaitable[_learnd_pb2.LogReply]]:
+        """The workspace's recent conversations on this machine. They are kept for 30 days, without prompts."""
 
     @_abc_1.abstractmethod
     def WatchStates(
