@@ -1,18 +1,18 @@
 """Answers `Record`, `Confirm`, `Resolve` and `Retract`. A refusal stores nothing."""
 
-from collections.abc import Sequence
+import msgspec
 
-from learnd_daemon.api import calls, reviews
+from learnd_daemon.api import calls, reviews, views
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.api.related import related
+from learnd_daemon.delivery import entries, neighbours
 from learnd_daemon.model import limits
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.states import State
+from learnd_daemon.model.states import MOST_PARTNERS, State
+from learnd_daemon.model.steps import Step
 from learnd_daemon.model.text import NOTICE, clean
 from learnd_daemon.writes import confirm as confirming
 from learnd_daemon.writes import record as recording
-from learnd_daemon.writes import settle
-from learnd_daemon.writes.record import Record
+from learnd_daemon.writes import repairs
 from learnd_daemon.writes.sources import Cited
 from learnd_daemon.writes.written import Written
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -21,10 +21,10 @@ from learnd_proto.v1 import learnd_pb2 as pb
 async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
     limits.at_most(len(request.citations), limits.CITATIONS, "review citations")
     joined = await calls.join(daemon, request, [source.path for source in request.sources])
-    typed = Record(
+    typed = recording.Record(
         request.topic,
         request.statement,
-        _cited(request.sources),
+        list(map(_cited, request.sources)),
         request.cues,
         request.category,
         request.scope,
@@ -35,7 +35,7 @@ async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
     proof = await joined.proof(request.proof.as_is, request.proof.read_since_ns)
     draft, notes = await recording.draft(joined.call, typed, proof)
     citations = await reviews.checked_citations(joined.call, request, draft.claim.statement)
-    written = await recording.commit(joined.call.checkout, draft, citations)
+    written = await recording.commit(joined.call.checkout, draft._replace(citations=citations))
     reply = await _reply(joined, written._replace(notes=notes + written.notes))
     joined.recorded(written.finding)
     return reply
@@ -46,7 +46,7 @@ async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
     if not ids or (request.cues and len(ids) > 1):
         raise Refusal(Code.INVALID_ARGUMENT, "Give `ids`, or one `id` with or without `cues`.")
     joined = await calls.join(daemon, request, [source.path for source in request.sources])
-    checkout, sources = joined.call.checkout, _cited(request.sources)
+    checkout, sources = joined.call.checkout, list(map(_cited, request.sources))
     proof = await joined.proof(request.as_is)
     outcomes, notes = await confirming.confirm(joined.call, proof, ids, sources, request.cues)
     if request.cues or not request.ids:
@@ -71,44 +71,41 @@ async def confirm(daemon: Daemon, request: pb.ConfirmRequest) -> pb.WriteReply:
 async def resolve(daemon: Daemon, request: pb.ResolveRequest) -> pb.WriteReply:
     joined = await calls.join(daemon, request)
     pair = request.id, request.other_id
-    return await _reply(joined, await settle.resolve(joined.call.checkout, *pair, request.verdict))
+    return await _reply(joined, await repairs.resolve(joined.call.checkout, *pair, request.verdict))
 
 
 async def retract(daemon: Daemon, request: pb.RetractRequest) -> pb.WriteReply:
     joined = await calls.join(daemon, request)
-    return await _reply(joined, await settle.retract(joined.call.checkout, request.id))
+    return await _reply(joined, await repairs.retract(joined.call.checkout, request.id))
 
 
-def _cited(sources: Sequence[pb.Source]) -> list[Cited]:
-    if any(len(source.lines) > 2 for source in sources):
+def _cited(source: pb.Source) -> Cited:
+    if len(source.lines) > 2:
         raise Refusal(
             Code.INVALID_ARGUMENT, "`lines` is a first and a last line. Give two numbers."
         )
-    return [
-        Cited(
-            s.path,
-            s.symbol,
-            (s.lines[0], s.lines[-1]) if s.lines else None,
-            s.search,
-            s.digest,
-            s.quote,
-        )
-        for s in sources
-    ]
+    lines = (source.lines[0], source.lines[-1]) if source.lines else None
+    return Cited(source.path, source.symbol, lines, source.search, source.digest, source.quote)
 
 
 async def _reply(joined: calls.Joined, written: Written) -> pb.WriteReply:
     checkout, (kind, finding, notes, event_ids) = joined.call.checkout, written
-    state = await checkout.state(finding)
+    state, related = await neighbours.around(checkout, finding, kind in ("recorded", "corrected"))
     reply = pb.WriteReply(id=finding.id, kind=kind, state=state.word, notes=notes)
     reply.event_ids.extend(event_ids)
-    if state is State.CONFLICT or kind in ("recorded", "corrected"):
-        reply.related.extend(await related(checkout, finding))
-    for other in reply.related:
-        if other.id in joined.given:
-            other.statement = ""
-    if reply.related:
-        reply.notice = NOTICE
+    for number, (other, other_state, needs_verdict, may_show) in enumerate(related):
+        view, reply.notice = reply.related.add(id=other.id, state=other_state.word), NOTICE
+        if may_show:
+            view.topic, view.review_only = other.claim.topic, other_state.held
+            # A large dispute is named, and not told in full.
+            if number < MOST_PARTNERS and other.id not in joined.given:
+                view.statement = other.claim.statement
+        else:
+            held = entries.held(checkout.judge, other, other_state)
+            view.MergeFrom(pb.Finding(sources=msgspec.to_builtins(held.sources)))
+            view.cues.extend(filter(None, [held.cue]))
+        if needs_verdict:
+            views.add_steps(view, [Step("resolve", finding.id, other.id)])
     if state is State.CONFLICT:
         reply.notes.append(
             "It is saved, and held with the findings it conflicts with. Give a verdict on each "

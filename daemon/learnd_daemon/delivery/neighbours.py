@@ -4,6 +4,8 @@ Words cannot tell agreement from contradiction, but the agent that has just read
 stops reading a list that is mostly noise, so findings that are merely nearby are left out.
 """
 
+from typing import NamedTuple
+
 from learnd_daemon.freshness.gate import Gate
 from learnd_daemon.index.ranking import Ranking
 from learnd_daemon.model.findings import Finding
@@ -18,30 +20,40 @@ _ALIKE, _VERY_ALIKE = 0.35, 0.45
 _LONG_CHARS = 400
 
 
-async def related(checkout: Checkout, finding: Finding) -> dict[Finding, State]:
-    """Its conflicts' partners, then the findings most like it that it has no verdict with."""
-    alike = _alike(checkout, finding)
+class Neighbour(NamedTuple):
+    """A finding that the author of another is asked to compare it with."""
 
-    def choose(gate: Gate) -> dict[Finding, State]:
-        gate.state(finding)
-        chosen = checkout.judge.held_with(finding)
-        for other in alike:
-            wanted = len(chosen) < _MOST and other not in chosen
-            if wanted and ((state := gate.state(other)) is State.CURRENT or state.held):
-                chosen.append(other)
-        return {other: gate.state(other) for other in chosen}
+    finding: Finding
+    state: State
+    needs_verdict: bool
+    may_show: bool
+    """A held finding's words are shown only to settle its conflict with this very finding."""
+
+
+async def around(
+    checkout: Checkout, finding: Finding, is_new: bool
+) -> tuple[State, list[Neighbour]]:
+    """Its state. If it is new or in conflict, also its partners, and then those most like it."""
+
+    def choose(gate: Gate) -> tuple[State, list[Neighbour]]:
+        own = gate.state(finding)
+        if not is_new and own is not State.CONFLICT:
+            return own, []
+        partners, found = checkout.judge.held_with(finding), list[Neighbour]()
+        for other in dict.fromkeys([*partners, *_alike(checkout, finding)]):
+            if other in partners or len(found) < _MOST:
+                state = gate.state(other)
+                is_rival = state is State.CONFLICT and checkout.ledger.are_rivals(finding, other)
+                may_show = state is State.CURRENT or is_rival
+                if other in partners or state is State.CURRENT or state.held:
+                    found.append(Neighbour(other, state, other in partners, may_show))
+        return own, found
 
     return await checkout.gated(choose)
 
 
-def may_show(checkout: Checkout, finding: Finding, other: Finding, state: State) -> bool:
-    """A held finding's words are shown only to settle its conflict with this very finding."""
-    return state is State.CURRENT or (
-        state is State.CONFLICT and checkout.ledger.are_rivals(finding, other)
-    )
-
-
 def _alike(checkout: Checkout, finding: Finding) -> list[Finding]:
+    """Without those that it has a verdict with."""
     ledger, ranking = checkout.ledger, checkout.workspace.ranking
     found = []
     for slot, likeness in _likeness(ranking, finding).items():

@@ -20,11 +20,11 @@ from xxhash import xxh32_hexdigest
 from learnd_daemon.model import lines, passages
 from learnd_daemon.model.lines import Span
 
-_UNSEEN, _SHOWN, _MISSED = ".", "s", "m"
+_UNSEEN, SHOWN, _MISSED = ".", "s", "m"
 # The gap before lines that took the place of others. To be shown the new lines is enough.
 _REPLACED = "r"
 # Changed by its own edit, though it was not shown all of the line, or both sides of the gap.
-_EDITED = "e"
+EDITED = "e"
 _BLANK = xxh32_hexdigest(b"")
 _SURE_LINES = 7
 _MOST_FILES = 500
@@ -100,7 +100,7 @@ def followed(file: SeenFile, version: Version) -> SeenFile:
             kept = old[2 * rows[0].old - 1 : 2 * rows[-1].old + 1]
             # A few lines between two changes may be alike by chance, or have come from elsewhere.
             if 0 < number < len(runs) - 1 and len(rows) < _SURE_LINES:
-                kept = re.sub(f"[{_SHOWN}{_EDITED}]", _UNSEEN, kept)
+                kept = re.sub(f"[{SHOWN}{EDITED}]", _UNSEEN, kept)
             marks += kept
             continue
         added = [row.text for row in rows if row.mark == "+"]
@@ -123,7 +123,7 @@ def with_shown(file: SeenFile, shown: Iterable[Span]) -> SeenFile:
     for first, last in shown:
         start = 0 if first == 1 else 2 * first - 1
         end = 2 * count if last == count else 2 * last - 1
-        marks[start : end + 1] = _SHOWN * (end + 1 - start)
+        marks[start : end + 1] = SHOWN * (end + 1 - start)
     return replace(file, marks="".join(marks))
 
 
@@ -138,25 +138,22 @@ def with_edits(file: SeenFile, version: Version, edits: Sequence[Replacement]) -
     for start, end, written, typed in reversed(splices):
         if end <= free:
             hashes[start:end], free = _hashes(written), start
-            before = marks[2 * start : 2 * end + 1].replace(_UNSEEN, _EDITED)
+            before = marks[2 * start : 2 * end + 1].replace(_UNSEEN, EDITED)
             # A line that it wrote only part of is no better known than it was.
             own = [
-                _SHOWN if line in typed else before[1 if number == 0 else -2]
+                SHOWN if line in typed else before[1 if number == 0 else -2]
                 for number, line in enumerate(written)
             ]
-            gap = _MISSED if _MISSED in before[2:-1:2] else _SHOWN
+            gap = _MISSED if _MISSED in before[2:-1:2] else SHOWN
             marks = (
                 marks[: 2 * start] + before[0] + gap.join(own) + before[-1] + marks[2 * end + 1 :]
             )
     return replace(file, hashes=" ".join(hashes), marks=marks)
 
 
-def shown(file: SeenFile) -> set[int]:
-    return {position for position, mark in enumerate(file.marks) if mark == _SHOWN}
-
-
-def edited(file: SeenFile) -> set[int]:
-    return {position for position, mark in enumerate(file.marks) if mark == _EDITED}
+def marked(files: Iterable[SeenFile], wanted: str) -> set[int]:
+    """The positions that have that mark in any of these copies of one version."""
+    return {at for file in files for at, mark in enumerate(file.marks) if mark == wanted}
 
 
 def missed(file: SeenFile, within: Iterable[Span]) -> set[int]:

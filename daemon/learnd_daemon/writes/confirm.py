@@ -9,29 +9,25 @@ from learnd_daemon.changes.review.moves import Moves
 from learnd_daemon.evidence import search
 from learnd_daemon.model import authoring, events, limits, recording
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Event, Source
+from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.recording import Decision
 from learnd_daemon.model.text import quoted
-from learnd_daemon.workspaces.checkout import Call, Checkout
+from learnd_daemon.workspaces.checkout import Call
 from learnd_daemon.writes.proof import Citing, Proof, Prover
 from learnd_daemon.writes.sources import Cited, Examined, Examiner
-from learnd_daemon.writes.written import Written, store
+from learnd_daemon.writes.written import Written
 from learnd_proto.spelling import source_label
 
 
 async def confirm(
-    call: Call,
-    proof: Proof,
-    ids: Sequence[str],
-    sources: Sequence[Cited],
-    cues: Sequence[str],
+    call: Call, proof: Proof, ids: Sequence[str], sources: Sequence[Cited], cues: Sequence[str]
 ) -> tuple[dict[str, Written | Refusal], list[str]]:
     """Confirm those that can be, in one transaction. Gives each outcome, and notes on the whole."""
     limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
     limits.at_most(len(sources), limits.CONFIRMED_AT_ONCE, "sources")
     checkout, examiner, moves = call.checkout, Examiner(call), Moves(call.checkout)
-    checked_cues, given = authoring.checked_cues(cues), await examiner.locate(sources)
+    cues, given = authoring.checked_cues(cues), await examiner.locate(sources)
     if len(ids) > 1:  # Lines would point every finding on a file at the same place.
         given = [cited._replace(lines=None) for cited in given]
     proved: dict[str, tuple[Finding, list[Citing]]] = {}
@@ -40,7 +36,7 @@ async def confirm(
     for id_ in dict.fromkeys(ids):
         try:
             finding = authoring.live(checkout.ledger.find(id_))
-            citings = await cite_again(checkout, examiner, moves, finding, given)
+            citings = await cite_again(examiner, moves, finding, given)
             if len(ids) == 1:
                 _refuse_other_sources(finding, citings, given)
             await Prover(checkout, proof, given).require(citings)
@@ -49,21 +45,16 @@ async def confirm(
             if refusal.code is Code.UNAVAILABLE:
                 raise
             outcomes[id_] = refusal
-    commit = await examiner.commit()
-
-    async def decide() -> list[Event]:
+    head = await examiner.commit()
+    async with checkout.workspace.turn():
         actor, judge = checkout.workspace.actor(), checkout.judge
         for id_, (finding, citings) in proved.items():
             today = tuple(citing.today.source for citing in citings)
             try:
-                decisions[id_] = recording.confirm(
-                    actor, judge, finding, today, checked_cues, commit
-                )
+                decisions[id_] = recording.confirm(actor, judge, finding, today, cues, head)
             except Refusal as refusal:  # It was retracted or retired meanwhile.
                 outcomes[id_] = refusal
-        return [event for decision in decisions.values() for event in decision.events]
-
-    notes_on_all = await store(checkout, decide)
+        notes_on_all = await checkout.store([e for each in decisions.values() for e in each.events])
     for id_, (kind, live_id, made) in decisions.items():
         finding, citings = proved[id_]
         notes = notes_on(citings)
@@ -73,23 +64,22 @@ async def confirm(
     return {id_: outcomes[id_] for id_ in ids}, notes_on_all
 
 
-async def recorded_sources(checkout: Checkout, finding: Finding) -> Sequence[Source]:
-    """Those of the evidence that is nearest to the disk as it is now."""
-    await checkout.state(finding)
-    return checkout.judge.evidence(finding).sources
-
-
-async def whereabouts(moves: Moves, recorded: Sequence[Source]) -> list[Cited]:
-    found = zip(recorded, await moves.of_all(recorded), strict=True)
-    return [Cited((to or old).path, (to or old).symbol, search=old.search) for old, to in found]
+async def whereabouts(moves: Moves, finding: Finding) -> list[tuple[Cited, Source]]:
+    """Where each source is today, of the evidence that is nearest to the disk as it is now."""
+    await moves.checkout.state(finding)
+    recorded = moves.checkout.judge.evidence(finding).sources
+    return [
+        (Cited((to or old).path, (to or old).symbol, search=old.search), old)
+        for old, to in zip(recorded, await moves.of_all(recorded), strict=True)
+    ]
 
 
 async def cite_again(
-    checkout: Checkout, examiner: Examiner, moves: Moves, finding: Finding, given: Sequence[Cited]
+    examiner: Examiner, moves: Moves, finding: Finding, given: Sequence[Cited]
 ) -> list[Citing]:
     """A finding's own sources, where they are today. Lines in `given` move its deciding lines."""
-    recorded = await recorded_sources(checkout, finding)
-    today = await whereabouts(moves, recorded)
+    found = await whereabouts(moves, finding)
+    today = [cited for cited, _ in found]
     for place, own in enumerate(today):
         if not own.search and sum(other.path == own.path for other in today) == 1:
             pointed = (cited.lines for cited in given if cited.lines and cited.path == own.path)
@@ -97,7 +87,7 @@ async def cite_again(
     examined = await examiner.examine(today, stored=True)
     return [
         Citing(await examiner.keep_lines(each, old), _renamed(old, each, examined), old_words=True)
-        for old, each in zip(recorded, examined, strict=True)
+        for (_, old), each in zip(found, examined, strict=True)
     ]
 
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 from learnd_daemon.changes.review.moves import Moves, is_gone
 from learnd_daemon.evidence import disk
 from learnd_daemon.model import authoring, digests, limits, paths, recording
-from learnd_daemon.model.citations import Citation
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Claim, Event, Source, Verdict, text_hash
+from learnd_daemon.model.events import Claim, Source, Verdict, location, text_hash
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.recording import Decision, Draft
+from learnd_daemon.model.recording import Draft
 from learnd_daemon.workspaces.checkout import Call, Checkout
-from learnd_daemon.writes.confirm import cite_again, notes_on, recorded_sources, whereabouts
+from learnd_daemon.writes.confirm import cite_again, notes_on, whereabouts
 from learnd_daemon.writes.proof import Citing, Proof, Prover
 from learnd_daemon.writes.sources import Cited, Examiner
 from learnd_daemon.writes.written import Written, store
@@ -44,13 +43,14 @@ async def draft(call: Call, typed: Record, proof: Proof) -> tuple[Draft, list[st
     examiner, moves = Examiner(call), Moves(checkout)
     given = await examiner.locate(typed.sources)
     if old and all(_is_only_proof(cited, old) for cited in given):
-        citings = await cite_again(checkout, examiner, moves, old, given)
+        citings = await cite_again(examiner, moves, old, given)
         notes, dropped = notes_on(citings), list[Citing]()
     else:
-        citings, dropped = await _cite(checkout, examiner, moves, given, old, statement)
+        citings, dropped = await _cite(examiner, moves, given, old, statement)
         notes = list(dict.fromkeys(c.today.note for c in citings if c.today.note))
     await Prover(checkout, proof, given).require([*citings, *dropped])
-    sources = _distinct([citing.today.source for citing in citings])
+    cited = (citing.today.source for citing in citings)
+    sources = tuple({(location(source), source.lines): source for source in cited}.values())
     scope = typed.scope.strip() and await disk.run(place.root, place.scope, typed.scope)
     if old and not scope and old.claim.scope != authoring.default_scope(old.sources):
         scope = old.claim.scope
@@ -64,23 +64,17 @@ async def draft(call: Call, typed: Record, proof: Proof) -> tuple[Draft, list[st
     return Draft(claim, sources, (), cues, head, not scope, old, verdicts, typed.if_version), notes
 
 
-async def commit(checkout: Checkout, made: Draft, citations: tuple[Citation, ...]) -> Written:
-    workspace, decisions = checkout.workspace, list[Decision]()
-
-    async def decide() -> list[Event]:
+async def commit(checkout: Checkout, made: Draft) -> Written:
+    async with checkout.workspace.turn():
         # A correction refutes the evidence that matches here, so that must be true of the disk.
         if old := made.replaces or made.twin(checkout.ledger):
             await checkout.state(old)
-        cited = made._replace(citations=citations)
-        decisions.append(recording.decide(workspace.actor(), checkout.judge, cited))
-        return decisions[0].events
-
-    notes = await store(checkout, decide)
-    kind, finding = decisions[0].kind, checkout.ledger.by_id[decisions[0].finding]
-    said, kept = made.claim, finding.claim
+        decision = recording.decide(checkout.workspace.actor(), checkout.judge, made)
+        written = await store(checkout, decision)
+    said, kept, notes = made.claim, written.finding.claim, written.notes
     if (kept.statement, kept.category) != (said.statement, said.category):
         notes.append("It keeps its first spelling and category. Give `replaces_id` to change them.")
-    return Written(kind, finding, notes, [event.id for event in decisions[0].events])
+    return written
 
 
 def _words(typed: Record, old: Claim | None) -> tuple[str, str, str]:
@@ -95,10 +89,6 @@ def _words(typed: Record, old: Claim | None) -> tuple[str, str, str]:
         authoring.checked(statement, "statement", limits.STATEMENT_CHARS),
         category,
     )
-
-
-def _distinct(sources: list[Source]) -> tuple[Source, ...]:
-    return tuple({(s.path, s.symbol, s.lines, s.search): s for s in sources}.values())
 
 
 def _is_only_proof(cited: Cited, old: Finding) -> bool:
@@ -121,18 +111,12 @@ def _restated(checkout: Checkout, statement: str, old: Finding | None) -> Findin
 
 
 async def _cite(
-    checkout: Checkout,
-    examiner: Examiner,
-    moves: Moves,
-    given: Sequence[Cited],
-    old: Finding | None,
-    statement: str,
+    examiner: Examiner, moves: Moves, given: Sequence[Cited], old: Finding | None, statement: str
 ) -> tuple[list[Citing], list[Citing]]:
     """The given sources, and the changed ones that a finding's old words would leave behind."""
-    restated = _restated(checkout, statement, old)
+    restated = _restated(moves.checkout, statement, old)
     earlier = restated or old
-    recorded = await recorded_sources(checkout, earlier) if earlier else ()
-    again = dict(zip(await whereabouts(moves, recorded), recorded, strict=True))
+    again = dict(await whereabouts(moves, earlier)) if earlier else {}
     own = {cited.path for cited in given if not _is_bare_digest(cited)}
     examined = [
         # A stored name is taken as it is, even where a typed one would now be ambiguous.
@@ -143,7 +127,7 @@ async def _cite(
     citings = [Citing(each, again.get(_location(each.source))) for each in examined]
     if not restated:
         return citings, []
-    reading, kept = checkout.judge.reading, [citing.old for citing in citings]
+    reading, kept = moves.checkout.judge.reading, [citing.old for citing in citings]
     left = {at: s for at, s in again.items() if s not in kept and not reading(s.path).matches(s)}
     # What is gone cannot be read, so whatever takes its place must be.
     lost = [at for at, s in left.items() if at == _location(s) and is_gone(s, reading(s.path))]

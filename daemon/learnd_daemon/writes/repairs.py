@@ -1,9 +1,9 @@
-"""The writes that put findings right and can be taken back: retiring, undoing and editing."""
+"""The writes that take no new evidence: verdicts, retracting, retiring, undoing and editing."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.model import authoring, events, limits, recording, undoing
+from learnd_daemon.model import authoring, events, limits, recording, retracting, undoing
 from learnd_daemon.model.authoring import checked
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Event, Retired, Undone
@@ -28,6 +28,35 @@ class Wanted(NamedTuple):
     asked_at: int
 
 
+async def resolve(checkout: Checkout, id_: str, other_id: str, word: str) -> Written:
+    verdict, ledger = authoring.verdict(word), checkout.ledger
+    finding, other = ledger.find(id_), ledger.find(other_id)
+    async with checkout.workspace.turn():
+        actor, said = checkout.workspace.actor(), authoring.live(finding).claim.statement_hash
+        pair = [authoring.as_the_team_has_it(ledger, authoring.live(f)) for f in (finding, other)]
+        ours, theirs = pair if pair[0] is not pair[1] else (finding, other)
+        # A contradiction names the evidence that matches here, so that must be true of the disk.
+        await checkout.gated(lambda gate: (gate.state(ours), gate.state(theirs)))
+        made = authoring.relate(actor, checkout.judge, ours.id, said, theirs, verdict)
+        return await store(checkout, Decision("related", finding.id, [made]))
+
+
+async def plan_retraction(checkout: Checkout, finding: Finding) -> retracting.Retraction:
+    workspace, ledger = checkout.workspace, checkout.ledger
+    affected = ledger.dependents(ledger.families.members(finding))
+    await checkout.gated(lambda gate: list(map(gate.state, affected)))
+    made = retracting.retract(ledger, finding, workspace.names, workspace.actor().at)
+    return retracting.foresee(checkout.judge, finding, made)
+
+
+async def retract(checkout: Checkout, id_: str) -> Written:
+    finding = checkout.ledger.find(id_)
+    async with checkout.workspace.turn():
+        plan = await plan_retraction(checkout, finding)
+        waiting = await checkout.store(plan.events)
+    return Written("retracted", finding, retracting.notes(plan) + waiting)
+
+
 async def retire(
     checkout: Checkout, ids: Sequence[str], reason: str
 ) -> tuple[Written, list[Finding]]:
@@ -35,15 +64,11 @@ async def retire(
     limits.at_most(len(ids), limits.CONFIRMED_AT_ONCE, "ids")
     ledger, reason = checkout.ledger, checked(reason, "reason", limits.REASON_CHARS)
     named = list(dict.fromkeys(map(ledger.find, ids or [""])))
-    made: list[Event] = []
-
-    async def decide() -> list[Event]:
+    async with checkout.workspace.turn():
         alike = [other for finding in named for other in ledger.relations.agreeing(finding)]
         await checkout.gated(lambda gate: list(map(gate.state, named + alike)))
-        made.extend(undoing.retire(checkout.workspace.actor(), checkout.judge, named, reason))
-        return made
-
-    notes = await store(checkout, decide)
+        made = undoing.retire(checkout.workspace.actor(), checkout.judge, named, reason)
+        notes = await checkout.store(made)
     retired = list(dict.fromkeys([*named, *(ledger.by_id[event.finding] for event in made)]))
     agreeing = {other for finding in retired for other in ledger.relations.agreeing(finding)}
     if left := sorted(f.id for f in agreeing if checkout.index.state(f) is State.CURRENT):
@@ -55,13 +80,10 @@ async def undo(checkout: Checkout, wanted: Wanted, dry_run: bool) -> tuple[list[
     """The actions that are taken back, and notes for the caller."""
     if dry_run:
         return await _actions(checkout, wanted), []
-    actions: list[Event] = []
-
-    async def decide() -> list[Event]:
-        actions.extend(await _actions(checkout, wanted))
-        return undoing.undo(checkout.workspace.actor(), checkout.ledger, actions)
-
-    return actions, await store(checkout, decide)
+    async with checkout.workspace.turn():
+        actions = await _actions(checkout, wanted)
+        made = undoing.undo(checkout.workspace.actor(), checkout.ledger, actions)
+        return actions, await checkout.store(made)
 
 
 async def _actions(checkout: Checkout, wanted: Wanted) -> list[Event]:
@@ -99,16 +121,11 @@ def _is_retry(ledger: Ledger, finding: Finding, asked_at: int) -> bool:
 
 
 async def edit(
-    checkout: Checkout,
-    id_: str,
-    texts: Mapping[str, str],
-    cues: Sequence[str] | None,
-    if_version: str,
+    checkout: Checkout, id_: str, texts: Mapping[str, str], cues: Sequence[str] | None, version: str
 ) -> Written:
     """`texts` may have a topic, a statement and a category. What is not given is kept."""
-    old, decisions = checkout.ledger.find(id_), list[Decision]()
-
-    async def decide() -> list[Event]:
+    old = checkout.ledger.find(id_)
+    async with checkout.workspace.turn():
         await checkout.state(old)
         kept = authoring.live(old).claim
         said = authoring.claim(
@@ -118,10 +135,5 @@ async def edit(
             kept.scope,
         )
         new_cues = old.cues if cues is None else authoring.checked_cues(cues)
-        actor = checkout.workspace.actor()
-        decisions.append(recording.edit(actor, checkout.judge, old, said, new_cues, if_version))
-        return decisions[0].events
-
-    notes = await store(checkout, decide)
-    kind, id_, made = decisions[0]
-    return Written(kind, checkout.ledger.by_id[id_], notes, [event.id for event in made])
+        actor, judge = checkout.workspace.actor(), checkout.judge
+        return await store(checkout, recording.edit(actor, judge, old, said, new_cues, version))

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.recording import Kind
+from learnd_daemon.model.recording import Decision, Kind
 from learnd_daemon.workspaces.checkout import Checkout
-from learnd_daemon.workspaces.workspace import Decide
 
 
 class Written(NamedTuple):
@@ -18,8 +17,8 @@ class Written(NamedTuple):
     event_ids: Sequence[str] = ()
 
 
-async def store(checkout: Checkout, decide: Decide) -> list[str]:
-    """Commit the events that `decide` makes. Gives a note if they cannot go to the team yet."""
-    workspace = checkout.workspace
-    note = await workspace.waiting_note(await workspace.commit(decide, checkout.entry))
-    return [note] if note else []
+async def store(checkout: Checkout, decision: Decision) -> Written:
+    """Call it in the workspace's turn in which it was decided."""
+    kind, id_, made = decision
+    notes = await checkout.store(made)
+    return Written(kind, checkout.ledger.by_id[id_], notes, [event.id for event in made])

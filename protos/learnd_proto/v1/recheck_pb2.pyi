@@ -430,13 +430,8 @@ class PlanRecheckRequest(_message.Message):
     CWD_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
     PATHS_FIELD_NUMBER: _builtins.int
-    CHARACTERS_FIELD_NUMBER: _builtins.int
-    FINDINGS_FIELD_NUMBER: _builtins.int
     BATCHES_FIELD_NUMBER: _builtins.int
     cwd: _builtins.str
-    characters: _builtins.int
-    """Not used."""
-    findings: _builtins.int
     batches: _builtins.int
     """The most batches to plan: 20 if unset."""
     @_builtins.property
@@ -453,13 +448,11 @@ class PlanRecheckRequest(_message.Message):
         cwd: _builtins.str = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         paths: _abc.Iterable[_builtins.str] | None = ...,
-        characters: _builtins.int = ...,
-        findings: _builtins.int = ...,
         batches: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "characters", b"characters", "cwd", b"cwd", "findings", b"findings", "ids", b"ids", "paths", b"paths"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "cwd", b"cwd", "ids", b"ids", "paths", b"paths"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

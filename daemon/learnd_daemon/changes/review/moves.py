@@ -52,7 +52,7 @@ class Moves:
     """Looks for moves in one checkout. It remembers what git said, so make one for each request."""
 
     def __init__(self, checkout: Checkout) -> None:
-        self._checkout = checkout
+        self.checkout = checkout
         self._root = checkout.entry.root
 
     async def of_all(self, sources: Sequence[Source]) -> list[Move | None]:
@@ -61,7 +61,7 @@ class Moves:
         new_paths = {
             source.path: Move(move.path)
             for source, move in zip(sources, moves, strict=True)
-            if move and self._checkout.judge.reading(source.path).problem
+            if move and self.checkout.judge.reading(source.path).problem
         }
         return [
             new_paths.get(source.path) if source.search else move
@@ -70,7 +70,7 @@ class Moves:
 
     async def of(self, source: Source) -> Move | None:
         """None if the source is not gone, or if nothing here looks like it."""
-        if source.search or not is_gone(source, self._checkout.judge.reading(source.path)):
+        if source.search or not is_gone(source, self.checkout.judge.reading(source.path)):
             return None
         old, path = await self._file(source.path, source.fingerprint, source.blob, source.crlf_blob)
         before = await self._outline(source.path, old or b"")
@@ -96,7 +96,7 @@ class Moves:
     async def _new_path(self, source: Source, old: bytes | None) -> str:
         """Among the files that have come since git last had it: by git's word, or by likeness."""
         at_path, base = ("HEAD", "--", f":(literal){source.path}"), "HEAD"
-        if self._checkout.entry.object_format and not await self._git("ls-tree", "-z", *at_path):
+        if self.checkout.entry.object_format and not await self._git("ls-tree", "-z", *at_path):
             removal = await git.line(self._root, "rev-list", "-1", *at_path)
             base = f"{removal}^" if removal else base
         since = ("diff-index", "--cached", "-z", base)
@@ -129,7 +129,7 @@ class Moves:
         kinds = [f"*{each}" for each in next((k for k in _AKIN if suffix in k), (suffix,))]
         naming = await self._git("grep", "-lzwFI", "--untracked", "-e", last, "--", *kinds)
         nearest = sorted(naming, key=lambda path: -len(os.path.commonpath([path, source.path])))
-        findings = self._checkout.ledger.by_path.get(source.path, ())
+        findings = self.checkout.ledger.by_path.get(source.path, ())
         commits = (e.commit for f in findings for e in f.evidence if source in e.sources)
         commit, found = next(filter(None, commits), ""), dict[Move, list[str]]()
         for path in [path for path in nearest if path != source.path][:_MOST_FILES_PARSED]:
@@ -146,7 +146,7 @@ class Moves:
         return set(await self._outline(path, files.with_lf(then or b"")))
 
     async def _outline(self, path: str, text: bytes) -> dict[str, Span]:
-        return await self._checkout.parser.outline(path, text, owner=self._root) if text else {}
+        return await self.checkout.parser.outline(path, text, owner=self._root) if text else {}
 
     async def _read(self, path: str) -> bytes:
         """With LF line ends. Empty if it cannot or may not be read."""
@@ -155,7 +155,7 @@ class Moves:
 
     @remembered
     async def _git(self, *args: str) -> list[str]:
-        return await git.records(self._root, *args) if self._checkout.entry.object_format else []
+        return await git.records(self._root, *args) if self.checkout.entry.object_format else []
 
 
 def _most_alike(source: Source, words: list[str], candidates: dict[Move, list[str]]) -> Move | None:
