@@ -223,13 +223,7 @@ class Calls:
 
     @method("Rechecks.PlanRecheck", recheck_pb2.PlanRecheckReply)
     def plan_recheck(
-        self,
-        *,
-        ids: Iterable[str] = (),
-        paths: Iterable[Path] = (),
-        characters: int = 0,
-        findings: int = 0,
-        batches: int = 0,
+        self, *, ids: Iterable[str] = (), paths: Iterable[Path] = (), batches: int = 0
     ) -> None:
         """The findings held here, in batches that each suit one conversation."""
 

@@ -6,7 +6,7 @@ from learnd_daemon.model import events
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.rpc import Service
-from learnd_daemon.writes import repairs, settle
+from learnd_daemon.writes import repairs
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1 import undo_pb2
 
@@ -69,7 +69,7 @@ async def edit(daemon: Daemon, request: undo_pb2.EditRequest) -> pb.WriteReply:
 
 async def plan_retraction(daemon: Daemon, request: pb.RetractRequest) -> undo_pb2.RetractionPlan:
     checkout = (await calls.locate(daemon, request)).checkout
-    plan = await settle.plan_retraction(checkout, checkout.ledger.find(request.id))
+    plan = await repairs.plan_retraction(checkout, checkout.ledger.find(request.id))
 
     def named(finding: Finding) -> pb.Finding:
         author, state = events.shown(finding.author), plan.states[finding].word
