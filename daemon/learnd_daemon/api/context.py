@@ -4,7 +4,7 @@ import msgspec
 
 from learnd_daemon.api import calls
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.delivery import counting, queries
+from learnd_daemon.delivery import queries
 from learnd_daemon.delivery.explaining import explain
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_proto.v1 import learnd_pb2 as pb
@@ -25,7 +25,7 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
         ranked = await queries.rank(daemon.meanings, checkout, query)
         chosen = await queries.best_of(checkout, ranked, query.budget, joined.given)
         if not checkout.ledger.findings and (hint := await daemon.registry.join_hint(checkout)):
-            chosen.add_note(hint)
+            chosen.add(hint)
         if explains:
             explanation = await explain(
                 daemon.meanings, checkout, query, chosen, request.explain_ids
@@ -34,9 +34,7 @@ async def context(daemon: Daemon, request: pb.ContextRequest) -> pb.ContextReply
     text = chosen.text(conversation.said) if request.with_text else ""
     # Only an answer that is worded for a prompt goes to an agent.
     if text and not explains:
-        conversation.receive(checkout.entry.root, chosen)
-        name, missed = joined.name or request.caller.adapter, conversation.first_misses(chosen.held)
-        counting.count(checkout, name, chosen.findings, chosen.more, missed)
+        conversation.receive(checkout, joined.name or request.caller.adapter, chosen)
         daemon.hooks.memory.changed(joined.name, conversation)
     findings, more, held = msgspec.to_builtins((chosen.findings, chosen.more, chosen.held))
     return pb.ContextReply(

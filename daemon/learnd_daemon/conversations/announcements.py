@@ -34,21 +34,11 @@ class Caller(NamedTuple):
     """The client's roots, and the adapter's own folder."""
 
 
-class Announcement(NamedTuple):
-    """A hook's word that a conversation is about to make a call from `cwd`."""
-
-    conversation: str
-    cwd: str
-    call_id: str
-    mark: str
-    at: float
-
-
 class Announcements:
-    """Those whose calls have not come yet."""
+    """The `call` events whose calls have not come yet. Each one's `expires` is when it was sent."""
 
     def __init__(self) -> None:
-        self._waiting: deque[Announcement] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[Request] = deque(maxlen=_MOST_WAITING)
         self._served: dict[str, set[str]] = {}
         """The conversations that each adapter is known to serve."""
         self._tasks: deque[Request] = deque(maxlen=_MOST_TASKS)
@@ -57,15 +47,12 @@ class Announcements:
         """Gives the request back, with its task if it is a subagent's start."""
         name = request.conversation
         if request.event == "call":
-            sent = min(time.time(), request.expires)
-            self._waiting.append(
-                Announcement(name, request.cwd, request.call_id, request.mark, sent)
-            )
+            self._waiting.append(replace(request, expires=min(time.time(), request.expires)))
         elif request.event == "prompt":
-            self._drop([waiting for waiting in self._waiting if waiting.conversation == name])
-            # A call that was denied starts no subagent.
-            for task in [task for task in self._tasks if task.conversation == name]:
-                self._tasks.remove(task)
+            # A call that was denied never comes, and starts no subagent.
+            for queue in (self._waiting, self._tasks):
+                for denied in [each for each in queue if each.conversation == name]:
+                    queue.remove(denied)
         elif request.event == "delegate":
             self._tasks.append(request)
         elif request.event == "start" and request.is_subagent:
@@ -82,59 +69,53 @@ class Announcements:
         return ""
 
     def waiting(self) -> list[Request]:
-        """As they were sent, for the next daemon."""
-        return [
-            Request("call", a.cwd, a.conversation, call_id=a.call_id, mark=a.mark, expires=a.at)
-            for a in self._waiting
-            if a.conversation and time.time() - a.at < _WAIT_SECONDS
-        ]
+        """For the next daemon."""
+        return [a for a in self._waiting if a.conversation and _age(a) < _WAIT_SECONDS]
 
-    def take(self, caller: Caller) -> Announcement | None:
+    def take(self, caller: Caller) -> Request | None:
         """The announcement of this call. If several match, what they differ in is left empty."""
-        if not self._waiting:
-            return None
         matches = [a for a in self._waiting if a.call_id and a.call_id == caller.call_id]
         matches = matches or self._with_same_arguments(caller)
         if not matches:
             return None
-        last = matches[-1]
-        self._drop([last])
-        rivals = [a for a in matches if (a.conversation, a.cwd) != (last.conversation, last.cwd)]
-        if rivals:
+        *others, last = matches
+        self._waiting.remove(last)
+        if any((a.conversation, a.cwd) != (last.conversation, last.cwd) for a in others):
             # Which of them came cannot be told, so those that are left are in the same doubt.
-            folder = "" if any(rival.cwd != last.cwd for rival in rivals) else last.cwd
-            last = last._replace(conversation="", cwd=folder)
-            self._drop(matches[:-1])
-            self._waiting.extend(last._replace(at=time.time()) for _ in matches[:-1])
+            folder = last.cwd if all(a.cwd == last.cwd for a in others) else ""
+            last = replace(last, conversation="", cwd=folder, expires=time.time())
+            for other in others:
+                self._waiting.remove(other)
+                self._waiting.append(last)
         if len(self._served) > _MOST_ADAPTERS:
             self._served.clear()
         self._served.setdefault(caller.adapter, set()).update(filter(None, [last.conversation]))
         return last
 
-    def _with_same_arguments(self, caller: Caller) -> list[Announcement]:
+    def _with_same_arguments(self, caller: Caller) -> list[Request]:
         """Another client may have announced the same arguments, and a denied call leaves its own.
 
         So this adapter's conversations and folders go first, and then what was announced just now.
         """
-        now, served = time.time(), self._served.get(caller.adapter, ())
+        served = self._served.get(caller.adapter, ())
         alike = [
             a
             for a in self._waiting
             if a.mark == caller.mark
             and not (a.call_id and caller.call_id)
             # One that was in doubt belongs to a call that was already on its way.
-            and now - a.at < (_WAIT_SECONDS if a.conversation else _JUST_NOW_SECONDS)
+            and _age(a) < (_WAIT_SECONDS if a.conversation else _JUST_NOW_SECONDS)
         ]
         ours = [
             a
             for a in alike
             if a.conversation in served or any(a.cwd and _nested(a.cwd, f) for f in caller.folders)
         ] or alike
-        return [a for a in ours if now - a.at < _JUST_NOW_SECONDS] or ours
+        return [a for a in ours if _age(a) < _JUST_NOW_SECONDS] or ours
 
-    def _drop(self, announcements: Sequence[Announcement]) -> None:
-        for announcement in announcements:
-            self._waiting.remove(announcement)
+
+def _age(announcement: Request) -> float:
+    return time.time() - announcement.expires
 
 
 def _nested(one: str, other: str) -> bool:

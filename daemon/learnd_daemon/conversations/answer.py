@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from learnd_daemon.conversations import reminder, tasks, updates
+from learnd_daemon.conversations.locating import CheckoutEvent
 from learnd_daemon.conversations.memory import Conversation
-from learnd_daemon.conversations.reads import CheckoutEvent
 from learnd_daemon.conversations.updates import Updates
-from learnd_daemon.delivery import counting, frame
+from learnd_daemon.delivery import frame
 from learnd_daemon.delivery.choosing import Tiers, choose
-from learnd_daemon.delivery.selection import Selection
+from learnd_daemon.delivery.frame import Selection
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.model.text import quoted
 from learnd_daemon.workspaces.checkout import Checkout
@@ -62,8 +62,7 @@ class Answer:
             memory = conversation.in_checkout(checkout.entry.root)
             told.mark_told(conversation, memory)
             memory.due, memory.due_topics = [], []
-            conversation.receive(checkout.entry.root, selection)
-            counting.count(checkout, self._name, selection.findings, selection.more)
+            conversation.receive(checkout, self._name, selection)
             conversation.wants_brief, conversation.briefed = False, True
 
     async def _add(self, checkout: Checkout, is_here: bool) -> None:
@@ -93,9 +92,7 @@ class Answer:
             [by_id[id_] for id_ in memory.due_topics if id_ in by_id],
         )
         tiers = Tiers(most_in_full, tasks.TIERS.topics, held=0)
-        chosen = await checkout.gated(
-            lambda g: choose(checkout, g, ranked, tasks.BUDGET, given, tiers)
-        )
+        chosen = await choose(checkout, ranked, tasks.BUDGET, given, tiers)
         chosen.more = [t for t in chosen.more if not t.given and t.id not in conversation.named]
         return chosen
 

@@ -15,7 +15,7 @@ import msgspec
 import structlog
 
 from learnd_daemon.conversations import reads, reminder, tasks
-from learnd_daemon.conversations.announcements import Announcement, Announcements, Caller
+from learnd_daemon.conversations.announcements import Announcements, Caller
 from learnd_daemon.conversations.answer import Answer
 from learnd_daemon.conversations.memory import Memory
 from learnd_daemon.conversations.request import Reply, Request
@@ -74,7 +74,7 @@ class Hooks:
                 return
             writer.write(msgspec.json.encode(reply) + b"\n")
 
-    async def announcement_of(self, caller: Caller) -> Announcement | None:
+    async def announcement_of(self, caller: Caller) -> Request | None:
         """Once the conversation's earlier events, such as the reads before a record, are noted."""
         self._load_missed()
         found = self._announcements.take(caller)

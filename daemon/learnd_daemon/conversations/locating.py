@@ -7,7 +7,7 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from learnd_daemon.conversations.request import Request
 from learnd_daemon.evidence import disk, roots
 from learnd_daemon.model import limits, paths
 from learnd_daemon.model.errors import Refusal
+from learnd_daemon.model.lines import Span
 from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.workspaces.registry import Registry
 
@@ -26,26 +27,35 @@ _MOST_CHECKOUTS = 8
 _MENTION = re.compile(r"(?<!\S)@([\w./~-]*\w)")
 
 
-class Located(NamedTuple):
-    """A checkout that an event concerns."""
+class Touch(NamedTuple):
+    """What one event did with one file."""
+
+    path: str
+    edited: bool
+    lines: Sequence[Span] = ()
+    """Those that were shown or written: `ALL` for the whole file, and none after a glance."""
+
+
+class CheckoutEvent(NamedTuple):
+    """One event, as it concerns one checkout."""
 
     root: str
     checkout: Checkout | None
     """None while its workspace has no findings."""
     is_here: bool
     """Whether the conversation's own folder is in it."""
-    paths: list[str]
-    """The files that the event names, from the root."""
+    touches: list[Touch]
+    """One for each file that the event names. `reads` adds what it showed of each."""
 
 
-async def locate(registry: Registry, request: Request, known: Iterable[str]) -> list[Located]:
+async def locate(registry: Registry, request: Request, known: Iterable[str]) -> list[CheckoutEvent]:
     """`known` are the roots of the checkouts that the conversation has dealt with."""
     names = list(dict.fromkeys(_names(request)))[:_MOST_NAMES]
     by_root: dict[str, list[str]] = {}
     with contextlib.suppress(Refusal):
         by_root = await disk.run(request.cwd, _by_root, request, names, also=[request.cwd, *names])
     files = [path for each in by_root.values() for path in each]
-    found: dict[str, Located] = {}
+    found: dict[str, CheckoutEvent] = {}
     # An agent may work in a nested worktree, or from a folder above several repositories.
     for folder in list(dict.fromkeys([request.cwd, *filter(None, by_root), *known])):
         if len(found) < _MOST_CHECKOUTS and folder not in found:
@@ -53,8 +63,8 @@ async def locate(registry: Registry, request: Request, known: Iterable[str]) -> 
                 site = await registry.site(folder)
                 if site and site.mode == "on" and (root := site.place.root) not in found:
                     checkout = (await registry.call(folder)).checkout if site.has_findings else None
-                    here = folder == request.cwd
-                    found[root] = Located(root, checkout, here, _under(root, files))
+                    touches = [Touch(path, request.event == "edit") for path in _under(root, files)]
+                    found[root] = CheckoutEvent(root, checkout, folder == request.cwd, touches)
     return list(found.values())
 
 

@@ -15,11 +15,13 @@ import msgspec
 
 from learnd_daemon.delivery import frame
 from learnd_daemon.delivery.entries import Held
-from learnd_daemon.delivery.selection import Selection
+from learnd_daemon.delivery.frame import Selection
+from learnd_daemon.index.usage import LogEntry, Outcome
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.seen import Seen
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import NOTICE
+from learnd_daemon.workspaces.checkout import Checkout
 
 _DAY = 24 * 3600
 _KEPT_DAYS = 30
@@ -70,9 +72,6 @@ class Effort(msgspec.Struct, omit_defaults=True):
     recorded: bool = False
     committed: bool = False
 
-    def new_prompt(self) -> None:
-        self.reminded = self.recorded = self.committed = False
-
 
 class Conversation(msgspec.Struct, omit_defaults=True):
     """One context of a model. A subagent has its own."""
@@ -97,31 +96,31 @@ class Conversation(msgspec.Struct, omit_defaults=True):
     def in_checkout(self, root: str) -> CheckoutMemory:
         return self.checkouts.setdefault(root, CheckoutMemory())
 
-    def start(self) -> None:
-        self.wants_brief = not self.briefed
-
     def compact(self, mark: str) -> None:
         """What it read and was given may live on in the summary, so proof and updates go on."""
         if not mark or mark != self.compaction:
             self.compaction, self.given, self.named, self.said = mark, set(), set(), set()
             self.wants_brief, self.briefed, self.task.read_brought = True, False, False
 
-    def receive(self, root: str, chosen: Selection) -> None:
-        """This answer is now in its context."""
+    def receive(self, checkout: Checkout, name: str, chosen: Selection) -> None:
+        """This answer is now in its context. The workspace's log has it under `name`."""
         for entry in chosen.findings:
             self.given.add(entry.id)
-            self.in_checkout(root).heard(entry.id, State.CURRENT)
-        self.named.update(entry.id for entry in chosen.more)
-        if chosen.findings:
             self.said |= {NOTICE, frame.UNCHANGED}
-        if chosen.more:
+            self.in_checkout(checkout.entry.root).heard(entry.id, State.CURRENT)
+            _log(checkout, name, entry.id, "given", len(entry.topic) + len(entry.statement))
+        for topic in chosen.more:
+            self.named.add(topic.id)
             self.said |= {NOTICE, frame.MORE}
+            _log(checkout, name, topic.id, "named")
+        self.miss(checkout, name, chosen.held)
 
-    def first_misses(self, held: Iterable[Held]) -> list[str]:
-        """The ids of those that it had not missed before."""
-        ids = [entry.id for entry in held if entry.id not in self.missed]
-        self.missed.update(ids)
-        return ids
+    def miss(self, checkout: Checkout, name: str, held: Iterable[Held]) -> None:
+        """It would have been given these in full, were they not held. Each counts once."""
+        for entry in held:
+            if entry.id not in self.missed:
+                self.missed.add(entry.id)
+                _log(checkout, name, entry.id, "missed")
 
     def give(self, root: str, finding: Finding) -> None:
         self.given.add(finding.id)
@@ -133,6 +132,16 @@ class Conversation(msgspec.Struct, omit_defaults=True):
 
     def record(self) -> None:
         self.effort = Effort(recorded=True)
+
+
+def _log(checkout: Checkout, name: str, id_: str, outcome: Outcome, characters: int = 0) -> None:
+    now, root = time.time_ns() // 1_000_000, checkout.entry.root
+    checkout.workspace.usage.add(LogEntry(_hashed(name)[:16], id_, outcome, root, now, characters))
+
+
+def _hashed(name: str) -> str:
+    """A client's name for a conversation can be the path of its transcript."""
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 class Memory:
@@ -165,13 +174,14 @@ class Memory:
         with contextlib.suppress(OSError):
             for name, conversation in unsaved.items():
                 self._folder.mkdir(exist_ok=True)
-                self._path(name).write_bytes(msgspec.json.encode(conversation))
+                (self._folder / _hashed(name)).write_bytes(msgspec.json.encode(conversation))
             if time.time() - self._pruned_at > _DAY:
                 self._prune()
 
     def _load(self, name: str) -> Conversation:
         with contextlib.suppress(OSError, msgspec.MsgspecError):
-            return msgspec.json.decode(self._path(name).read_bytes(), type=Conversation)
+            saved = (self._folder / _hashed(name)).read_bytes()
+            return msgspec.json.decode(saved, type=Conversation)
         return Conversation()
 
     def _prune(self) -> None:
@@ -179,6 +189,3 @@ class Memory:
         for path in self._folder.iterdir():
             if self._pruned_at - path.stat().st_mtime > _KEPT_DAYS * _DAY:
                 path.unlink()
-
-    def _path(self, name: str) -> Path:
-        return self._folder / hashlib.sha256(name.encode()).hexdigest()[:32]

@@ -7,10 +7,9 @@ It compares the text that the client showed with the file itself, whatever comma
 import asyncio
 import time
 from functools import cached_property
-from typing import NamedTuple
 
 from learnd_daemon.conversations import commands
-from learnd_daemon.conversations.locating import locate
+from learnd_daemon.conversations.locating import CheckoutEvent, Touch, locate
 from learnd_daemon.conversations.memory import Conversation, Memory
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.evidence import disk, files
@@ -20,7 +19,6 @@ from learnd_daemon.model.errors import Refusal
 from learnd_daemon.model.lines import Span
 from learnd_daemon.model.passages import Passages
 from learnd_daemon.model.seen import Replacement, Seen, Version
-from learnd_daemon.workspaces.checkout import Checkout
 from learnd_daemon.workspaces.registry import Registry
 
 _MOST_ROOTS = 16
@@ -30,26 +28,6 @@ _SURELY_SHOWN_LINES, _SURELY_SHOWN_CHARS = 2_000, 40_000
 _GLANCE_LINES = 2
 # Before any file was written.
 _LONG_AGO_NS = 1
-
-
-class Touch(NamedTuple):
-    """What one event did with one file."""
-
-    path: str
-    edited: bool
-    lines: tuple[Span, ...] | None
-    """Those that were shown or written, or None for all. Empty after a glance."""
-
-
-class CheckoutEvent(NamedTuple):
-    """One event, as it concerns one checkout."""
-
-    root: str
-    checkout: Checkout | None
-    """None while its workspace has no findings."""
-    is_here: bool
-    """Whether the conversation's own folder is in it."""
-    touches: list[Touch]
 
 
 class ReadTracker:
@@ -74,14 +52,12 @@ class ReadTracker:
             own.began_ns = _LONG_AGO_NS if request.resumed else int(began * 1e9)
         reported = [name for name, has_reported in parent.seen.subagents.items() if has_reported]
         relatives = [parent.seen, *(memory.get(name).seen for name in reversed(reported))]
-        comparison, found = _Comparison(request, own, relatives), []
-        for root, checkout, is_here, paths in await locate(
-            self._registry, request, conversation.checkouts
-        ):
+        comparison = _Comparison(request, own, relatives)
+        events = await locate(self._registry, request, conversation.checkouts)
+        for root, checkout, _, touches in events:
             tracked = checkout.tracker.tracked if checkout else self._tracked_in(root)
-            touches = [await comparison.touch(root, tracked, path) for path in paths]
-            found.append(CheckoutEvent(root, checkout, is_here, touches))
-        return found
+            touches[:] = [await comparison.with_lines(root, tracked, touch) for touch in touches]
+        return events
 
     def _tracked_in(self, root: str) -> Tracked:
         if len(self._tracked) > _MOST_ROOTS:
@@ -107,8 +83,8 @@ class _Comparison:
         self._own = own
         self._relatives = relatives
 
-    async def touch(self, root: str, tracked: Tracked, path: str) -> Touch:
-        edited = self._request.event == "edit"
+    async def with_lines(self, root: str, tracked: Tracked, touch: Touch) -> Touch:
+        path, edited, _ = touch
         # At its first look it goes on from what its parent knew, or a subagent has reported.
         views = (each.file(root, path) for each in (self._own, *self._relatives))
         known = next(filter(None, views), None)
@@ -117,7 +93,7 @@ class _Comparison:
             if known is None:  # A short secret in a private file could be guessed from its hash.
                 await tracked.refuse_ignored({path, content.target})
         except (files.Unreadable, Refusal):
-            return Touch(path, edited, ())
+            return touch
         version = files.version(content.data)
         is_new = known is not None and known.versions[-1] != version.fingerprint
         shown, typed = self._output.of(version.lines), self._typed.of(version.lines)
@@ -135,8 +111,8 @@ class _Comparison:
         self._own.keep(root, path, seen.with_shown(known, [*shown, *typed]))
         spans = lines.spans(lines.numbers([*shown, *typed]))
         if spans == ((1, len(version.lines)),):
-            return Touch(path, edited, None)
-        return Touch(path, edited, tuple((a, b) for a, b in spans if b - a >= _GLANCE_LINES))
+            return Touch(path, edited, [lines.ALL])
+        return Touch(path, edited, [(a, b) for a, b in spans if b - a >= _GLANCE_LINES])
 
     @cached_property
     def _output(self) -> Passages:
@@ -147,18 +123,14 @@ class _Comparison:
         request = self._request
         if request.event == "prompt":
             return Passages("")
-        added = [edit.new for edit in [*self._tool_edits, *commands.hunks(request.text)]]
+        added = [edit.new for edit in [*request.replacements, *commands.hunks(request.text)]]
         return Passages("\n\0\n".join([request.text, *added]))
-
-    @property
-    def _tool_edits(self) -> list[Replacement]:
-        return [Replacement(*edit) for edit in self._request.replacements]
 
     @cached_property
     def _edits(self) -> list[Replacement]:
         text = self._request.text
         scripted = commands.replacements(text) if self._request.event == "shell" else []
-        return [*self._tool_edits, *(commands.hunks(text) or scripted)]
+        return [*self._request.replacements, *(commands.hunks(text) or scripted)]
 
 
 def _surely_shown(version: Version, asked: Span) -> list[Span]:

@@ -7,11 +7,10 @@ import os
 import re
 from collections.abc import Iterable
 
+from learnd_daemon.conversations.locating import CheckoutEvent, Touch
 from learnd_daemon.conversations.memory import Conversation, Effort
-from learnd_daemon.conversations.reads import CheckoutEvent, Touch
 from learnd_daemon.conversations.request import Request
 from learnd_daemon.evidence import disk
-from learnd_daemon.model.lines import ALL
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import quoted
 from learnd_daemon.survey.kinds import is_code
@@ -71,15 +70,11 @@ def text(effort: Effort, root: str) -> str:
 
 def _is_work(event: CheckoutEvent, touch: Touch) -> bool:
     """Whether it was reading that a finding could have saved."""
-    shown = [ALL] if touch.lines is None else touch.lines
-    if touch.edited or sum(last - first + 1 for first, last in shown) < _LINES:
+    if touch.edited or sum(last - first + 1 for first, last in touch.lines) < _LINES:
         return False
-    return is_code(touch.path) and not _is_covered(event, touch.path)
-
-
-def _is_covered(event: CheckoutEvent, path: str) -> bool:
-    """Held findings count: those are for a recheck, and not for recording anew."""
-    if (checkout := event.checkout) is None:
-        return False
-    states = checkout.index.states
-    return any(states[f.slot] < State.REPLACED for f in checkout.ledger.by_path.get(path, ()))
+    if checkout := event.checkout:
+        # Held findings cover it too: those are for a recheck, and not for recording anew.
+        for finding in checkout.ledger.by_path.get(touch.path, ()):
+            if checkout.index.states[finding.slot] < State.REPLACED:
+                return False
+    return is_code(touch.path)

@@ -9,6 +9,8 @@ from typing import Literal
 
 import msgspec
 
+from learnd_daemon.model.seen import Replacement
+
 
 class Request(msgspec.Struct, frozen=True):
     """One event of a conversation, in the same form from every client."""
@@ -30,7 +32,7 @@ class Request(msgspec.Struct, frozen=True):
     """What a read or a command showed the model, cut as the client cut it."""
     lines: tuple[int, int] | None = None
     """For a read whose output the client does not pass on: the first and last line asked for."""
-    replacements: tuple[tuple[str, str, bool], ...] = ()
+    replacements: tuple[Replacement, ...] = ()
     """For an edit: each old text, the new one, and whether it was to be replaced everywhere."""
     call_id: str = ""
     """For a `call`: the client's id for the tool call, if it has one."""

@@ -9,10 +9,9 @@ import time
 import unicodedata
 from collections.abc import Sequence
 
+from learnd_daemon.conversations.locating import CheckoutEvent, Touch
 from learnd_daemon.conversations.memory import Conversation, Task
-from learnd_daemon.conversations.reads import CheckoutEvent, Touch
 from learnd_daemon.conversations.request import Request
-from learnd_daemon.delivery import counting
 from learnd_daemon.delivery.choosing import Tiers, choose
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.model import limits, words
@@ -43,17 +42,22 @@ async def note(
     events: Sequence[CheckoutEvent],
 ) -> None:
     if request.event == "start":
-        conversation.start()
+        conversation.wants_brief = not conversation.briefed
     elif request.event == "compact":
         conversation.compact(request.text)
     # A subagent's task comes with its start.
     prompt = _NOT_TYPED.sub("", request.text) if request.event in ("prompt", "start") else ""
     if prompt.strip():
-        conversation.effort.new_prompt()
+        effort = conversation.effort
+        effort.reminded = effort.recorded = effort.committed = False
         # A conversation in a folder above several checkouts is about those that it has entered.
         for event in [event for event in events if event.is_here] or events:
             if event.checkout and not all(map(words.is_filler, words.terms(prompt))):
-                ranked = await _rank(meanings, event.checkout, prompt, event.touches, request)
+                ranking = event.checkout.workspace.ranking
+                ranked = ranking.for_prompt(prompt, [touch.path for touch in event.touches])
+                if meanings:  # The other half of the time is for checking against the disk.
+                    seconds = (request.expires - time.time()) / 2
+                    ranked = await meanings.rank(ranking, prompt, ranked, seconds)
                 await _note_prompt(event.checkout, request.conversation, conversation, ranked)
     for event in events:
         memory = conversation.in_checkout(event.root)
@@ -62,21 +66,6 @@ async def note(
                 memory.edited.update(_spellings(touch.path))
             elif event.checkout and request.event != "prompt":
                 await _note_read(event.checkout, conversation, touch)
-
-
-async def _rank(
-    meanings: Meanings | None,
-    checkout: Checkout,
-    prompt: str,
-    mentioned: Sequence[Touch],
-    request: Request,
-) -> Ranked:
-    ranking = checkout.workspace.ranking
-    ranked = ranking.for_prompt(prompt, [touch.path for touch in mentioned])
-    if meanings is None:
-        return ranked
-    # The other half of the hook's time is for checking the findings against the disk.
-    return await meanings.rank(ranking, prompt, ranked, (request.expires - time.time()) / 2)
 
 
 async def _note_prompt(
@@ -92,10 +81,8 @@ async def _note_prompt(
         conversation.task = Task(bearing)
     if best < near:
         return
-    chosen = await checkout.gated(
-        lambda gate: choose(checkout, gate, ranked, BUDGET, conversation.given, TIERS)
-    )
-    counting.count(checkout, name, missed=conversation.first_misses(chosen.held))
+    chosen = await choose(checkout, ranked, BUDGET, conversation.given, TIERS)
+    conversation.miss(checkout, name, chosen.held)
     # Where all that is near is held, the topics of the rest would only mislead.
     if chosen.best >= near:
         memory = conversation.in_checkout(checkout.entry.root)
@@ -106,7 +93,7 @@ async def _note_prompt(
 async def _note_read(checkout: Checkout, conversation: Conversation, touch: Touch) -> None:
     """Once in a task, a read brings the best finding on those very lines that bears on the task."""
     task, memory = conversation.task, conversation.in_checkout(checkout.entry.root)
-    paths, shown = _spellings(touch.path), [ALL] if touch.lines is None else touch.lines
+    paths = _spellings(touch.path)
     for finding in filter(None, map(checkout.ledger.by_id.get, task.bearing)):
         if (
             not task.read_brought
@@ -116,7 +103,7 @@ async def _note_read(checkout: Checkout, conversation: Conversation, touch: Touc
             and finding.id not in memory.due
             and not paths.isdisjoint(finding.paths)
             and await checkout.state(finding) is State.CURRENT
-            and meeting(_lines(checkout, finding, paths), shown)
+            and meeting(_lines(checkout, finding, paths), touch.lines)
         ):
             memory.due.append(finding.id)
             task.read_brought = True

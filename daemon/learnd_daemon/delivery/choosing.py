@@ -6,12 +6,13 @@ more are named. Every finding in an answer has come through the gate.
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from learnd_daemon.delivery import entries
-from learnd_daemon.delivery.selection import Selection
+from learnd_daemon.delivery.frame import Selection
 from learnd_daemon.freshness.gate import Gate
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.index.states import StateIndex
@@ -36,37 +37,32 @@ class Tiers(NamedTuple):
 USUAL = Tiers()
 
 
-def choose(
-    checkout: Checkout, gate: Gate, ranked: Ranked, budget: int, given: Container[str], tiers: Tiers
+async def choose(
+    checkout: Checkout, ranked: Ranked, budget: int, given: Container[str], tiers: Tiers
 ) -> Selection:
     """The best of `ranked`, in `budget` characters with their frame.
 
-    Those whose ids are in `given` keep their place, but are only named. For use inside
-    `Checkout.gated`, as is `exactly`.
+    Those whose ids are in `given` keep their place, but are only named.
     """
-    return _Chooser(checkout, gate, ranked, Selection(budget), given, tiers).run()
+    return await checkout.gated(
+        lambda gate: _Chooser(checkout, gate, ranked, Selection(budget), given, tiers).run()
+    )
 
 
+@dataclass
 class _Chooser:
     """One walk down a ranking, from the best finding until the tiers are full or a floor is met."""
 
-    def __init__(
-        self,
-        checkout: Checkout,
-        gate: Gate,
-        ranked: Ranked,
-        answer: Selection,
-        given: Container[str],
-        tiers: Tiers,
-    ) -> None:
-        self._checkout = checkout
-        self._gate = gate
-        self._ranked = ranked
-        self._answer = answer
-        self._given = given
-        self._tiers = tiers
-        self._full_floor, self._topic_floor = ranked.full.least, ranked.topic.least
-        self._full_places, self._topic_places = tiers.full, tiers.topics
+    _checkout: Checkout
+    _gate: Gate
+    _ranked: Ranked
+    _answer: Selection
+    _given: Container[str]
+    _tiers: Tiers
+
+    def __post_init__(self) -> None:
+        self._full_floor, self._topic_floor = self._ranked.full.least, self._ranked.topic.least
+        self._full_places, self._topic_places = self._tiers.full, self._tiers.topics
         self._held: list[tuple[float, Finding, State]] = []
         self._second_looks: Counter[bool] = Counter()
         self._groups: set[str] = set()
@@ -105,18 +101,14 @@ class _Chooser:
             return
         state = self._gate.state(finding)
         if state is State.CURRENT:
+            # The floors go by the best current finding, so held ones crowd out no clear match.
             if not self._groups:
-                self._set_floors(score)
+                self._answer.best = score
+                self._full_floor, self._topic_floor = floors(self._ranked, score)
             self._groups.add(group)
             self._place(finding, is_clear=score >= self._full_floor)
         elif state.held:
             self._held.append((score, finding, state))
-
-    def _set_floors(self, best: float) -> None:
-        """From the best current finding, so that held ones crowd out no clear match."""
-        self._answer.best = best
-        self._full_floor = self._ranked.full.beside(best)
-        self._topic_floor = min(self._full_floor, self._ranked.topic.beside(best))
 
     def _place(self, finding: Finding, is_clear: bool) -> None:
         """Give a current finding, or else name it."""
@@ -125,11 +117,11 @@ class _Chooser:
         was_given = bool(self._given) and self._was_given(finding)
         if is_clear and self._full_places:
             self._full_places -= 1
-            if not was_given and self._answer.add_full(_full(self._checkout, self._gate, finding)):
+            if not was_given and self._answer.add(_full(self._checkout, self._gate, finding)):
                 return
         if self._topic_places:
             self._topic_places -= 1
-            if self._answer.add_topic(entries.topic(finding, was_given)):
+            if self._answer.add(entries.topic(finding, was_given)):
                 return
         if is_clear and not was_given:
             self._answer.omitted += 1
@@ -155,24 +147,26 @@ class _Chooser:
             floor = self._ranked.full.beside(max(self._held[0][0], self._answer.best))
             for score, finding, state in self._held[: self._tiers.held]:
                 if score >= floor:
-                    self._answer.add_held(entries.held(self._checkout.judge, finding, state))
+                    self._answer.add(entries.held(self._checkout.judge, finding, state))
+
+
+def floors(ranked: Ranked, best: float) -> tuple[float, float]:
+    """The scores that it takes to be given in full and to be named, beside the `best`."""
+    full = ranked.full.beside(best)
+    return full, min(full, ranked.topic.beside(best))
 
 
 def _best_first(ranked: Ranked, index: StateIndex) -> Iterator[tuple[int, float]]:
     """Slots and scores. Past the head, it leaves out what is known not to be current."""
-    head = ranked.best(_HEAD)
-    yield from head
-    if len(ranked.slots) > _HEAD:
-        seen = {slot for slot, _ in head}
-        rest, most = ranked.only(index.maybe_current(ranked.slots)), _HEAD
-        while True:
-            most *= 8
-            for slot, score in rest.best(most):
-                if slot not in seen:
-                    seen.add(slot)
-                    yield slot, score
-            if most >= len(rest.slots):
-                return
+    seen, most = set(), _HEAD
+    while True:
+        for slot, score in ranked.best(most):
+            if slot not in seen:
+                seen.add(slot)
+                yield slot, score
+        if most >= len(ranked.slots):
+            return
+        ranked, most = ranked.only(index.maybe_current(ranked.slots)), most * 8
 
 
 def exactly(checkout: Checkout, gate: Gate, wanted: Sequence[Finding], budget: int) -> Selection:
@@ -183,18 +177,18 @@ def exactly(checkout: Checkout, gate: Gate, wanted: Sequence[Finding], budget: i
         state = gate.state(finding)
         if state is State.CURRENT:
             entry = _full(checkout, gate, finding)
-            if not (answer.add_full(entry) or answer.add_topic(entries.topic(finding))):
+            if not (answer.add(entry) or answer.add(entries.topic(finding))):
                 answer.omitted += 1
         elif state.held:
-            if not answer.add_held(entries.held(judge, finding, state)):
+            if not answer.add(entries.held(judge, finding, state)):
                 answer.omitted += 1
         elif state is State.REPLACED:
             successor = reasons.successor(judge, finding)
-            answer.add_note(f"{finding.id} was replaced by {successor.id}.")
+            answer.add(f"{finding.id} was replaced by {successor.id}.")
             if successor not in pending:
                 pending.append(successor)
         elif state in (State.RETIRED, State.RETRACTED):
-            answer.add_note(f"{finding.id} was {state.word}.")
+            answer.add(f"{finding.id} was {state.word}.")
     return answer
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Struct
 
 from learnd_daemon.delivery import queries
+from learnd_daemon.delivery.choosing import floors
+from learnd_daemon.delivery.frame import Selection
 from learnd_daemon.delivery.queries import Query
-from learnd_daemon.delivery.selection import Selection
-from learnd_daemon.freshness.gate import Gate
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.model import reasons
 from learnd_daemon.model.findings import Finding
@@ -57,7 +57,12 @@ async def explain(
         raise refusals[0]
     ranked = await queries.rank(meanings, checkout, query._replace(scope="/"))
     explainer = _Explainer(checkout, query, ranked, chosen)
-    return await checkout.gated(lambda gate: explainer.explain(gate, asked_about))
+    best = [checkout.ledger.findings[slot] for slot, _ in ranked.best(_BEST)]
+    shown = [checkout.ledger.by_id[entry.id] for entry in chosen.findings + chosen.more]
+    findings = dict.fromkeys([*best, *shown, *asked_about])
+    states = await checkout.gated(lambda gate: list(map(gate.state, findings)))
+    each = list(map(explainer.candidate, findings, states))
+    return Explanation(len(chosen.text()), explainer.full_floor, explainer.topic_floor, each)
 
 
 class _Explainer:
@@ -67,21 +72,11 @@ class _Explainer:
         self._checkout = checkout
         self._query = query
         self._ranked = ranked
-        self._chosen = chosen
-        self._full = [checkout.ledger.by_id[entry.id] for entry in chosen.findings]
-        self._named = [checkout.ledger.by_id[entry.id] for entry in chosen.more]
-        self._full_floor = ranked.full.beside(chosen.best)
-        self._topic_floor = min(self._full_floor, ranked.topic.beside(chosen.best))
+        self._full = {entry.id for entry in chosen.findings}
+        self._named = {entry.id: entry for entry in chosen.more}
+        self.full_floor, self.topic_floor = floors(ranked, chosen.best)
 
-    def explain(self, gate: Gate, asked_about: Sequence[Finding]) -> Explanation:
-        ledger = self._checkout.ledger
-        best = [ledger.findings[slot] for slot, _ in self._ranked.best(_BEST)]
-        findings = dict.fromkeys([*best, *self._full, *self._named, *asked_about])
-        candidates = [self._candidate(finding, gate.state(finding)) for finding in findings]
-        size = len(self._chosen.text())
-        return Explanation(size, self._full_floor, self._topic_floor, candidates)
-
-    def _candidate(self, finding: Finding, state: State) -> Candidate:
+    def candidate(self, finding: Finding, state: State) -> Candidate:
         intent = self._query.intent
         scores = self._ranked.scores[self._ranked.slots == finding.slot]
         score = float(scores[0]) if len(scores) else None
@@ -91,14 +86,14 @@ class _Explainer:
         return Candidate(finding.id, finding.claim.topic, shown_score, outcome, reason, words)
 
     def _shown(self, finding: Finding, score: float | None) -> tuple[Outcome, str] | None:
-        if finding in self._full:
+        if finding.id in self._full:
             why = "It is a clear match." if self._query.intent else "It is among the first."
             return "full", why
-        if finding not in self._named:
+        if finding.id not in self._named:
             return None
-        if score is not None and score < self._full_floor:
-            return "topic", f"A clear match needs {self._full_floor:.2f}."
-        if self._chosen.more[self._named.index(finding)].given:
+        if score is not None and score < self.full_floor:
+            return "topic", f"A clear match needs {self.full_floor:.2f}."
+        if self._named[finding.id].given:
             return "topic", "This conversation was given it earlier."
         return "topic", "There was no room to give it in full."
 
@@ -110,11 +105,11 @@ class _Explainer:
         if not checkout.workspace.ranking.in_scope(np.array([finding.slot]), scope)[0]:
             return "out_of_scope", f"Its scope, {finding.claim.scope}, is outside {scope}."
         for other in checkout.ledger.relations.agreeing(finding):
-            if other in self._full or other in self._named:
+            if other.id in self._full or other.id in self._named:
                 return "agrees", f"It says the same as {other.id[:8]}, which stands for both."
         if score is None:
             lack = "has no telling word of the task" if self._query.intent else "cites no such file"
             return "below_floor", f"It {lack}."
-        if score < self._topic_floor:
-            return "below_floor", f"It scores less than the {self._topic_floor:.2f} needed."
+        if score < self.topic_floor:
+            return "below_floor", f"It scores less than the {self.topic_floor:.2f} needed."
         return "no_room", "Others took every place, or the whole budget."

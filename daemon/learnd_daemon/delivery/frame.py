@@ -5,6 +5,7 @@ the larger of the two. Nothing in a finding can close the frame: every line is m
 """
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
@@ -25,7 +26,57 @@ UNCHANGED = (
 MORE = "More. Before you read code, open those you need in one pathrule_get_context call, by ids:"
 """Goes before topics."""
 
-_encode = msgspec.json.Encoder().encode
+# What an answer takes with nothing in it.
+_EMPTY = f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": []}}'
+
+
+class Selection:
+    """An answer as it is put together: its entries, within a budget of characters."""
+
+    def __init__(self, budget: int) -> None:
+        self.findings: list[Full] = []
+        self.more: list[Topic] = []
+        self.held: list[Held] = []
+        self.notes: list[str] = []
+        """Sentences for the reader, such as that an id which was asked for has been replaced."""
+        self.omitted = 0
+        """How many clear matches are neither given nor named."""
+        self.best = 0.0
+        """The score of the best current finding, from which the floors are measured."""
+        self._room = budget - len(_EMPTY)
+
+    def add(self, entry: Entry | str) -> bool:
+        """Gives whether it fitted. A string is a note."""
+        tiers: dict[type, tuple[list[Any], str]] = {
+            Full: (self.findings, UNCHANGED),
+            Topic: (self.more, MORE),
+            Held: (self.held, ""),
+            str: (self.notes, ""),
+        }
+        entries, heading = tiers[type(entry)]
+        size = _size(entry) + (0 if entries else len(heading) + 1)
+        if fits := size <= self._room:
+            self._room -= size
+            entries.append(entry)
+        return fits
+
+    def notice(self) -> str:
+        """For the JSON form, which has no other place for the frame's sentences."""
+        return " ".join([NOTICE, *([UNCHANGED] if self.findings else ()), *self.notes])
+
+    def lines(self) -> list[str]:
+        lines = list(map(inert, self.notes))
+        if self.findings:
+            lines += [UNCHANGED, *_full_lines(self.findings)]
+        lines += map(_held_line, self.held)
+        if self.more:
+            lines += [MORE, *map(_topic_line, self.more)]
+        return lines
+
+    def text(self, said: Container[str] = ()) -> str:
+        """Less the frame's standing lines that were `said` already."""
+        left_out = [f"{self.omitted:,} more did not fit."] if self.omitted else []
+        return text([*self.lines(), *left_out] or ["None."], said)
 
 
 def label(id_: str) -> str:
@@ -33,7 +84,7 @@ def label(id_: str) -> str:
     return f"[{id_[:8]}]"
 
 
-def full_lines(findings: Sequence[Full]) -> Iterator[str]:
+def _full_lines(findings: Sequence[Full]) -> Iterator[str]:
     """A path is written whole once, and then by its name, if no other path has that name."""
     names = {c.path: c.path.rpartition("/")[2] for entry in findings for c in entry.sources}
     every_name = list(names.values())
@@ -47,11 +98,11 @@ def full_lines(findings: Sequence[Full]) -> Iterator[str]:
                 spellings[path] = f"…/{names[path]}"
 
 
-def topic_line(entry: Topic) -> str:
+def _topic_line(entry: Topic) -> str:
     return inert(f"- {label(entry.id)} {entry.topic}{' (given earlier)' if entry.given else ''}")
 
 
-def held_line(entry: Held) -> str:
+def _held_line(entry: Held) -> str:
     why = f"in conflict with {label(entry.partner_id)}" if entry.partner_id else entry.reason
     line = f"- {label(entry.id)} is held, {why}: {_sources(entry.sources, {})}"
     return inert(f'{line} (for "{entry.cue}")' if entry.cue else line)
@@ -62,9 +113,9 @@ def text(lines: Iterable[str], said: Container[str] = ()) -> str:
     return "\n".join([_OPEN, *(line for line in (NOTICE, *lines) if line not in said), _CLOSE])
 
 
-def size(entry: Entry | str) -> int:
+def _size(entry: Entry | str) -> int:
     """The characters that `entry` adds to an answer as JSON, which is the larger form."""
-    compact = inert(_encode(entry).decode())
+    compact = inert(msgspec.json.encode(entry).decode())
     # Most encoders put a space after each colon and comma.
     return len(compact) + compact.count('":') + compact.count(",") + 2
 
@@ -80,9 +131,3 @@ def _sources(sources: Sequence[ShownSource], spellings: Mapping[str, str]) -> st
         else:
             spans.setdefault(source_label(path, cited.symbol, search=cited.search), [])
     return ", ".join(f"{at}:{','.join(span)}" if span else at for at, span in spans.items())
-
-
-EMPTY_SIZE = len(
-    f'{{"notice": "{NOTICE}", "findings": [], "held": [], "omitted": 9999999, "more": []}}'
-)
-"""What an answer takes with nothing in it."""

@@ -1,4 +1,4 @@
-"""Answers a request for context: ranks, chooses, and counts what is delivered."""
+"""Answers a request for context: reads the query, ranks and chooses."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from learnd_daemon.changes.branches import elsewhere
 from learnd_daemon.delivery import choosing
 from learnd_daemon.delivery.choosing import Tiers
-from learnd_daemon.delivery.selection import Selection
+from learnd_daemon.delivery.frame import Selection
 from learnd_daemon.evidence import disk
 from learnd_daemon.index.ranked import Ranked
 from learnd_daemon.model import limits
@@ -60,13 +60,15 @@ async def best_of(
 ) -> Selection:
     """Those whose ids are in `given` keep their place, but are only named."""
     full = max(choosing.USUAL.full, budget // _CHARS_PER_FULL_PLACE)
-    tiers = Tiers(full, topics=2 * full)
-    chosen = await checkout.gated(
-        lambda gate: choosing.choose(checkout, gate, ranked, budget, given, tiers)
-    )
-    if stale := [entry.id for entry in chosen.held if entry.reason == State.STALE.word]:
-        foreign = await _of_other_branches(checkout, stale)
-        chosen.held = [entry for entry in chosen.held if entry.id not in foreign]
+    chosen = await choosing.choose(checkout, ranked, budget, given, Tiers(full, topics=2 * full))
+    by_id = checkout.ledger.by_id
+    if stale := [by_id[entry.id] for entry in chosen.held if entry.reason == State.STALE.word]:
+        # Nobody here should confirm another branch's, so none is named unless git can tell.
+        foreign: Container[Finding] = stale
+        with contextlib.suppress(TimeoutError, Refusal):
+            async with asyncio.timeout(_SECONDS_FOR_GIT):
+                foreign = await elsewhere.among(checkout, stale, in_a_hurry=True)
+        chosen.held = [entry for entry in chosen.held if by_id[entry.id] not in foreign]
     return chosen
 
 
@@ -78,7 +80,7 @@ async def by_ids(checkout: Checkout, ids: Sequence[str], max_tokens: int) -> Sel
         raise refusals[0]
     chosen = await checkout.gated(lambda gate: choosing.exactly(checkout, gate, wanted, budget))
     for refusal in refusals:
-        chosen.add_note(refusal.message)
+        chosen.add(refusal.message)
     return chosen
 
 
@@ -92,13 +94,3 @@ def find(checkout: Checkout, ids: Sequence[str]) -> tuple[list[Finding], list[Re
         except Refusal as refusal:
             refusals.append(refusal)
     return found, refusals
-
-
-async def _of_other_branches(checkout: Checkout, ids: list[str]) -> list[str]:
-    """Those of these stale findings that nobody here should confirm: all, if git cannot say."""
-    stale = [checkout.ledger.by_id[id_] for id_ in ids]
-    with contextlib.suppress(TimeoutError, Refusal):
-        async with asyncio.timeout(_SECONDS_FOR_GIT):
-            places = await elsewhere.among(checkout, stale, in_a_hurry=True)
-            return [finding.id for finding in places]
-    return ids
