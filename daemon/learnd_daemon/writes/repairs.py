@@ -35,8 +35,8 @@ async def resolve(checkout: Checkout, id_: str, other_id: str, word: str) -> Wri
         actor, said = checkout.workspace.actor(), authoring.live(finding).claim.statement_hash
         pair = [authoring.as_the_team_has_it(ledger, authoring.live(f)) for f in (finding, other)]
         ours, theirs = pair if pair[0] is not pair[1] else (finding, other)
-        # A contradiction names the evidence that matches here, so that must be true of the disk.
-        await checkout.gated(lambda gate: (gate.state(ours), gate.state(theirs)))
+        if verdict == "contradicts":  # It names the evidence that matches the disk now.
+            await checkout.gated(lambda gate: (gate.state(ours), gate.state(theirs)))
         made = authoring.relate(actor, checkout.judge, ours.id, said, theirs, verdict)
         return await store(checkout, Decision("related", finding.id, [made]))
 
