@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-T = TypeVar("T", bound=msgspec.Struct)
+T = TypeVar("T")
 
 
 def load(file: Path, kind: type[T]) -> T:
@@ -17,7 +17,7 @@ def load(file: Path, kind: type[T]) -> T:
         return kind()
 
 
-def save(file: Path, value: msgspec.Struct) -> None:
+def save(file: Path, value: object) -> None:
     file.parent.mkdir(mode=0o700, exist_ok=True)
     draft = file.with_suffix(".new")
     draft.write_bytes(msgspec.json.encode(value))

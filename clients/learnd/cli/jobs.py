@@ -3,28 +3,25 @@
 import argparse
 import dataclasses
 import math
-import secrets
 import shlex
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from learnd import Client, to_dict
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, cyan, dim
-from learnd.cli.progress import Progress
 from learnd.cli.undo import agrees
 from learnd.jobs import agents, job, recheck, survey
 from learnd.jobs.events import Cost
-from learnd.jobs.runner import End, Options, Runner
+from learnd.jobs.runner import End, Runner
 from learnd_proto.v1 import recheck_pb2, survey_pb2
 
 _MINUTES = 60
 _JOBS = 3
-_MOST_JOBS = 16
+_WIDTHS = range(1, 17)
 _ROWS = 15
 _CHARS_PER_TOKEN = 4
 _LEFT_OUT = {
@@ -35,21 +32,6 @@ _LEFT_OUT = {
     "other": "not code",
     "excluded": "excluded in config.toml",
 }
-
-
-class _PlannedJob(NamedTuple):
-    """A plan, ready to be shown and run."""
-
-    client: Client
-    steps: Sequence[job.Step]
-    tools: Sequence[str]
-    outcomes: Sequence[str]
-    """The outcomes that its report counts."""
-    lines: list[str]
-    data: Mapping[str, object]
-    """The plan as JSON."""
-    untouched: Sequence[job.Result] = ()
-    """The results if no step were taken."""
 
 
 def survey_command(parser: Parser) -> Run:
@@ -64,10 +46,7 @@ def survey_command(parser: Parser) -> Run:
         lines = list(_survey_lines(plan, None if args.dry_run else _ROWS))
         if plan.pieces and (held := client.plan_recheck(paths=args.paths, batches=1).total):
             lines.append(f"Held findings: {held:,}. `learnd recheck` costs less, so run it first.")
-        client, name = client.at(plan.root), secrets.token_hex(8)
-        steps = [survey.SurveyStep(client, piece, name) for piece in plan.pieces]
-        planned = _PlannedJob(client, steps, survey.TOOLS, ["recorded"], lines, to_dict(plan))
-        return _carry_out(args, planned)
+        return _carry_out(args, client.at(plan.root), survey.steps(plan), lines, to_dict(plan))
 
     return run
 
@@ -79,16 +58,14 @@ def recheck_command(parser: Parser) -> Run:
         client = options.client(args)
         plan = client.plan_recheck(paths=args.paths)
         client = client.at(client.status().checkout.root)
-        steps = [recheck.RecheckStep(client, batch) for batch in plan.batches]
+        steps = [recheck.step(batch) for batch in plan.batches]
         batches = [
             {"ids": [f.id for f in b.findings], "paths": list(b.paths), "characters": b.characters}
             for b in plan.batches
         ]
         data = {"root": client.cwd, "batches": batches, "total": plan.total}
         held = [job.Result("left", f.id, f.topic) for b in plan.batches for f in b.findings]
-        lines = list(_recheck_lines(plan, steps))
-        planned = _PlannedJob(client, steps, recheck.TOOLS, recheck.OUTCOMES, lines, data, held)
-        return _carry_out(args, planned)
+        return _carry_out(args, client, steps, list(_recheck_lines(plan, steps)), data, held)
 
     return run
 
@@ -100,14 +77,7 @@ def _add_options(parser: Parser, paths: str) -> None:
     add_agent_options(parser, _MINUTES, "stop after so long")
     add("--dry-run", action="store_true", help="show the plan, and spend nothing")
     at_once = f"hold so many conversations at once (default: {_JOBS})"
-    add(
-        "--jobs",
-        type=int,
-        choices=range(1, _MOST_JOBS + 1),
-        default=_JOBS,
-        metavar="N",
-        help=at_once,
-    )
+    add("--jobs", type=int, choices=_WIDTHS, default=_JOBS, metavar="N", help=at_once)
 
 
 def add_agent_options(parser: Parser, minutes: int, limit: str) -> None:
@@ -164,9 +134,7 @@ def _survey_lines(plan: survey_pb2.SurveyPlan, rows: int | None) -> Iterator[str
         yield "Name a file to have it read, whatever its kind."
 
 
-def _recheck_lines(
-    plan: recheck_pb2.PlanRecheckReply, steps: Sequence[recheck.RecheckStep]
-) -> Iterator[str]:
+def _recheck_lines(plan: recheck_pb2.PlanRecheckReply, steps: Sequence[job.Step]) -> Iterator[str]:
     if not steps:
         yield "Nothing to recheck."
         return
@@ -177,9 +145,8 @@ def _recheck_lines(
         f"in {count(len(steps), 'conversation')}, most in doubt first."
     )
     yield dim(f"{'findings':>10} {'kB':>4}")
-    for step in steps:
-        kilobytes = math.ceil(step.batch.characters / 1_000)
-        yield f"{len(step.batch.findings):>10} {kilobytes:>4}  {step.name}"
+    for batch, step in zip(plan.batches, steps, strict=True):
+        yield f"{len(batch.findings):>10} {math.ceil(batch.characters / 1_000):>4}  {step.name}"
     if plan.total > planned:
         yield f"  and {plan.total - planned:,} more for a later run"
 
@@ -192,35 +159,43 @@ def _tokens(characters: int) -> str:
     return f"{int(float(f'{characters / _CHARS_PER_TOKEN:.2g}')):,}"
 
 
-def _carry_out(args: Args, planned: _PlannedJob) -> int:
-    if args.dry_run or not planned.steps:
+def _carry_out(
+    args: Args,
+    client: Client,
+    steps: Sequence[job.Step],
+    lines: list[str],
+    plan: Mapping[str, object],
+    held: Sequence[job.Result] = (),
+) -> int:
+    """`lines` and `plan` are the plan as text and as JSON. `held` are a recheck's findings."""
+    if args.dry_run or not steps:
         if args.json:
-            output.print_json({"plan": planned.data})
+            output.print_json({"plan": plan})
         else:
-            print(*planned.lines, sep="\n")
+            print(*lines, sep="\n")
         return 0
-    chosen = Options(agents.installed(args.agent), args.minutes, args.model, args.jobs)
-    print(*planned.lines, sep="\n", file=sys.stderr if args.json else sys.stdout, flush=True)
+    agent = agents.installed(args.agent)
+    print(*lines, sep="\n", file=sys.stderr if args.json else sys.stdout, flush=True)
     terms = (
-        f"{chosen.agent.title} will read this for at most {chosen.minutes:g} min, "
-        f"{count(min(chosen.jobs, len(planned.steps)), 'conversation')} at a time, "
-        f"and bill {chosen.agent.credential()}. It can change no file."
+        f"{agent.title} will read this for at most {args.minutes:g} min, "
+        f"{count(min(args.jobs, len(steps)), 'conversation')} at a time, "
+        f"and bill {agent.credential()}. It can change no file."
     )
     print(terms, file=sys.stderr)
     if not (args.yes or agrees("Start?")):
         print("Nothing was started.", file=sys.stderr)
         return 1
-    runner, began = Runner(planned.client, chosen, planned.tools), datetime.now(UTC)
-    report = job.Job(runner, planned.steps, Progress(len(planned.steps))).run()
-    results = {result.id: result for result in (*planned.untouched, *report.results)}
-    report = report._replace(results=list(results.values()))
+    began = datetime.now(UTC)
+    report = job.Job(Runner(client, agent, args.model, args.minutes), steps, args.jobs).run()
+    report = report._replace(results={result.id: result for result in held} | {**report.results})
+    outcomes = recheck.OUTCOMES if held else ["recorded"]
     if args.json:
-        about = {"plan": planned.data, "agent": chosen.agent.name}
-        output.print_json(about | report_data(report, planned.outcomes, began))
+        about = {"plan": plan, "agent": agent.name}
+        output.print_json(about | report_data(report, outcomes, began))
     else:
-        print(*report_lines(report, planned.outcomes, began), sep="\n")
-        print(f"Finished {report.steps_done:,} of {count(len(planned.steps), 'conversation')}.")
-        print(cost_line(chosen.agent.title, report), flush=True)
+        print(*report_lines(report, outcomes, began), sep="\n")
+        print(f"Finished {report.steps_done:,} of {count(len(steps), 'conversation')}.")
+        print(cost_line(agent.title, report), flush=True)
     return conclude(report)
 
 
@@ -229,12 +204,7 @@ def report_data(report: job.Report, outcomes: Sequence[str], began: datetime) ->
         "end": report.ending.end,
         "message": report.ending.message,
         "conversations": report.steps_done,
-        **{
-            outcome: [
-                {"id": r.id, "topic": r.topic} for r in report.results if r.outcome == outcome
-            ]
-            for outcome in outcomes
-        },
+        **{o: [{"id": r.id, "topic": r.topic} for r in report.having(o)] for o in outcomes},
         "cost": dataclasses.asdict(report.cost),
         "undo": _undo_command(began),
     }
@@ -243,7 +213,7 @@ def report_data(report: job.Report, outcomes: Sequence[str], began: datetime) ->
 def report_lines(report: job.Report, outcomes: Sequence[str], began: datetime) -> Iterator[str]:
     yield ""
     for outcome in outcomes:
-        results = [result for result in report.results if result.outcome == outcome]
+        results = report.having(outcome)
         label = "Left held" if outcome == "left" else outcome.capitalize()
         yield f"{label} {count(len(results), 'finding')}{':' if results else '.'}"
         yield from (f"  {cyan(output.short(r.id))}  {r.topic}" for r in results[:_ROWS])
@@ -260,7 +230,7 @@ def _undo_command(began: datetime) -> str:
 
 
 def _wrote(report: job.Report) -> bool:
-    return any(result.outcome != "left" for result in report.results)
+    return len(report.having("left")) < len(report.results)
 
 
 def cost_line(title: str, report: job.Report) -> str:

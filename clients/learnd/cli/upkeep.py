@@ -11,10 +11,10 @@ from learnd import Client, to_dict
 from learnd.cli import jobs, options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, dim
-from learnd.cli.progress import Progress, counted
 from learnd.cli.undo import agrees
-from learnd.jobs import agents, recheck, upkeep
+from learnd.jobs import agents, recheck
 from learnd.jobs.events import Cost
+from learnd.jobs.progress import counted
 from learnd.jobs.runner import End
 from learnd.setup.clients import every_client
 from learnd.setup.diagnosis import is_wired
@@ -86,7 +86,7 @@ def _run(client: Client, args: Args) -> int:
     if not begun.seconds:
         output.emit(args, begun, lambda _: [begun.why_not])
         return 0
-    report = upkeep.run(client, begun, Progress())
+    report = recheck.upkeep(client, begun)
     if args.json:
         output.print_json(jobs.report_data(report, recheck.OUTCOMES, began))
     elif report.results:

@@ -17,6 +17,8 @@ from learnd import Refusal
 from learnd.jobs import credentials, events
 from learnd.jobs.credentials import SECRET_FILES
 
+RECORD, REVIEW = TOOLS = ("pathrule_record_learning", "pathrule_review_learning")
+"""All that a job may call. A survey needs the second to settle a conflict."""
 _CODEX_FEATURES = (
     *("hooks", "apps", "plugins", "multi_agent", "goals", "memories", "image_generation"),
     *("browser_use", "computer_use", "tool_suggest", "unbounded_connection_retries"),
@@ -31,9 +33,8 @@ class Terms(NamedTuple):
     scratch: Path
     """An empty, private folder."""
     server: Sequence[str]
-    """The command that serves `tools` over MCP."""
+    """The command that serves `TOOLS` over MCP."""
     server_env: Mapping[str, str]
-    tools: Sequence[str]
 
 
 class Command(NamedTuple):
@@ -81,7 +82,7 @@ def _claude(terms: Terms) -> Command:
         *("--setting-sources", "user", "--settings", json.dumps(settings)),
         *("--tools", "Read,Grep,Glob", "--disable-slash-commands", "--strict-mcp-config"),
         *("--mcp-config", json.dumps({"mcpServers": {"learnd": _server_entry(terms)}})),
-        *("--allowedTools", ",".join(f"mcp__learnd__{tool}" for tool in terms.tools)),
+        *("--allowedTools", ",".join(f"mcp__learnd__{tool}" for tool in TOOLS)),
         *("--permission-mode", "dontAsk"),
     ]
     return Command(arguments, terms.root)
@@ -96,7 +97,7 @@ def _codex(terms: Terms) -> Command:
         "enabled": True,
         "required": True,
         "startup_timeout_sec": 60,
-        "enabled_tools": terms.tools,
+        "enabled_tools": TOOLS,
         "disabled_tools": [],
         "omit_tools_from": ["deferred"],
         "default_tools_approval_mode": "approve",
@@ -152,7 +153,7 @@ def _gemini(terms: Terms) -> Command:
         {"toolName": "*", "decision": "deny", "priority": 997},
         {"toolName": reading, "decision": "allow", "priority": 998},
         *(refusal | {"argsPattern": f'["/]{secret}"'} for secret in secrets),
-        {"mcpName": "learnd", "toolName": terms.tools, "decision": "allow", "priority": 999},
+        {"mcpName": "learnd", "toolName": TOOLS, "decision": "allow", "priority": 999},
     ]
     folder = terms.scratch / ".gemini"
     folder.mkdir()
@@ -168,7 +169,7 @@ def _gemini(terms: Terms) -> Command:
 
 def _opencode(terms: Terms) -> Command:
     """It writes into the .git of the folder that it starts in, so that is the scratch one."""
-    allowed = ["grep", "glob", *(f"learnd_{tool}" for tool in terms.tools)]
+    allowed = ["grep", "glob", *(f"learnd_{tool}" for tool in TOOLS)]
     denied = [f"{folder}{name}" for name in SECRET_FILES for folder in ("", "*/")]
     permission = {
         "*": "deny",

@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from learnd.jobs.events import Cost
+from learnd.jobs.progress import Progress
 from learnd.jobs.runner import Conversation, End, Ending, Runner, interruptible, quoted
 
 # Plain code yields no findings, but so many conversations in a row mean that something is wrong.
@@ -34,37 +35,28 @@ class Taken(NamedTuple):
     """Whether the agent did what it was there for."""
 
 
-class Step(Protocol):
+class Step(NamedTuple):
     """The work for one conversation. After a rate limit it is taken again."""
 
-    @property
-    def name(self) -> str: ...
-
-    def take(self, runner: Runner) -> Taken: ...
-
-
-class Observer(Protocol):
-    """Is told how a job is going."""
-
-    def working(self, steps: Sequence[Step], calls: int) -> None:
-        """Many times a second. There are no `steps` during a pause."""
-
-    def ended(self, step: Step, results: Sequence[Result]) -> None: ...
-
-    def pausing(self, seconds: float) -> None: ...
+    name: str
+    take: Callable[[Runner], Taken]
 
 
 class Report(NamedTuple):
     """How a job went."""
 
     ending: Ending
-    steps_done: int
-    results: list[Result]
-    cost: Cost
+    steps_done: int = 0
+    results: Mapping[str, Result] = {}
+    """By id."""
+    cost: Cost = Cost()
 
-    @property
-    def outcomes(self) -> Counter[str]:
-        return Counter(result.outcome for result in self.results)
+    def having(self, outcome: str) -> list[Result]:
+        return [result for result in self.results.values() if result.outcome == outcome]
+
+
+def outcomes(results: Iterable[Result]) -> Counter[str]:
+    return Counter(result.outcome for result in results)
 
 
 class Job:
@@ -73,14 +65,14 @@ class Job:
     The first starts alone, so that a client which cannot do the work is paid for only once.
     """
 
-    def __init__(self, runner: Runner, steps: Iterable[Step], observer: Observer) -> None:
-        """Each of `steps` is asked for only when there is room to start it."""
+    def __init__(self, runner: Runner, steps: Iterable[Step], width: int = 1) -> None:
+        """Each of `steps` is asked for only when there is room to start it, `width` at once."""
         self._runner = runner
         self._steps = iter(steps)
-        self._observer = observer
+        self._progress = Progress(len(steps) if isinstance(steps, Sized) else 0)
         self._again: deque[Step] = deque()
         self._under_way: dict[Future[Taken], Step] = {}
-        self._width = runner.options.jobs
+        self._width = width
         self._pauses = iter(_PAUSES)
         self._paused_until = 0.0
         self._ending: Ending | None = None
@@ -92,15 +84,14 @@ class Job:
         with ThreadPoolExecutor(self._width) as pool, interruptible(self._runner):
             while self._go_on(pool):
                 calls = sum(len(activity.calls) for activity in self._runner.activities)
-                self._observer.working(list(self._under_way.values()), calls)
+                self._progress.working((step.name for step in self._under_way.values()), calls)
                 time.sleep(_TICK_SECONDS)
                 for future in list(filter(Future.done, self._under_way)):
                     self._note(self._under_way.pop(future), future.result())
         if self._fruitless and len(self._fruitless) == self._done:
             self._ending = self._ending or self._nothing_done()
         cost = sum((activity.cost for activity in self._runner.activities), Cost())
-        ending = self._ending or Ending(End.DONE)
-        return Report(ending, self._done, list(self._results.values()), cost)
+        return Report(self._ending or Ending(End.DONE), self._done, self._results, cost)
 
     def _go_on(self, pool: ThreadPoolExecutor) -> bool:
         """Start what there is room for. False once nothing is under way or left to start."""
@@ -122,7 +113,7 @@ class Job:
         if ending.end is End.RATE_LIMIT and self._back_off():
             self._again.append(step)
             return
-        self._observer.ended(step, taken.results)
+        self._progress.ended(step.name, outcomes(taken.results))
         if ending.end is not End.DONE:
             self._ending = self._ending or ending
             return
@@ -141,7 +132,7 @@ class Job:
         if self._ending or pause is None or now + pause >= self._runner.deadline:
             return False
         self._paused_until = now + pause
-        self._observer.pausing(pause)
+        self._progress.pausing(pause)
         return True
 
     def _nothing_done(self) -> Ending:

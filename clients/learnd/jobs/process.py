@@ -2,14 +2,15 @@
 
 import contextlib
 import os
-import selectors
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-_TICK_SECONDS = 0.2
+_TICK_SECONDS = 0.05
+_READ_BYTES = 1 << 20
 # A client that is asked to stop gets this long to end the servers and shells that it started.
 _GRACE_SECONDS = 3
 
@@ -66,24 +67,14 @@ def lines(process: subprocess.Popen[bytes]) -> Iterator[list[str]]:
 
     A child that it leaves behind may keep the pipes open, so their end is not waited for.
     """
-    with selectors.DefaultSelector() as selector:
-        for pipe in filter(None, (process.stdout, process.stderr)):
-            selector.register(pipe, selectors.EVENT_READ, bytearray())
-        while True:
-            ended = process.poll() is not None
-            ready = selector.select(0 if ended else _TICK_SECONDS)
-            if ended and not ready:
-                return
-            yield [line for key, _ in ready for line in _read(selector, key)]
-
-
-def _read(selector: selectors.BaseSelector, key: selectors.SelectorKey) -> list[str]:
-    pending: bytearray = key.data
-    chunk = os.read(key.fd, 1 << 16)
-    if not chunk:
-        selector.unregister(key.fileobj)
-    pending += chunk or b"\n"
-    end = pending.rfind(b"\n", -len(chunk)) + 1
-    whole = pending[:end].decode(errors="replace")
-    del pending[:end]
-    return [line for line in whole.split("\n") if line.strip()]
+    unfinished = {pipe: b"" for pipe in (process.stdout, process.stderr) if pipe}
+    for pipe in unfinished:
+        os.set_blocking(pipe.fileno(), False)
+    has_ended = False
+    while not has_ended:
+        time.sleep(_TICK_SECONDS)
+        has_ended = process.poll() is not None
+        for pipe, start in unfinished.items():
+            printed = start + (pipe.read(_READ_BYTES) or b"") + (b"\n" if has_ended else b"")
+            *whole, unfinished[pipe] = printed.split(b"\n")
+            yield [line.decode(errors="replace") for line in whole if line.strip()]

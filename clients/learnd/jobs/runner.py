@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from learnd import Client, Refusal
 from learnd.jobs import journal, process
-from learnd.jobs.agents import Agent, Terms
+from learnd.jobs.agents import TOOLS, Agent, Terms
 from learnd.jobs.events import Activity
 from learnd.setup.launcher import Launcher
 
@@ -75,93 +75,79 @@ class Conversation(NamedTuple):
     recorded_ids: Sequence[str] = ()
 
 
-class Options(NamedTuple):
-    """What the user chose for a job."""
-
-    agent: Agent
-    minutes: float
-    model: str | None = None
-    jobs: int = 1
-    """How many conversations may be held at once."""
-
-
 class Runner:
     """Starts the conversations of one job, in the checkout whose root is `client.cwd`.
 
     Several threads may each hold one.
     """
 
-    def __init__(self, client: Client, options: Options, tools: Sequence[str]) -> None:
-        self.options = options
-        self.agent = options.agent
+    def __init__(self, client: Client, agent: Agent, model: str | None, minutes: float) -> None:
+        self.client = client
+        self.agent = agent
         self.interrupted = False
         self.is_proven = False
         """Whether a model has answered, and had learnd's tools."""
-        self.deadline = time.monotonic() + options.minutes * 60
+        self.deadline = time.monotonic() + minutes * 60
         self.activities: list[Activity] = []
         """Of every conversation so far."""
-        self._client = client
-        self._tools = tools
+        self._model = model
+        self._minutes = minutes
 
     def must_stop(self) -> Ending | None:
         """Why no conversation may start or go on, if that is so."""
         if self.interrupted:
             return Ending(End.INTERRUPTED, "Interrupted. Nothing is lost: run it again to go on.")
         if time.monotonic() >= self.deadline:
-            return Ending(
-                End.OUT_OF_TIME,
-                f"Stopped at the time limit, {self.options.minutes:.3g} min. "
-                "Run it again to go on.",
-            )
+            message = f"Stopped at the time limit, {self._minutes:.3g} min. Run it again to go on."
+            return Ending(End.OUT_OF_TIME, message)
         return None
 
     def converse(self, prompt: str) -> Conversation:
         self.activities.append(activity := Activity())
+        # Not in /tmp: clients take settings from the folders above the one they start in.
+        home = self.client.home
         try:
-            # Not in /tmp: clients take settings from the folders above the one they start in.
-            place = self._client.home
-            with TemporaryDirectory(
-                prefix="job-", dir=place, ignore_cleanup_errors=True
-            ) as scratch:
+            with TemporaryDirectory(prefix="job-", dir=home, ignore_cleanup_errors=True) as scratch:
                 log = Path(scratch, ".journal")
-                ending = self.must_stop() or self._follow(prompt, activity, log)
+                ending = self.must_stop() or self._hold(prompt, activity, log)
                 return Conversation(ending, activity, journal.recorded_ids(log))
         except (OSError, Refusal) as error:
             message = f"{self.agent.title} cannot be started: {error}"
             return Conversation(Ending(End.FAILED, message), activity)
 
-    def _started(self, prompt: str, log: Path) -> contextlib.AbstractContextManager[Popen[bytes]]:
-        root, model = self._client.cwd, self.options.model
-        served = ["--tools", ",".join(self._tools), "--max-calls", str(CALLS)]
-        launcher = Launcher(Launcher.current().program, self._client.home)
+    def _hold(self, prompt: str, activity: Activity, log: Path) -> Ending:
+        root, launcher = self.client.cwd, Launcher(Launcher.current().program, self.client.home)
+        served = ["--tools", ",".join(TOOLS), "--max-calls", str(CALLS)]
         server = [launcher.program, "-C", root, "mcp", *served]
         server_env = launcher.env | {journal.VARIABLE: str(log)}
-        command = self.agent.command(Terms(root, log.parent, server, server_env, self._tools))
+        command = self.agent.command(Terms(root, log.parent, server, server_env))
         arguments = [self.agent.program or self.agent.name, *command.arguments]
-        if model:
-            arguments.append(f"--model={model}")
+        if self._model:
+            arguments.append(f"--model={self._model}")
         # Clients run `git status`, which would otherwise rewrite the index.
         env = {**os.environ, **command.env, "GIT_OPTIONAL_LOCKS": "0", "PWD": str(command.folder)}
-        return process.started(arguments, command.folder, env, command.preface + prompt)
+        with process.started(arguments, command.folder, env, command.preface + prompt) as client:
+            return self._follow(client, activity, log)
 
-    def _follow(self, prompt: str, activity: Activity, log: Path) -> Ending:
+    def _follow(self, client: Popen[bytes], activity: Activity, log: Path) -> Ending:
         last_lines: deque[str] = deque(maxlen=3)
         began = idle_at = time.monotonic()
-        with self._started(prompt, log) as client:
-            for lines in process.lines(client):
-                for line in lines:
-                    self.agent.read_line(activity, line)
-                last_lines += (line for line in lines if not line.startswith(("{", " ", "}")))
-                if not activity.calls:
-                    idle_at = time.monotonic()
-                elif log.exists():
-                    self.is_proven = True
-                elif time.monotonic() - idle_at > _TOOLS_PATIENCE_SECONDS:
-                    return self._no_tools()
-                if activity.lacks_tools:
-                    return self._no_tools()
-                if ending := self.must_stop() or self._past_a_limit(activity, began):
-                    return self._still_failing(ending, activity)
+        for lines in process.lines(client):
+            for line in lines:
+                self.agent.read_line(activity, line)
+            last_lines += (line for line in lines if not line.startswith(("{", " ", "}")))
+            if not activity.calls:
+                idle_at = time.monotonic()
+            elif log.exists():
+                self.is_proven = True
+            elif time.monotonic() - idle_at > _TOOLS_PATIENCE_SECONDS:
+                return self._no_tools()
+            if activity.lacks_tools:
+                return self._no_tools()
+            if ending := self.must_stop() or self._past_a_limit(activity, began):
+                # Time that ran out while the client was retrying is not the cause to report.
+                is_retrying = activity.error and ending.end is not End.INTERRUPTED
+                return self._failure(activity.error) if is_retrying else ending
         if client.returncode or activity.error:
             said = activity.error or " ".join(last_lines) or f"exit code {client.returncode}"
             return self._failure(said, client.returncode)
@@ -188,11 +174,6 @@ class Runner:
             f"{self.agent.title} was stopped after {limit} in one conversation. "
             "Run it again to go on, perhaps with another --model.",
         )
-
-    def _still_failing(self, ending: Ending, activity: Activity) -> Ending:
-        """Time that ran out while the client was retrying is not the cause to report."""
-        waiting = activity.error and ending.end in (End.OUT_OF_TIME, End.RUNAWAY)
-        return self._failure(activity.error) if waiting else ending
 
     def _failure(self, said: str, exit_code: int = 0) -> Ending:
         title, quote = self.agent.title, quoted(said)

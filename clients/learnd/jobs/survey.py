@@ -2,20 +2,18 @@
 
 import contextlib
 import math
+import secrets
 import time
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from learnd import Client
+from learnd.jobs.agents import RECORD
 from learnd.jobs.events import Activity
-from learnd.jobs.job import Result, Taken
-from learnd.jobs.runner import Conversation, End, Runner
+from learnd.jobs.job import Result, Step, Taken
+from learnd.jobs.runner import End, Runner
 from learnd.mcp import prompts
 from learnd_proto.v1 import survey_pb2
 
-_RECORD = "pathrule_record_learning"
-# The second is for settling a conflict with a finding that is there already.
-TOOLS = (_RECORD, "pathrule_review_learning")
 # Clients cut very long lines short.
 _SHARE_SHOWN = 0.9
 # What clients and tools put before a line of a file.
@@ -24,43 +22,34 @@ _NUMBERING = "0123456789:→| \t"
 _READ_CHARACTERS = 40_000
 
 
-class SurveyStep(NamedTuple):
-    """One piece to be read, in the checkout whose root is `client.cwd`."""
-
-    client: Client
-    piece: survey_pb2.Piece
-    survey: str
-    """The same for every step of one survey."""
-
-    @property
-    def name(self) -> str:
-        return self.piece.name
-
-    def take(self, runner: Runner) -> Taken:
-        client, piece = self.client, self.piece
-        known = client.known_topics(piece.parts).topics
-        began = time.time()
-        conversation = runner.converse(prompts.survey_task(client.cwd, piece, known))
-        ids = list(dict.fromkeys(conversation.recorded_ids))
-        new = [f for id_ in ids if (f := client.inspect(id_).findings[0]).state != "replaced"]
-        if conversation.ending.end is End.DONE and (new or _tried_no_record(conversation)):
-            # No finding could be recorded on a file that was saved meanwhile.
-            read = [part for part in piece.parts if _saved_at(client.cwd, part.path) < began]
-            if shown := _lines_shown(client.cwd, conversation.activity):
-                read = [part for part in read if self._is_among(part, shown)]
-            # From a client that reports no reads, a finding on a part is the only sign of one.
-            client.mark_surveyed(read, once_recorded=not shown, survey=self.survey, finding_ids=ids)
-        results = [Result("recorded", finding.id, finding.topic) for finding in new]
-        return Taken(conversation, results, fruitful=bool(new))
-
-    def _is_among(self, part: survey_pb2.Part, shown: set[str]) -> bool:
-        lines = set(_bare_lines(_text(self.client.cwd, part.path, *part.lines)))
-        return len(lines & shown) >= _SHARE_SHOWN * len(lines)
+def steps(plan: survey_pb2.SurveyPlan) -> list[Step]:
+    survey = secrets.token_hex(8)
+    return [Step(piece.name, partial(_take, piece, survey)) for piece in plan.pieces]
 
 
-def _tried_no_record(conversation: Conversation) -> bool:
-    """A piece whose every record was refused deserves a second try."""
-    return not any(tool.endswith(_RECORD) for tool in conversation.activity.calls)
+def _take(piece: survey_pb2.Piece, survey: str, runner: Runner) -> Taken:
+    client, root = runner.client, runner.client.cwd
+    known = client.known_topics(piece.parts).topics
+    began = time.time()
+    conversation = runner.converse(prompts.survey_task(root, piece, known))
+    ids = list(dict.fromkeys(conversation.recorded_ids))
+    new = [f for id_ in ids if (f := client.inspect(id_).findings[0]).state != "replaced"]
+    # A piece whose every record was refused deserves a second try.
+    was_refused = not new and any(tool.endswith(RECORD) for tool in conversation.activity.calls)
+    if conversation.ending.end is End.DONE and not was_refused:
+        # No finding could be recorded on a file that was saved meanwhile.
+        read = [part for part in piece.parts if _saved_at(root, part.path) < began]
+        if shown := _lines_shown(root, conversation.activity):
+            read = [part for part in read if _is_among(root, part, shown)]
+        # From a client that reports no reads, a finding on a part is the only sign of one.
+        client.mark_surveyed(read, once_recorded=not shown, survey=survey, finding_ids=ids)
+    results = [Result("recorded", finding.id, finding.topic) for finding in new]
+    return Taken(conversation, results, fruitful=bool(new))
+
+
+def _is_among(root: str, part: survey_pb2.Part, shown: set[str]) -> bool:
+    lines = set(_bare_lines(_text(root, part.path, *part.lines)))
+    return len(lines & shown) >= _SHARE_SHOWN * len(lines)
 
 
 def _saved_at(root: str, path: str) -> float:

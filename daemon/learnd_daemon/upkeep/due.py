@@ -59,10 +59,8 @@ async def due(checkout: Checkout, left: Container[str]) -> Due:
             found.waiting["left"] += 1
         else:
             found.findings.append(finding)
-    use_of, ordered = (
-        checkout.workspace.usage.of,
-        selection.in_reading_order(checkout, found.findings),
-    )
+    use_of = checkout.workspace.usage.of
+    ordered = selection.in_reading_order(checkout, found.findings)
     ordered.sort(key=lambda finding: (-use_of(finding).missed, -use_of(finding).given))
     return found._replace(findings=ordered)
 

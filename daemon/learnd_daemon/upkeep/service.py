@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from learnd_daemon import json_files
 from learnd_daemon.evidence import head
 from learnd_daemon.index.states import UNJUDGED
@@ -55,12 +53,6 @@ class Summary(NamedTuple):
     command: str
 
 
-class _Left(msgspec.Struct):
-    """What agents looked at and left held. It names no workspace, so that CI can cache it."""
-
-    versions: list[str] = []
-
-
 class _Recent:
     """What hooks have lately set going in one checkout."""
 
@@ -76,7 +68,8 @@ class Upkeep:
     def __init__(self, home: str) -> None:
         self._folder = Path(home, "upkeep")
         self._logbooks: dict[str, Logbook] = {}
-        self._left = dict.fromkeys(json_files.load(self._folder / "left.json", _Left).versions)
+        self._left = dict.fromkeys(json_files.load(self._folder / "left.json", list[str]))
+        """What agents looked at and left held. It names no workspace, so that CI can cache it."""
 
     def logbook(self, checkout: Checkout) -> Logbook:
         id_ = checkout.workspace.id
@@ -154,7 +147,7 @@ class Upkeep:
         found = await due.due(checkout, self._left)
         if left := [finding for finding in found.findings if finding.id in left_ids]:
             self._left |= dict.fromkeys(due.version_of(checkout, finding) for finding in left)
-            json_files.save(self._folder / "left.json", _Left(list(self._left)[-_LEFT_KEPT:]))
+            json_files.save(self._folder / "left.json", list(self._left)[-_LEFT_KEPT:])
             return await self.due(checkout)
         return found
 
@@ -183,10 +176,8 @@ class Upkeep:
             if _is_looked_after(book) or not _is_many(held, held + count(State.CURRENT)):
                 return ""
         if recent.counting is None or time.time() - recent.counted_at > _REPEAT_SECONDS:
-            recent.counted_at, recent.counting = (
-                time.time(),
-                asyncio.create_task(self._count(checkout)),
-            )
+            recent.counted_at = time.time()
+            recent.counting = asyncio.create_task(self._count(checkout))
             await asyncio.wait([recent.counting], timeout=_COUNT_PATIENCE)
         summary = recent.counting.result() if recent.counting.done() else None
         if summary and summary.message:
