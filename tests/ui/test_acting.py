@@ -203,7 +203,7 @@ def test_a_contradiction_is_not_asked_about_again_and_ends_with_the_wrong_side(v
     tax, rival = shop.tax(client), shop.rival_tax(client)
     page = visit(f"/findings/{tax}", state="held")
     button(page, "Contradict").click()
-    expect(page.locator(".callout")).to_contain_text("They contradict each other")
+    expect(page.locator(".sheet .callout")).to_contain_text("They contradict each other")
     expect(page.locator("footer p")).to_contain_text("Correct or retire the wrong one")
     button(page, "Retract").last.click()
     button(page, "Retract for good").click()

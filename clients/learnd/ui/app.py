@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import AsyncIterator
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -11,10 +13,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from learnd import AsyncClient, Refusal
-from learnd.ui import files
-from learnd.ui.answers import CALLS, Checkouts
+from learnd.ui.answers import CALLS
 
+_STATIC = Path(__file__).with_name("static")
 _SCREENS = ("/", "/findings", "/findings/{id}", "/task", "/log")
+# In the order in which they cascade. They are sent as one, to draw the first screen sooner.
+_STYLES = ("base", "parts", "screens", "findings", "code")
 _LARGEST_REQUEST = 1 << 20
 
 
@@ -27,29 +31,40 @@ def application(root: str, home: str) -> Starlette:
         async with AsyncClient(root, home=home, passive=True) as app.state.client:
             yield
 
-    static = files.load()
-    pages = dict.fromkeys(_SCREENS, static["index.html"])
-    served = pages | {f"/static/{path}": file for path, file in static.items()}
-    routes = [
-        *(Route(path, partial(_file, file)) for path, file in served.items()),
-        Route("/api/{name}", _call, methods=["POST"]),
+    calls = [Route(f"/api/{name}", partial(_call, name), methods=["POST"]) for name in CALLS]
+    return Starlette(routes=[*calls, *_files()], lifespan=lifespan)
+
+
+def _files() -> list[Route]:
+    """They are read once: an upgrade cannot then mix two versions in one page."""
+    scripts = _read("js/*.js")
+    styles = b"\n".join((_STATIC / f"css/{name}.css").read_bytes() for name in _STYLES)
+    # The browser would otherwise find the modules one level of imports at a time.
+    links = "".join(f'<link rel="modulepreload" href="{path}">' for path in scripts)
+    page = (_STATIC / "index.html").read_bytes().replace(b"<!-- modules -->", links.encode())
+    return [
+        *(_file(path, page, "text/html") for path in _SCREENS),
+        *(_file(path, script, "text/javascript") for path, script in scripts.items()),
+        _file("/static/all.css", styles, "text/css"),
+        *(_file(path, picture, "image/svg+xml") for path, picture in _read("*.svg").items()),
     ]
-    return Starlette(routes=routes, lifespan=lifespan)
 
 
-async def _file(file: files.File, request: Request) -> Response:
-    return Response(file.content, media_type=file.media_type)
+def _read(pattern: str) -> dict[str, bytes]:
+    return {f"/static/{p.relative_to(_STATIC)}": p.read_bytes() for p in _STATIC.glob(pattern)}
 
 
-async def _call(request: Request) -> Response:
+def _file(path: str, content: bytes, media_type: str) -> Route:
+    return Route(path, Response(content, media_type=media_type), methods=["GET"])
+
+
+async def _call(name: str, request: Request) -> Response:
     try:
-        kind = CALLS.get(request.path_params["name"])
-        if kind is None:
-            return _json(404, {"code": "not_found", "message": "There is no such call."})
-        call = msgspec.json.decode(await _body(request), type=kind)
-        client = request.app.state.client if kind is Checkouts else await _client(request)
-        return _json(200, await call.answer(client))
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        arguments = msgspec.json.decode(await _body(request), type=dict[str, Any])
+        client = request.app.state.client if name == "checkouts" else await _client(request)
+        return _json(200, await CALLS[name](client, **arguments))
+    # A TypeError is for a field that the call does not take, or a value of the wrong kind.
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError) as error:
         return _json(400, {"code": "invalid_argument", "message": f"{error}."})
     except Refusal as refusal:
         return _json(400, {"code": refusal.code, "message": refusal.message})

@@ -5,7 +5,7 @@ import { findingAddress, go } from "./address.js";
 import { h } from "./dom.js";
 import { keepDraft } from "./editor.js";
 import { prose } from "./format.js";
-import { ask, badge, button, toast } from "./parts.js";
+import { ask, badge, button, field, toast } from "./parts.js";
 import { call } from "./server.js";
 
 const OUTCOMES = {
@@ -46,23 +46,20 @@ export async function retire({ finding }) {
     "Retire this finding?",
     quotation(finding),
     h("p", "It is taken out of use, and nothing is erased. Anyone can bring it back."),
-    h("label.field", h("span", "Reason"), reason),
-    answers("Retire", "primary"),
+    field("Reason", reason),
+    answers("Retire"),
   );
   if (!isMeant) return;
-  return announce(
-    "Retired",
-    finding,
-    await call("retire", { id: finding.id, reason: reason.value }),
-  );
+  const reply = await call("retire", { id: finding.id, reason: reason.value });
+  return announce("Retired", finding, reply);
 }
 
 export async function retract({ finding }) {
   const { erased, restored, kept } = await call("plan_retraction", { id: finding.id });
   const row = ({ topic, author, state }) =>
-    h("li", badge(state), h("span", topic, " ", h("small", `by ${author}`)));
+    h("li.row", badge(state), h("span", topic, " ", h("small", `by ${author}`)));
   const list = (title, findings) =>
-    findings.length > 0 && h("section", h("h3", title), h("ul.effects", findings.map(row)));
+    findings.length > 0 && h("section", h("h3", title), h("ul.stack.tight", findings.map(row)));
   const isMeant = await ask(
     "Retract this finding?",
     quotation(finding),
@@ -73,7 +70,7 @@ export async function retract({ finding }) {
     list("Erased with it", erased.slice(1)),
     list("Brought back", restored),
     list("Others’ findings that say the same stay", kept),
-    answers("Retract for good", "danger"),
+    answers("Retract for good", "problem"),
   );
   if (!isMeant) return;
   const reply = await call("retract", { id: finding.id });
@@ -89,15 +86,14 @@ export async function undo({ id, topic }, event_ids) {
   return { id };
 }
 
-function answers(yes, kind) {
-  const no = button("Keep it", ({ target }) => target.closest("dialog").close(), {
-    autofocus: true,
-  });
-  return h(".buttons", no, h(`button.button.${kind}`, { value: "yes" }, yes));
+function answers(yes, tone = "") {
+  const close = ({ target }) => target.closest("dialog").close();
+  const no = button("Keep it", close, { autofocus: true });
+  return h("footer.row", no, h(`button.button.primary.${tone}`, { value: "yes" }, yes));
 }
 
 function quotation({ topic, statement }) {
-  return h("blockquote", h("b", topic), h("p", prose(statement)));
+  return h("blockquote.item", h("b", topic), h("p", prose(statement)));
 }
 
 function announce(what, finding, reply, rest = ".") {

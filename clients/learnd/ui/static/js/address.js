@@ -16,6 +16,15 @@ export function address(path, query = {}) {
   return search ? `${path}?${search.replaceAll("%2F", "/")}` : path;
 }
 
+// The address as it is, but for `query`, and perhaps on another path.
+export function withQuery(query, path = location.pathname) {
+  return address(path, { ...here().query, ...query });
+}
+
+export function isOpen(id) {
+  return Boolean(here().id) && id.startsWith(here().id);
+}
+
 // From the list of findings, its search and filters are kept.
 export function findingAddress(id) {
   const { screen, query } = here();
@@ -24,17 +33,20 @@ export function findingAddress(id) {
 
 // `replace` is for steps that the Back button should not stop at, such as each typed letter.
 export function go(to, { replace = false } = {}) {
-  if (!replace)
-    history.replaceState(
-      scrollers().map((each) => each.scrollTop),
-      "",
-    );
+  const scrolled = scrollers().map((each) => each.scrollTop);
+  if (!replace) history.replaceState(scrolled, "");
   history[replace ? "replaceState" : "pushState"](null, "", to);
   listener();
 }
 
-// The parts of a screen that scroll. The last is the one that the keyboard scrolls.
-export function scrollers() {
+// Gives the keyboard to the last part in view that scrolls, so that Space and the arrows move it.
+export function focusScroller() {
+  document.activeElement.blur();
+  const inView = scrollers().filter((each) => each.checkVisibility());
+  inView.at(-1)?.focus();
+}
+
+function scrollers() {
   return [...document.querySelectorAll(".scroller")];
 }
 

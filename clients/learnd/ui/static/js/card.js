@@ -8,44 +8,41 @@ import { badge, callout, copyButton } from "./parts.js";
 // `extras` go under its words, which a form may take the place of.
 export function card(finding, ...extras) {
   const { id, topic, statement, cues } = finding;
-  const cue = (intent) =>
-    h("a", { href: address("/task", { intent, why: id }), title: "Try this as a task" }, intent);
-  const label = h("span", { title: "Tasks and symptoms that call for it" }, "Cues");
+  const cue = (intent) => {
+    const href = address("/task", { intent, why: id });
+    return h("a.link.pill", { href, title: "Try this as a task" }, intent);
+  };
+  const label = h("small", { title: "Tasks and symptoms that call for it" }, "Cues");
   const words = h(
-    ".words",
+    ".words.stack",
     h("h1", topic || "Retracted finding"),
     statement && h("p.statement", prose(statement)),
-    cues.length > 0 && h(".cues", label, cues.map(cue)),
+    cues.length > 0 && h(".cues.row.wrap", label, cues.map(cue)),
     extras,
   );
-  return h("article.finding", byline(finding), words, whyNotGiven(finding));
+  return h("article.finding.stack", byline(finding), words, whyNotGiven(finding));
 }
 
 function byline({ id, state, category, author, scope, elsewhere, given, missed }) {
   const all = [`by ${author}`, category, scope !== "/" && `scope ${scope}`];
   const facts = state === "retracted" ? "" : all.filter(Boolean).join(" · ");
-  const uses = [
-    given && `given ${count(given, "time")}`,
-    missed && `missed ${count(missed, "time")}`,
-  ];
+  const uses = Object.entries({ given, missed }).filter(([, times]) => times);
+  const used = uses.map(([how, times]) => `${how} ${count(times, "time")}`).join(", ");
   return h(
-    ".byline",
+    ".byline.row.muted",
     badge(elsewhere ? "elsewhere" : state),
-    h("span.facts", { title: facts }, facts),
-    h("a.uses", { href: address("/log", { id }) }, uses.filter(Boolean).join(", ")),
-    h(
-      "span.id",
-      h("a", { href: findingAddress(id) }, shortId(id)),
-      copyButton("Copy its address", location.origin + address(`/findings/${id}`)),
-    ),
+    h("span.one-line", { title: facts }, facts),
+    h("a.uses.link", { href: address("/log", { id }) }, used),
+    h("a.id.link", { href: findingAddress(id) }, h("code", shortId(id))),
+    copyButton("Copy its address", location.origin + address(`/findings/${id}`)),
   );
 }
 
 function whyNotGiven({ state, reason, since, successor_id, elsewhere, place }) {
-  const said = (tone, lead, ...rest) => callout(tone, h("p", h("b", lead), " ", rest));
+  const said = (lead, ...rest) =>
+    callout(elsewhere ? "elsewhere" : state, [h("b", lead), " ", rest]);
   if (elsewhere) {
     return said(
-      "elsewhere",
       "It describes code that was never here.",
       ["That code is on ", place ? h("code", place) : "another branch", ". "],
       "The finding becomes current when that is merged, so nothing needs doing.",
@@ -56,13 +53,11 @@ function whyNotGiven({ state, reason, since, successor_id, elsewhere, place }) {
     { href: findingAddress(successor_id) },
     "the finding that took its place",
   );
-  if (state === "replaced") return said(state, "This was corrected.", "See ", successor, ".");
-  if (state === "retracted") return said(state, "Its text is erased.", "Nobody is given it again.");
-  if (state === "retired") return said(state, "Out of use ·", reason);
-  return (
-    state === "stale" &&
-    said(state, ["Held ", ago(since), " ·"], h("span", { title: reason }, prose(reason)))
-  );
+  if (state === "replaced") return said("This was corrected.", "See ", successor, ".");
+  if (state === "retracted") return said("Its text is erased.", "Nobody is given it again.");
+  if (state === "retired") return said("Out of use ·", reason);
+  const why = [h("b", "Held ", ago(since), " · "), prose(reason)];
+  return state === "stale" && callout(state, h("span.two-lines", { title: reason }, why));
 }
 
 export function history({ history: events }) {
@@ -70,7 +65,11 @@ export function history({ history: events }) {
     h(
       "li",
       h("p", h("b", capital(kind)), ` by ${author}, `, ago(at)),
-      h("p.more", other_id ? h("a", { href: findingAddress(other_id) }, detail) : detail),
+      h("p.muted", other_id ? h("a", { href: findingAddress(other_id) }, detail) : detail),
     );
-  return h("section.history", h("h2", "History"), h("ol", events.toReversed().map(entry)));
+  return h(
+    "section.history.stack",
+    h("h2", "History"),
+    h("ol.stack", events.toReversed().map(entry)),
+  );
 }

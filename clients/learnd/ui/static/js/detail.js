@@ -4,7 +4,7 @@
 // on screen for a moment without typing, and a stale finding's code is never swapped under its reader.
 
 import { save } from "./actions.js";
-import { findingAddress } from "./address.js";
+import { findingAddress, focusScroller } from "./address.js";
 import { card, history } from "./card.js";
 import { repairs, whatCanBeDone } from "./choices.js";
 import { afterPaint, fill, h, refill } from "./dom.js";
@@ -41,14 +41,10 @@ export class Detail {
   #isRead = false;
   #readingTimer;
   #body = h(".scroller", { tabindex: -1 });
-  #notice = h(".notice");
-  #bar = h(".bar-content");
-  element = h(
-    "section.detail",
-    { "aria-label": "Finding" },
-    this.#body,
-    h("footer", this.#notice, this.#bar),
-  );
+  #notice = h(".notice.slot");
+  #bar = h(".row.wrap.spread");
+  #footer = h("footer.stack.tight", this.#notice, this.#bar);
+  element = h("section.detail", { "aria-label": "Finding" }, this.#body, this.#footer);
 
   #load = loader(
     (id) => this.#fetch(id),
@@ -105,8 +101,10 @@ export class Detail {
     const staysStale = before?.finding.state === "stale" && now.finding.state === "stale";
     if (!staysStale || digests(before) === digests(now)) return this.#draw(reviews);
     const showIt = button("Show the change", () => this.#reload());
-    const said = h("span", "The code has changed again since this was drawn.");
-    refill(this.#notice, callout("stale", said, showIt));
+    refill(
+      this.#notice,
+      callout("stale", "The code has changed again since this was drawn.", showIt),
+    );
   }
 
   #reload() {
@@ -134,32 +132,36 @@ export class Detail {
       keepDraft(id);
     }
     const rival = review.rivals.find(({ finding }) => finding.id === other?.finding.id);
-    const columns = (draw) => h(other ? ".pair" : "", reviews.map(draw));
+    const columns = (draw) => h(other ? ".pair.split" : "", reviews.map(draw));
     const sheet = [
       backLink(),
       rival && this.#conflict(review, rival),
       columns((each) => this.#card(each)),
-      h("section.evidence", evidence(reviews)),
+      evidence(reviews),
       columns(({ finding }) => history(finding)),
     ];
     document.title = `${topic || "Retracted finding"} · learnd`;
-    fill(this.#body, h(".sheet", sheet)).scrollTop = isSameFinding ? scrolled : 0;
+    fill(this.#body, h(".sheet.stack", sheet)).scrollTop = isSameFinding ? scrolled : 0;
     const does = { correct: (each) => this.#openForm(each), skip: this.#onSkip };
     const { question, choices } = whatCanBeDone(review, rival, does);
     const buttons = choices.map((choice) => choice.label && this.#button(choice));
     this.#choices = choices;
-    fill(this.#bar, choices.length > 0 && [h("p", prose(question)), h(".buttons", buttons)]);
+    fill(
+      this.#bar,
+      choices.length > 0 && [h("p", h("b", prose(question))), h(".row.wrap", buttons)],
+    );
     this.#startReading();
-    // So that Space and the arrows scroll a long diff.
-    if (document.activeElement.matches("body, .match")) this.#body.focus();
+    if (document.activeElement.matches("body, .match")) focusScroller();
     if (wantsForm) this.keys.e?.();
   }
 
   // In a pair, each card has its own buttons, and the keys act on the first.
   #card(review) {
     const { id } = review.finding;
-    const own = this.#reviews.length > 1 ? repairs(review, () => this.#openForm(review)) : [];
-    const shownKey = (key) => review === this.#reviews[0] && key;
+    const isInPair = this.#reviews.length > 1;
+    const own = isInPair ? repairs(review, () => this.#openForm(review)) : [];
+    const hasKeys = review === this.#reviews[0];
+    const buttons = own.map((each) => this.#button({ ...each, key: hasKeys && each.key }));
     const discard = () => {
       keepDraft(id);
       this.#draw(this.#reviews);
@@ -168,15 +170,9 @@ export class Detail {
       review.actions.correct.possible && button("Take it up", () => this.#openForm(review)),
       button("Discard it", discard, { kind: "quiet" }),
     ];
-    return card(
-      review.finding,
-      draftOf(id) && h(".buttons.draft", h("b", "You have an unsaved draft."), draftButtons),
-      own.length > 0 &&
-        h(
-          ".buttons",
-          own.map((each) => this.#button({ ...each, key: shownKey(each.key) })),
-        ),
-    );
+    const draft = draftOf(id) && callout("draft", "You have an unsaved draft.", draftButtons);
+    const shown = card(review.finding, draft, own.length > 0 && h(".row.wrap", buttons));
+    return isInPair ? h(".card.panel", shown) : shown;
   }
 
   #conflict({ rivals }, shown) {
@@ -189,21 +185,15 @@ export class Detail {
       const pressed = String(rival === shown);
       return button(shortId(id), run, { kind: "small", title: topic, "aria-pressed": pressed });
     };
-    return callout(
-      "conflict",
-      h("p", h("b", "Agents are given neither. "), RELATIONS[shown.relation]),
-      rivals.length > 1 && h(".buttons", "Compare with", rivals.map(choose)),
-    );
+    const others = rivals.length > 1 && h(".row.wrap", "Compare with", rivals.map(choose));
+    const words = [h("b", "Agents are given neither. "), RELATIONS[shown.relation]];
+    return callout("conflict", words, others);
   }
 
   #button(choice) {
     const { label, key, kind, title, write } = choice;
-    return button(label, () => this.#choose(choice), {
-      key,
-      kind,
-      title,
-      "data-writes": Boolean(write),
-    });
+    const attributes = { key, kind, title, "data-writes": Boolean(write) };
+    return button(label, () => this.#choose(choice), attributes);
   }
 
   #choose({ run, write }) {
@@ -254,7 +244,7 @@ export class Detail {
       const hasChanged = JSON.stringify(now) !== JSON.stringify(this.#reviews);
       if (hasChanged) this.#draw(now);
       const why = (hasChanged && REFUSALS[refusal.code]) || refusal.message;
-      fill(this.#notice, callout("problem", h("b", "Nothing was saved. "), prose(why)));
+      fill(this.#notice, callout("problem", [h("b", "Nothing was saved. "), prose(why)]));
     } finally {
       this.#isWriting = false;
     }
@@ -263,5 +253,5 @@ export class Detail {
 
 // Shown only in a narrow window, where the list is out of sight.
 function backLink() {
-  return h("a.back", { href: findingAddress("") }, icon("back"), "Findings");
+  return h("a.back.row.tight.muted", { href: findingAddress("") }, icon("back"), "Findings");
 }

@@ -5,7 +5,7 @@
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
-  element.classList.add(...classes.filter(Boolean));
+  element.className = classes.join(" ");
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -31,7 +31,7 @@ export function refill(element, ...children) {
 }
 
 // The content security policy forbids a style attribute, but not this.
-export function style(element, properties) {
+function style(element, properties) {
   for (const [name, value] of Object.entries(properties)) element.style.setProperty(name, value);
 }
 

@@ -2,7 +2,7 @@
 // until it is saved or discarded. So it can be taken up again over what others changed meanwhile.
 
 import { h } from "./dom.js";
-import { button } from "./parts.js";
+import { button, field } from "./parts.js";
 
 const CATEGORIES = ["architecture", "convention", "decision"];
 
@@ -21,8 +21,23 @@ export function editor(review, { onSave, onClose }) {
   const hasLost = rows.some(({ isLost }) => isLost);
   const option = (each) => h("option", { selected: each === category }, each);
   const hint = "Tasks or symptoms that call for it, one a line";
+  const legend = h(
+    "legend",
+    h("b", "Sources"),
+    h("small", " Change a symbol to cite another in that file"),
+  );
+  const rarelyEdited = [
+    h("fieldset.stack.tight", legend, rows.map(sourceRow)),
+    field("Scope", h("input", { name: "scope", value: scope, required: true })),
+    field("Category", h("select", { name: "category" }, CATEGORIES.map(option))),
+  ];
+  const buttons = [
+    button("Save", null, { kind: "primary", key: "Ctrl ↵", type: "submit" }),
+    button("Close", onClose, { kind: "quiet", key: "Esc" }),
+    state === "stale" && h("small", "New words or sources vouch for the code below."),
+  ];
   const form = h(
-    "form.editor",
+    "form.editor.card.panel.stack",
     { "aria-label": "Correction", onsubmit, oninput: () => keepDraft(id, draft()) },
     field("Topic", h("input", { name: "topic", value: topic, required: true })),
     field("Statement", h("textarea", { name: "statement", rows: 5, required: true }, statement)),
@@ -30,24 +45,10 @@ export function editor(review, { onSave, onClose }) {
     h(
       "details",
       { open: hasLost },
-      h("summary", "Sources, scope and category"),
-      h(
-        "fieldset",
-        h("legend", "Sources", h("small", "Change a symbol to cite another in that file")),
-        rows.map(sourceRow),
-      ),
-      h(
-        ".row",
-        field("Scope", h("input", { name: "scope", value: scope, required: true })),
-        field("Category", h("select", { name: "category" }, CATEGORIES.map(option))),
-      ),
+      h("summary.muted", "Sources, scope and category"),
+      rarelyEdited,
     ),
-    h(
-      ".buttons",
-      h("button.button.primary", "Save", h("kbd", { "aria-hidden": "true" }, "Ctrl ↵")),
-      button("Close", onClose, { kind: "quiet", key: "Esc" }),
-      state === "stale" && h("small", "New words or sources vouch for the code below."),
-    ),
+    h(".row.wrap", buttons),
   );
   const controls = [...form.elements].filter((control) => control.name);
   const unedited = controls.map(valueOf);
@@ -80,8 +81,8 @@ export function editor(review, { onSave, onClose }) {
     // New words for a stale finding are about the code shown. A new cue says nothing of that code.
     const isRestated = state === "stale" && (topic || statement || (hasLost && !edits.length));
     if (isRestated || Object.keys(onSources).length) {
-      const sources = rows.map((row) => chosenSource(row, form.elements)).filter(Boolean);
-      edits.push(["sources", sources], ["scope", onSources.scope]);
+      const sources = rows.map((row, index) => chosenSource(row, index, form.elements));
+      edits.push(["sources", sources.filter(Boolean)], ["scope", onSources.scope]);
     }
     onSave(Object.fromEntries(edits));
   }
@@ -94,10 +95,6 @@ function valueOf(control) {
   return control.type === "checkbox" ? control.checked : control.value.trim();
 }
 
-function field(label, control, hint) {
-  return h("label.field", h("span", label, hint && h("small", hint)), control);
-}
-
 // The sources where they are today, and then those that are lost, whose files may be cited anew.
 function sourceRows({ finding, sources, exhibits, actions }) {
   const lost = sources.flatMap(({ fate, exhibit = 0 }, index) => {
@@ -105,32 +102,27 @@ function sourceRows({ finding, sources, exhibits, actions }) {
     const source = { path, digest, symbol: finding.sources[index].symbol };
     return fate === "gone" || (problem && !digest) ? [{ source, isLost: true }] : [];
   });
-  return [...actions.correct.sources.map((source) => ({ source })), ...lost].map((row, index) => ({
-    ...row,
-    name: `${index} ${row.source.path}`,
-  }));
+  return [...actions.correct.sources.map((source) => ({ source })), ...lost];
 }
 
-function sourceRow({ source: { path, symbol, search, digest }, name, isLost }) {
-  const keep = h("input", {
-    type: "checkbox",
-    name: `keep ${name}`,
-    checked: !isLost,
-    disabled: isLost && !digest,
-  });
+function sourceRow({ source: { path, symbol, search, digest }, isLost }, index) {
+  const disabled = isLost && !digest;
+  const name = `${index} ${path}`;
+  const keep = h("input", { type: "checkbox", name: `keep ${name}`, checked: !isLost, disabled });
   const narrowed = h("input", {
     name: `symbol ${name}`,
     value: symbol,
     placeholder: search ? `lines with “${search}”` : "the whole file",
-    disabled: Boolean(search) || keep.disabled,
+    disabled: disabled || Boolean(search),
     "aria-label": `Symbol in ${path}`,
     spellcheck: "false",
     oninput: () => (keep.checked = true),
   });
-  return h(".source", h("label", keep, h("code", path), isLost && h("small", "gone")), narrowed);
+  return h(".split", h("label.row", keep, h("code", path), isLost && h("small", "gone")), narrowed);
 }
 
-function chosenSource({ source, name }, controls) {
+function chosenSource({ source }, index, controls) {
+  const name = `${index} ${source.path}`;
   if (!controls[`keep ${name}`].checked) return null;
   const symbol = valueOf(controls[`symbol ${name}`]);
   // Its deciding lines are in the symbol that it cited before.

@@ -55,16 +55,11 @@ export function evidence(reviews) {
 }
 
 function comments(urls) {
-  const link = (url) =>
-    h(
-      "li",
-      url.startsWith("https://")
-        ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, url)
-        : url,
-    );
-  return (
-    urls.length > 0 && h("section.reviews", h("h2", "Review comments"), h("ul", urls.map(link)))
-  );
+  const link = (url) => {
+    const href = url.startsWith("https://") && url;
+    return h("p", h("a", { href, target: "_blank", rel: "noreferrer" }, url));
+  };
+  return urls.length > 0 && h("section.stack.tight", h("h2", "Review comments"), urls.map(link));
 }
 
 function exhibit(shown, isOnlyChange) {
@@ -75,26 +70,23 @@ function exhibit(shown, isOnlyChange) {
   const narrowing = ({ label, today, fate }) => {
     const where = [today?.symbol, today?.lines?.join("–"), search && `lines with “${search}”`];
     const before = (fate === "moved" || !today) && h("s", label);
-    return h("span", before, where.filter(Boolean).join(" "));
+    return h("span", before, before && " ", where.filter(Boolean).join(" "));
   };
   const hunk = ({ title, kind, rows }, index) => [
     (title || (index > 0 && !search)) && h(".gap", title),
     rows.map((row) => changeRow(row, kind, present)),
   ];
+  const name = h("a.path.link", { href, title: "All findings on it" }, h("b", path));
+  const header = [
+    icon(search ? "search" : "file"),
+    h(".labels.row.wrap.grow.muted", name, sources.map(narrowing)),
+    flag && h("b.flag.pill.stale", flag),
+    citedBy && h("b.flag.pill", `Cited by ${citedBy}`),
+  ];
   return h(
-    "section.exhibit",
-    h(
-      "header",
-      icon(search ? "search" : "file"),
-      h(
-        ".labels",
-        h("a.path", { href, title: "All findings on it" }, path),
-        sources.map(narrowing),
-      ),
-      flag && h("span.flag.stale", flag),
-      citedBy && h("span.flag", `Cited by ${citedBy}`),
-    ),
-    [problem, ...notes].map((remark) => remark && h("p.remark", prose(remark))),
+    "section.exhibit.card",
+    h("header.item.row.tops", header),
+    [problem, ...notes].map((remark) => remark && h("p.item.muted", prose(remark))),
     hunks.length > 0 && h(".code", hunks.map(hunk)),
     cited &&
       (hunks.length ? onDemand("The cited code as it is now", cited, isOnlyChange) : cited()),
@@ -102,7 +94,7 @@ function exhibit(shown, isOnlyChange) {
 }
 
 function onDemand(label, build, open) {
-  const details = h("details", { open }, h("summary", label));
+  const details = h("details", { open }, h("summary.item.muted", label));
   details.addEventListener("toggle", () => details.append(build()), { once: true });
   return details;
 }
@@ -150,12 +142,8 @@ function fold(first, last, row, opensUpwards) {
       : [rows(first, first + size - 1), fold(first + size, last, row, false)];
     element.replaceWith(...parts.flat());
   }
-  const element = h(
-    "button.fold",
-    { type: "button", onclick },
-    icon("unfold"),
-    count(last - first + 1, "more line"),
-  );
+  const label = [icon("unfold"), count(last - first + 1, "more line")];
+  const element = h("button.fold.row", { type: "button", onclick }, label);
   return element;
 }
 

@@ -1,183 +1,215 @@
 // The list of findings, beside the one that is open. Filtered to the held, it is a queue.
 
-import { address, findingAddress, go, here } from "./address.js";
+import { address, findingAddress, go, here, isOpen, withQuery } from "./address.js";
 import { Detail } from "./detail.js";
 import { h, refill } from "./dom.js";
-import { Filters, filters } from "./filters.js";
-import { count } from "./format.js";
-import { command, empty, failure, HOW_TO_START, matchRow, survey, whyNoneHeld } from "./parts.js";
+import { count, number } from "./format.js";
+import { icon } from "./icons.js";
+import {
+  command,
+  empty,
+  failure,
+  HOW_TO_START,
+  linkButton,
+  matchRow,
+  menu,
+  queryInput,
+  setOptions,
+  showQuery,
+  survey,
+  whyNoneHeld,
+} from "./parts.js";
 import { call, loader } from "./server.js";
 
 const PAGE = 40;
 const LARGEST_PAGE = 1000;
+const STATES = {
+  "": "Active",
+  current: "Current",
+  held: "Held",
+  stale: "Stale",
+  conflict: "In conflict",
+  elsewhere: "On another branch",
+  replaced: "Replaced",
+  retired: "Retired",
+  retracted: "Retracted",
+  all: "Any state",
+};
 // As in findings.css. A narrower window shows either the list or one finding.
 const sideBySide = matchMedia("(min-width: 900px)");
 
-export class Findings {
-  #filters = new Filters();
-  #detail = new Detail({
-    onDone: (reply) => this.#afterAction(reply),
-    onSkip: () => this.#step(1),
+export function findingsScreen() {
+  const label = "Search findings";
+  const input = queryInput("/findings", "q", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
   });
-  #total = h("p.total", { role: "status" });
-  #rows = h(".matches");
-  #list = h(".scroller", { tabindex: -1, onscroll: () => this.#extend() }, this.#rows);
-  #nothing = h(".nothing");
-  #found = { matches: [], total: 0 };
-  #searched = "";
-  #wanted = PAGE;
-  // The ids above and below the open finding, nearest first, from when it was last in the list.
-  #around = { above: [], below: [] };
-  element = h(
+  const box = h(
+    "label.search.row",
+    icon("search"),
+    input,
+    h("kbd.muted", { "aria-hidden": "true" }, "/"),
+  );
+  const menus = {
+    state: filter("state", "State"),
+    folder: filter("folder", "Folder"),
+    author: filter("author", "Author"),
+  };
+  const total = h("p.muted", { role: "status" });
+  const form = h(
+    ".filters.stack",
+    { role: "search" },
+    box,
+    h(".row.wrap", Object.values(menus)),
+    total,
+  );
+  const list = h(".scroller", { tabindex: -1, onscroll: extend });
+  const detail = new Detail({ onDone: afterAction, onSkip: () => step(1) });
+  const element = h(
     ".findings",
-    h(
-      "section.list",
-      { "aria-label": "Findings" },
-      this.#filters.element,
-      this.#total,
-      this.#list,
-      this.#nothing,
-    ),
-    this.#detail.element,
+    h("section.list", { "aria-label": "Findings" }, form, list),
+    detail.element,
   );
+  let searched = "";
+  let wanted = PAGE;
+  let found = { matches: [], total: 0 };
+  // The list's ids when the open finding was last among them.
+  let order = [];
 
-  #load = loader(
-    firstMatches,
-    (found) => this.#draw(found),
-    (refusal) => this.#showNothing(failure(refusal)),
-  );
+  const listed = () => found.matches.map((match) => match.id);
+  const open = (id) => go(findingAddress(id), { replace: true });
+  const load = loader(firstMatches, draw, (refusal) => refill(list, failure(refusal)));
+  const search = () => load(filters(), wanted);
 
-  constructor() {
-    this.#filters.input.addEventListener("keydown", (event) => this.#onSearchKey(event));
-  }
-
-  get keys() {
-    return { j: () => this.#step(1), k: () => this.#step(-1), ...this.#detail.keys };
-  }
-
-  async show() {
-    const searched = JSON.stringify(filters());
-    this.#filters.show();
-    this.#markOpen();
-    const opening = (here().id || !sideBySide.matches) && this.#detail.show(here().id);
-    if (searched !== this.#searched) {
-      [this.#searched, this.#around] = [searched, { above: [], below: [] }];
-      this.#wanted = PAGE;
-      await this.#search();
-      this.#list.scrollTop = 0;
-    } else if (here().id && ![...this.#rows.children].some(isOpen)) {
-      await this.#search();
+  async function show() {
+    const [before, { id }] = [searched, here()];
+    searched = JSON.stringify(filters());
+    showQuery(form);
+    markOpen();
+    const opening = (id || !sideBySide.matches) && detail.show(id);
+    if (searched !== before) {
+      [wanted, order] = [PAGE, []];
+      await search();
+      list.scrollTop = 0;
+    } else if (id && !listed().some(isOpen)) {
+      await search();
     }
-    this.#markOpen();
-    this.#openFirst();
+    markOpen();
+    openFirst();
     await opening;
   }
 
-  async refresh() {
-    await Promise.all([this.#detail.refresh(), this.#search()]);
-    this.#openFirst();
+  async function refresh() {
+    await Promise.all([detail.refresh(), search()]);
+    openFirst();
   }
 
-  focusSearch() {
-    if (!sideBySide.matches) go(findingAddress(""));
-    this.#filters.input.select();
-    this.#filters.input.focus();
-  }
-
-  #search() {
-    return this.#load(filters(), this.#wanted);
-  }
-
-  #draw(found) {
-    this.#found = found;
-    this.#wanted = Math.max(this.#wanted, found.matches.length);
-    this.#filters.offer(found);
-    this.#showNothing(found.total ? null : nothingFound(found.states));
-    refill(this.#total, found.total > 0 && count(found.total, "finding"));
+  function draw(result) {
+    found = result;
+    wanted = Math.max(wanted, found.matches.length);
+    if (listed().some(isOpen)) order = listed();
+    offer(menus, found);
+    refill(total, count(found.total, "finding"));
     const rows = found.matches.map((match) => matchRow(match, found.stems));
-    rows.forEach((row) => (row.ariaCurrent = isOpen(row) ? "true" : null));
-    refill(this.#rows, rows);
-    this.#markOpen({ reveal: false });
+    refill(list, found.total ? rows : nothingFound(found.states));
   }
 
-  #showNothing(view) {
-    refill(this.#nothing, view);
-    this.element.classList.toggle("no-matches", Boolean(view));
+  function markOpen() {
+    element.classList.toggle("has-open", Boolean(here().id));
+    list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    const row = list.querySelectorAll(".match")[listed().findIndex(isOpen)];
+    if (!row) return;
+    order = listed();
+    row.ariaCurrent = "true";
+    row.scrollIntoView({ block: "nearest" });
   }
 
-  #markOpen({ reveal = true } = {}) {
-    const { id } = here();
-    this.element.classList.toggle("has-open", Boolean(id));
-    const rows = [...this.#rows.children];
-    const [ids, place] = [rows.map((row) => row.dataset.id), rows.findIndex(isOpen)];
-    rows.forEach((row, index) => (row.ariaCurrent = index === place ? "true" : null));
-    if (place < 0) return;
-    this.#around = { above: ids.slice(0, place).reverse(), below: ids.slice(place + 1) };
-    if (reveal) rows[place].scrollIntoView({ block: "nearest" });
-  }
-
-  #openFirst() {
-    if (here().id || !this.element.isConnected) return;
-    const first = sideBySide.matches && this.#found.matches[0];
-    if (first) return this.#open(first.id);
+  function openFirst() {
+    if (here().id || !element.isConnected) return;
+    if (sideBySide.matches && found.total) return open(listed()[0]);
     document.title = "Findings · learnd";
-    this.#detail.show("");
+    detail.show("");
   }
 
-  #open(id) {
-    go(findingAddress(id), { replace: true });
+  // The nearest one below (1) or above (-1) the open finding, which may have left the list.
+  function neighbour(by) {
+    const [ids, still] = [by > 0 ? order : order.toReversed(), new Set(listed())];
+    const place = ids.findIndex(isOpen);
+    return place < 0 ? listed()[0] : ids.slice(place + 1).find((id) => still.has(id));
   }
 
-  #step(by) {
-    const next = this.#nearest(by > 0 ? "below" : "above");
-    if (next) this.#open(next);
+  function step(by) {
+    const next = neighbour(by);
+    if (next) open(next);
   }
 
-  #nearest(side) {
-    const listed = new Set(this.#found.matches.map((match) => match.id));
-    const { above, below } = this.#around;
-    const wasNeverListed = !here().id || !(above.length || below.length || listed.has(here().id));
-    return wasNeverListed
-      ? this.#found.matches[0]?.id
-      : this.#around[side].find((id) => listed.has(id));
-  }
-
-  #extend() {
-    const { scrollTop, scrollHeight, clientHeight } = this.#list;
-    const { matches, total } = this.#found;
-    if (matches.length < total && scrollHeight - scrollTop < 3 * clientHeight) {
-      this.#wanted = 2 * matches.length;
-      this.#search();
+  function extend() {
+    const isNearEnd = list.scrollHeight - list.scrollTop < 3 * list.clientHeight;
+    if (isNearEnd && found.matches.length < found.total) {
+      wanted = 2 * found.matches.length;
+      search();
     }
   }
 
-  #onSearchKey(event) {
-    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (by) this.#step(by);
-    else if (event.key === "Enter" || event.key === "Escape") event.target.blur();
-    else return;
-    if (event.key === "Enter" && !here().id) this.#step(1);
-    event.preventDefault();
-  }
-
   // Stays with a finding that still belongs in the list or still needs a verdict, and else goes on.
-  async #afterAction({ id, state }) {
+  async function afterAction({ id, state }) {
     const from = location.href;
-    await this.#search();
+    await search();
     if (location.href !== from) return;
-    const { matches } = this.#found;
-    const stays =
-      !filters().state || state === "conflict" || matches.some((match) => match.id === id);
-    const next = stays ? id : (this.#nearest("below") ?? matches[0]?.id);
-    this.#detail.forget();
-    this.#open(next);
+    const stays = !filters().state || state === "conflict" || listed().includes(id);
+    const next = stays ? id : (neighbour(1) ?? listed()[0]);
+    detail.forget();
+    open(next);
     dispatchEvent(new Event("written"));
   }
+
+  function focusSearch() {
+    if (!sideBySide.matches) go(findingAddress(""));
+    input.select();
+    input.focus();
+  }
+
+  input.addEventListener("keydown", (event) => {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (by) {
+      event.preventDefault();
+      step(by);
+    } else if (event.key === "Enter") {
+      input.blur();
+      if (!here().id) step(1);
+    }
+  });
+  const keys = () => ({ j: () => step(1), k: () => step(-1), ...detail.keys });
+  return { element, show, refresh, keys, focusSearch };
 }
 
-function isOpen(row) {
-  const id = here().id;
-  return Boolean(id) && row.dataset.id.startsWith(id);
+// The address's filters, as a search takes them.
+function filters() {
+  const { q = "", state = "", folder = "", author = "" } = here().query;
+  return { text: q, state, folder, author };
+}
+
+function filter(name, label) {
+  return menu(label, (value) => go(withQuery({ [name]: value }, "/findings"), { replace: true }));
+}
+
+// Offers the choices that a search found.
+function offer(menus, { states, folders, authors }) {
+  const counted = (value, label, total) => [value, `${label} (${number(total)})`];
+  const byState = ([state, label]) => counted(state, label, states[state || "active"]);
+  const byAuthor = ([name, total]) => counted(name, name, total);
+  const choices = {
+    state: Object.entries(STATES).map(byState),
+    folder: [["", "Any folder"], ...folders.map((folder) => [folder, folder])],
+    author: [["", "Any author"], ...Object.entries(authors).map(byAuthor)],
+  };
+  for (const [name, options] of Object.entries(choices)) {
+    const chosen = filters()[name];
+    if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
+    setOptions(menus[name], options, chosen);
+    menus[name].classList.toggle("set", Boolean(chosen));
+  }
 }
 
 // At least `wanted` matches, if there are so many, and as far as the open one.
@@ -192,38 +224,23 @@ async function firstMatches(search, wanted) {
 
 function nothingFound(states) {
   const { text, state, folder, author } = filters();
-  const link = (label, query) => h("a.button", { href: address("/findings", query) }, label);
+  const link = (label, query) => linkButton(label, address("/findings", query));
+  const seeAll = link("See all findings");
   if (!text && !author && !states.all) {
     const headline = folder ? `No finding cites ${folder}` : "No findings yet";
-    return empty(
-      "file",
-      headline,
-      HOW_TO_START,
-      command(survey(folder)),
-      folder && link("See all findings"),
-    );
+    return empty("file", headline, HOW_TO_START, command(survey(folder)), folder && seeAll);
   }
   if (!text && !author && state === "held") {
-    return empty("current", "Nothing is held", whyNoneHeld(states), link("See all findings"));
+    return h(".current", empty("current", "Nothing is held", whyNoneHeld(states), seeAll));
   }
   const advice = text
     ? "Every word must be in a finding. Try fewer, or ask as an agent would."
     : "Try other filters.";
-  return empty(
-    "search",
-    "No finding matches",
-    advice,
-    h(
-      ".buttons",
-      states.all > 0 &&
-        link(`See ${count(states.all, "finding")} in other states`, {
-          q: text,
-          folder,
-          author,
-          state: "all",
-        }),
-      (state || folder || author) && link("Clear the filters", { q: text }),
-      text && h("a.button", { href: address("/task", { intent: text }) }, "Try it as a task"),
-    ),
-  );
+  const anyState = { q: text, folder, author, state: "all" };
+  const ways = [
+    states.all > 0 && link(`See ${count(states.all, "finding")} in other states`, anyState),
+    (state || folder || author) && link("Clear the filters", { q: text }),
+    text && linkButton("Try it as a task", address("/task", { intent: text })),
+  ];
+  return empty("search", "No finding matches", advice, h(".row.wrap", ways));
 }

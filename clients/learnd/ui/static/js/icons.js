@@ -19,7 +19,7 @@ const PATHS = {
   back: "M9.75 3.25L5 8l4.75 4.75",
   unfold: "M5 6l3-3l3 3M5 10l3 3l3-3",
   copy: "M5.75 5.75h8v8h-8zM10.25 3.5V2.25h-8v8H3.5",
-  close: "M4 4l8 8M12 4l-8 8",
+  draft: "M10.5 2.5l3 3l-8 8h-3v-3z",
   theme: `${RING}v12.5M8 5.5l2.8-2.8M8 9l4.9-4.9M8 12.5l6-6`,
   keyboard: "M1.5 3.75h13v8.5h-13zM4.5 6.5h.01M8 6.5h.01M11.5 6.5h.01M5 9.5h6",
 };

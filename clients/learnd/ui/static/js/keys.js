@@ -4,26 +4,20 @@ import { h } from "./dom.js";
 import { ask } from "./parts.js";
 
 const HELP = {
-  Anywhere: { "1 2 3 4 5": "The screens", "/": "Search", "Ctrl-Z": "Undo", "?": "This list" },
-  "In a list": {
-    "j k": "Next and previous finding",
-    Space: "Scroll the open finding",
-    Esc: "Leave the search, or the form, whose draft is kept",
-  },
-  "On a finding": {
-    c: "Confirm it",
-    e: "Correct it",
-    r: "Retire it",
-    b: "Bring back a retired one",
-    x: "Retract it",
-    t: "Try it on a task",
-  },
-  "On a conflict": {
-    a: "They agree",
-    d: "They are distinct",
-    n: "They contradict",
-    o: "Turn to the other side",
-  },
+  "1 2 3 4 5": "The screens",
+  "/": "Search",
+  "j k": "Next and previous finding",
+  Space: "Scroll the open finding",
+  c: "Confirm it",
+  e: "Correct it",
+  "r b": "Retire it, or bring it back",
+  x: "Retract it",
+  t: "Try it on a task",
+  "a d n": "Two in conflict agree, are distinct, or contradict",
+  o: "Turn to the other of the two",
+  "Ctrl-Z": "Undo",
+  Esc: "Leave a field, or the form, whose draft is kept",
+  "?": "This list",
 };
 // While a form is open or a field has the focus, any other key is taken for typing.
 const WHILE_TYPING = ["Ctrl-Enter", "Escape"];
@@ -47,9 +41,7 @@ export function onKeys(bindings) {
 
 export function showKeys() {
   const kbd = (key) => h("kbd", key);
-  const row = ([keys, what]) => [h("dt", keys.split(" ").map(kbd)), h("dd", what)];
-  const group = ([name, keys]) =>
-    h("section", h("h3", name), h("dl", Object.entries(keys).map(row)));
-  const close = h(".buttons", h("button.button", "Close"));
-  ask("Keyboard", h(".keys", Object.entries(HELP).map(group)), close);
+  const row = ([keys, what]) => [h("dt.row.tight", keys.split(" ").map(kbd)), h("dd", what)];
+  const close = h("footer.row", h("button.button", "Close"));
+  ask("Keyboard", h("dl", Object.entries(HELP).map(row)), close);
 }

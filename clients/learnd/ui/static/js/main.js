@@ -1,43 +1,45 @@
 // Starts the page, shows the screen that the address names, and keeps it up to date.
 //
-// A screen has an `element`, `show()` for a new address, `refresh()`, and perhaps `keys`.
+// A screen has an `element`, `show()` for a new address, `refresh()`, and perhaps `keys()`.
 
-import { address, go, here, onAddress, scrollers } from "./address.js";
+import { address, go, here, focusScroller, onAddress } from "./address.js";
 import { fill } from "./dom.js";
-import { Findings } from "./findings.js";
-import { Header, TABS } from "./header.js";
+import { findingsScreen } from "./findings.js";
+import { header, refreshHeader, restoreTheme, showTabs, TABS } from "./header.js";
 import { onKeys, showKeys } from "./keys.js";
-import { Log } from "./log.js";
-import { Overview } from "./overview.js";
+import { logScreen } from "./log.js";
+import { overviewScreen } from "./overview.js";
 import { enter } from "./server.js";
-import { Task } from "./task.js";
-import { restoreTheme } from "./theme.js";
+import { taskScreen } from "./task.js";
 
-const SCREENS = { overview: Overview, findings: Findings, task: Task, log: Log };
+const SCREENS = {
+  overview: overviewScreen,
+  findings: findingsScreen,
+  task: taskScreen,
+  log: logScreen,
+};
 // New files, checkouts, cues and deliveries change no finding's state, so the daemon's stream would
 // not tell of them. A tab in view asks again instead, resting this many times as long as that took.
 const REST_RATIO = 5;
 const SHORTEST_REST_MS = 1000;
 
-const header = new Header();
-const shown = { screen: null, checkout: null };
+const shown = { name: null, checkout: null, screen: null };
 
 async function show() {
-  const { screen, query } = here();
+  const { screen: name, query } = here();
   const isOtherCheckout = query.checkout !== shown.checkout;
-  if (isOtherCheckout || !(shown.screen instanceof SCREENS[screen])) {
-    Object.assign(shown, { screen: new SCREENS[screen](), checkout: query.checkout });
+  if (isOtherCheckout || name !== shown.name) {
+    Object.assign(shown, { name, checkout: query.checkout, screen: SCREENS[name]() });
     fill(document.querySelector("main"), shown.screen.element);
   }
-  header.show();
+  showTabs();
   await shown.screen.show();
-  if (isOtherCheckout) header.refresh();
-  // So that Space and the arrows scroll.
-  if (document.activeElement.matches("body, a")) scrollers().at(-1).focus();
+  if (isOtherCheckout) refreshHeader();
+  if (document.activeElement.matches("body, a")) focusScroller();
 }
 
 function refresh() {
-  return Promise.all([shown.screen.refresh(), header.refresh()]);
+  return Promise.all([shown.screen.refresh(), refreshHeader()]);
 }
 
 async function keepRefreshing() {
@@ -55,7 +57,7 @@ const tabKeys = TABS.map(({ path, query }, index) => [index + 1, () => go(addres
 
 restoreTheme();
 await enter();
-document.body.prepend(header.element);
+document.body.prepend(header);
 onAddress(show);
 // A new token comes from a new `learnd ui` on this port, opened in another tab or in this one.
 addEventListener("storage", ({ key }) => key === "token" && location.reload());
@@ -64,8 +66,9 @@ onKeys(() => ({
   ...Object.fromEntries(tabKeys),
   "/": search,
   "?": showKeys,
+  Escape: focusScroller,
   "Ctrl-z": () => document.querySelector("#toast button")?.click(),
-  ...shown.screen.keys,
+  ...shown.screen.keys?.(),
 }));
 addEventListener("focus", refresh);
 addEventListener("written", refresh);

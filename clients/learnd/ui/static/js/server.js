@@ -1,32 +1,20 @@
 // Talks to `learnd ui`. Replies have the fields of the .proto files; in lists, empty ones are absent.
 
-import { address, here } from "./address.js";
+import { address, here, withQuery } from "./address.js";
 
 // Every tab of this page can read the token there, and no other port can.
 const storedToken = () => localStorage.getItem("token") ?? "";
-
-// A call that was not carried out. The message gives the cause and the next step.
-class Refusal extends Error {
-  constructor({ code, message }) {
-    super(message);
-    this.code = code;
-  }
-}
 
 // Takes the token out of the address, so that no copy or screenshot has it, and puts the checkout
 // in, so that the address means the same whichever checkout `learnd ui` is run in next.
 export async function enter() {
   const given = /^#token=([\w-]+)/.exec(location.hash)?.[1];
-  const setAddress = (query) =>
-    history.replaceState(
-      history.state,
-      "",
-      address(location.pathname, { ...here().query, ...query }),
-    );
+  const setAddress = (query) => history.replaceState(history.state, "", withQuery(query));
   setAddress();
   if (given) {
-    // An earlier run's address must not replace the token that works.
-    const { code } = await call("checkouts", {}, given).catch((refusal) => refusal);
+    // An earlier run's address must not replace a token that may work.
+    const replaces = storedToken() && storedToken() !== given;
+    const { code } = replaces ? await call("checkouts", {}, given).catch((refusal) => refusal) : {};
     if (code !== "no_token" && code !== "stopped") localStorage.setItem("token", given);
   }
   if (!here().query.checkout) {
@@ -35,6 +23,7 @@ export async function enter() {
   }
 }
 
+// Throws a refusal, `{ code, message }`, whose message gives the cause and the next step.
 export async function call(name, body = {}, token = storedToken()) {
   let response, reply;
   try {
@@ -46,10 +35,10 @@ export async function call(name, body = {}, token = storedToken()) {
     reply = await response.json();
   } catch {
     const message = "Run `learnd ui` again, and open the address that it prints.";
-    if (!response) throw new Refusal({ code: "stopped", message });
-    throw new Refusal({ code: "failed", message: "The terminal that runs `learnd ui` says why." });
+    if (!response) throw { code: "stopped", message };
+    throw { code: "failed", message: "The terminal that runs `learnd ui` says why." };
   }
-  if (!response.ok) throw new Refusal(reply);
+  if (!response.ok) throw reply;
   return reply;
 }
 
