@@ -45,6 +45,15 @@ def test_a_conflict_is_settled_by_the_command_that_is_printed(home, repo, findin
     assert home.json(repo, "list", "--state", "current")["total"] == 1
 
 
+def test_a_correction_is_made_by_the_command_that_is_printed(home, repo, finding):
+    repo.write({CART: "TAX = 25\n\n\ndef total(net):\n    return net * (100 + TAX) // 100\n"})
+    shown = home.run(repo, "show", finding).stdout
+    command = shown[shown.index("learnd record") :].split()[1:5]
+    assert home.json(repo, *command, "Totals include a quarter.")["kind"] == "corrected"
+    (now,) = home.json(repo, "context", "tax")["findings"]
+    assert (now["statement"], now["sources"][0]["symbol"]) == ("Totals include a quarter.", "total")
+
+
 def test_exit_codes(home, repo, tmp_path):
     assert "not_found" in home.run(repo, "show", "feed", code=1).stderr
     assert home.json(tmp_path, "status", code=1)["code"] == "not_a_checkout"
