@@ -10,7 +10,7 @@ import grpc
 from google.protobuf.message import Message
 
 from learnd._calls import Calls, Path
-from learnd._errors import raise_if_refused, unreachable
+from learnd._errors import Refusal, raise_if_refused
 from learnd._method import Awaiting, Blocking, Fields
 from learnd.launch import daemon as launcher
 from learnd_proto.home import home as default_home
@@ -19,6 +19,7 @@ from learnd_proto.v1.learnd_pb2_grpc import LearndStub
 
 _ATTEMPTS = 3
 """Every write is idempotent, so a call that loses its daemon is simply made again."""
+_GOES_AWAY = "The daemon keeps going away. Run `learnd doctor`."
 
 
 class _Link:
@@ -112,7 +113,7 @@ class Client(_Base, Blocking):
                 failures += 1
             finally:
                 stream.cancel()
-        raise unreachable()
+        raise Refusal("unavailable", _GOES_AWAY)
 
     def _connected(self, again: bool) -> _Link:
         if again or self._link.channel is None:
@@ -127,7 +128,7 @@ class Client(_Base, Blocking):
                 return link.method(path, request, reply)(request, timeout=self.timeout)
             except grpc.RpcError as error:
                 raise_if_refused(error)
-        raise unreachable()
+        raise Refusal("unavailable", _GOES_AWAY)
 
 
 class AsyncClient(_Base, Awaiting):
@@ -158,7 +159,7 @@ class AsyncClient(_Base, Awaiting):
                 failures += 1
             finally:
                 stream.cancel()
-        raise unreachable()
+        raise Refusal("unavailable", _GOES_AWAY)
 
     async def _connected(self, again: bool) -> _Link:
         if (failed := self._link.channel) is None or again:
@@ -175,4 +176,4 @@ class AsyncClient(_Base, Awaiting):
                 return await link.method(path, request, reply)(request, timeout=self.timeout)
             except grpc.RpcError as error:
                 raise_if_refused(error)
-        raise unreachable()
+        raise Refusal("unavailable", _GOES_AWAY)

@@ -32,7 +32,3 @@ def raise_if_refused(error: grpc.RpcError) -> None:
         case _:
             code, message = "unavailable", f"{error.details()}. Run `learnd doctor`."
     raise Refusal(code, message) from None
-
-
-def unreachable() -> Refusal:
-    return Refusal("unavailable", "The daemon keeps going away. Run `learnd doctor`.")

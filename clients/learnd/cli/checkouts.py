@@ -1,7 +1,6 @@
 """`learnd checkout`."""
 
 import os
-from collections.abc import Iterator
 
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
@@ -31,27 +30,20 @@ def checkout_command(parser: Parser) -> Run:
     def run(args: Args) -> None:
         client = options.client(args).at(args.folder)
         if args.action == "list":
-            output.emit(args, client.list_checkouts(), _list)
+            every = client.list_checkouts()
+            total = output.dim(output.count(len(every.checkouts), "checkout"))
+            output.report(args, every, [*map(_row, every.checkouts), total])
         elif args.action == "remove":
             removed = client.remove_checkout()
-            output.emit(args, removed, lambda c: [f"Removed {c.root}. Its findings stay."])
+            output.report(args, removed, [f"Removed {removed.root}. Its findings stay."])
         elif args.action == "join":
             other = os.path.abspath(args.other) if os.path.exists(args.other) else args.other
-            output.emit(args, client.add_checkout(join=other), _joined)
+            done = "Joined. The findings of both are now in this workspace."
+            output.emit(args, client.add_checkout(join=other), lambda c: [_row(c), done])
         else:
             output.emit(args, client.add_checkout(args.mode), lambda c: [_row(c)])
 
     return run
-
-
-def _list(reply: pb.ListCheckoutsReply) -> Iterator[str]:
-    yield from map(_row, reply.checkouts)
-    yield output.dim(output.count(len(reply.checkouts), "checkout"))
-
-
-def _joined(checkout: pb.Checkout) -> Iterator[str]:
-    yield _row(checkout)
-    yield "Joined. The findings of both are now in this workspace."
 
 
 def _row(checkout: pb.Checkout) -> str:

@@ -51,14 +51,9 @@ def _watch(client: Client, args: Args) -> None:
             output.emit(args, client.status(all=args.all), _lines)
         else:
             for change in batch.changes:
-                output.emit(args, change, _change)
+                line = f"{output.state(change.state)} {cyan(output.short(change.id))}"
+                output.report(args, change, [f"{line}  {change.reason}".rstrip()])
         sys.stdout.flush()
-
-
-def _change(change: pb.StateChange) -> list[str]:
-    return [
-        f"{output.state(change.state)} {cyan(output.short(change.id))}  {change.reason}".rstrip()
-    ]
 
 
 def _lines(status: pb.StatusReply) -> Iterator[str]:

@@ -55,10 +55,10 @@ def hello(folder: str) -> pb.HelloReply | None:
     raise _stuck(folder, "answer")
 
 
-def ensure(folder: str) -> pb.HelloReply:
+def ensure(folder: str) -> None:
     """Return once a daemon answers that is not older than this client."""
     if (running := hello(folder)) and not is_older(running.version):
-        return running
+        return
     with usable(folder), locks.starting(folder):
         running = _running(folder, service=True)
         # The service may belong to an older install. Settling for its daemon would have every
@@ -67,14 +67,12 @@ def ensure(folder: str) -> pb.HelloReply:
             if is_older(running.version):
                 stop(folder)
                 running = _running(folder, service)
-        return running
 
 
-def require(folder: str) -> pb.HelloReply:
+def require(folder: str) -> None:
     """As `ensure`, but it refuses rather than start a daemon."""
-    if running := hello(folder):
-        return running
-    raise Refusal("unavailable", "The daemon is not running. Run `learnd daemon start`.")
+    if not hello(folder):
+        raise Refusal("unavailable", "The daemon is not running. Run `learnd daemon start`.")
 
 
 def stop(folder: str) -> bool:
