@@ -54,6 +54,14 @@ def test_a_correction_is_made_by_the_command_that_is_printed(home, repo, finding
     assert (now["statement"], now["sources"][0]["symbol"]) == ("Totals include a quarter.", "total")
 
 
+def test_a_finding_that_is_only_alike_is_shown_with_no_command(home, repo):
+    said = "The total is the net price with a fifth added as tax, in whole cents."
+    home.run(repo, "record", "--topic", "tax", "--statement", said, CART)
+    again = "record", "--topic", "fifth", "--statement", f"{said} Always.", "README.md"
+    shown = home.run(repo, *again).stdout
+    assert "Compare it with" in shown and said in shown and "learnd resolve" not in shown
+
+
 def test_exit_codes(home, repo, tmp_path):
     assert "not_found" in home.run(repo, "show", "feed", code=1).stderr
     assert home.json(tmp_path, "status", code=1)["code"] == "not_a_checkout"

@@ -143,4 +143,4 @@ def _lines(checks: list[pb.Check]) -> Iterator[str]:
         verdict = output.red("fault") if check.fix else output.green("ok   ")
         yield f"{verdict}  {check.name:<{width}}  {check.detail}"
         if check.fix:
-            yield f"{'':{width + 9}}→ {check.fix}"
+            yield f"{'':{width + 9}}{output.ARROW} {check.fix}"

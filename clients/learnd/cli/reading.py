@@ -6,7 +6,7 @@ from typing import Any
 from learnd import Client, Refusal
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
-from learnd.cli.output import bold, count, cyan, dim, short, yellow
+from learnd.cli.output import ARROW, bold, count, cyan, dim, short, yellow
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1 import recheck_pb2
 
@@ -54,11 +54,11 @@ def _context(reply: pb.ContextReply) -> Iterator[str]:
     for held in reply.held:
         cited = ", ".join(map(output.source, held.sources))
         cue = f'  for "{held.cue}"' if held.cue else ""
-        step = dim(f"→ learnd show {short(held.id)}")
+        step = dim(f"{ARROW} learnd show {short(held.id)}")
         yield f"\n{output.state(held.reason)} {cyan(short(held.id))}  {cited}{cue}  {step}"
     if reply.more:
         heading = "More" if reply.findings else "No clear match. These may help"
-        yield f"\n{bold(heading)}  {dim('→ learnd context --id ID')}"
+        yield f"\n{bold(heading)}  {dim(f'{ARROW} learnd context --id ID')}"
         yield from (f"{cyan(short(named.id))}  {named.topic}" for named in reply.more)
     if reply.omitted:
         yield f"\n{reply.omitted:,} more did not fit."

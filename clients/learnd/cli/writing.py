@@ -152,6 +152,7 @@ def _lines(reply: pb.WriteReply) -> Iterator[str]:
         yield f"  {output.row(other)}"
         if other.statement:
             yield output.paragraph(other.statement, 12)
-        yield f"{'':12}{dim('→ ' + output.command(other.steps[0]))}"
+        for step in other.steps:
+            yield f"{'':12}{dim(f'{output.ARROW} {output.command(step)}')}"
     if reply.related:
         yield "\n" + dim(output.paragraph(reply.notice, 0))
