@@ -10,20 +10,25 @@ Deciding lines only say what to read. No state depends on them, so a wrong guess
 import string
 import struct
 import textwrap
-from bisect import bisect_right
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, compress, count, product
+from itertools import product
 from typing import NamedTuple
 from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
 
 from learnd_daemon.model.lines import Span
 
 _PUNCTUATION = string.punctuation.replace("_", "").encode()
 _ONLY_WORDS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _WORDS_IN_A_LANDMARK = 6
-_NO_WORDS = crc32(b"")
+_WEIGHTS = [0, *(31**power for power in range(_WORDS_IN_A_LANDMARK))]
+_NO_WORDS = 0
+# The words on each side of an edge are looked for within so many lines.
+_MARGIN = 50
 # Code that repeats itself has a landmark in many places. Those nearest its old place are tried.
 _MOST_PLACES = 8
 _PACKED = struct.Struct(">5I2H2B")
@@ -45,11 +50,20 @@ class _Landmarks(NamedTuple):
     tail: int
     after: int
     offset: int
-    """How many words of the region came before them."""
+    """How many lines of the region came before them."""
     words: int
     lines_above: int
     """Those without a word at their start, such as a brace."""
     lines_below: int
+
+
+class _Words(NamedTuple):
+    """The words of some lines. A place is how many of them come before it."""
+
+    lines: list[int]
+    """The line of each."""
+    hashes: NDArray[np.int64]
+    """For each place, and a few past the end, the hash of the last words before it."""
 
 
 class Region:
@@ -59,30 +73,24 @@ class Region:
         """`text` has LF line ends."""
         self._lines = text.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\n").split(b"\n")
         self._span = span or (1, len(self._lines))
-        spaced = b"\n".join(self._within(self._span)).translate(_ONLY_WORDS)
-        self._words = spaced.split()
-        counts = map(len, map(bytes.split, spaced.split(b"\n")))
-        self._words_above = list(accumulate(counts, initial=0))
-        """For each of its lines, and for its end, how many of its words come before."""
 
     def landmarks(self, lines: Span) -> str:
         """What to store so that `follow` finds `lines`, which lie in it. "" if they lack words."""
-        above = self._words_above
-        start, end = (min(n - self._span[0], len(above) - 1) for n in (lines[0], lines[1] + 1))
-        start, end = above[start], above[end]
+        (first, last), (top, bottom) = lines, self._span
+        words = self._words_of((max(first - _MARGIN, top), min(last + _MARGIN, bottom)))
+        start, end = bisect_left(words.lines, first), bisect_left(words.lines, last + 1)
         if start == end:
             return ""
-        first, last = self._line_of(start), self._line_of(end - 1)
         found = _Landmarks(
             text=self._hash_of_lines(lines),
-            before=self._hash_before(start),
-            head=self._hash_before(start + _WORDS_IN_A_LANDMARK),
-            tail=self._hash_before(end),
-            after=self._hash_before(end + _WORDS_IN_A_LANDMARK),
-            offset=min(start, 0xFFFF),
+            before=words.hashes[start],
+            head=words.hashes[start + _WORDS_IN_A_LANDMARK],
+            tail=words.hashes[end],
+            after=words.hashes[end + _WORDS_IN_A_LANDMARK],
+            offset=min(first - top, 0xFFFF),
             words=min(end - start, 0xFFFF),
-            lines_above=min(first - lines[0], 0xFF),
-            lines_below=min(lines[1] - last, 0xFF),
+            lines_above=min(words.lines[start] - first, 0xFF),
+            lines_below=min(last - words.lines[end - 1], 0xFF),
         )
         return _PACKED.pack(*found).hex()
 
@@ -96,24 +104,25 @@ class Region:
 
     def _find(self, old: _Landmarks) -> Span | None:
         """Between the start and end that most landmarks speak for, and are nearest in size."""
-        starts = self._edges(old.before, old.head, old.offset)
-        ends = self._edges(old.tail, old.after, old.offset + old.words)
-        total = len(self._words)
+        line_of, total = self._words.lines, len(self._words.lines)
+        expected = bisect_left(line_of, self._span[0] + old.offset)
+        starts = self._edges(old.before, old.head, expected)
+        ends = self._edges(old.tail, old.after, expected + old.words)
         pairs = [(start, end) for start, end in product(starts, ends) if start < end]
         pairs += [(start, min(start + old.words, total)) for start in starts if start < total]
         pairs += [(max(end - old.words, 0), end) for end in ends if end]
 
         def fit(pair: tuple[int, int]) -> tuple[int, int, int]:
             start, end = pair
-            growth, shift = abs(end - start - old.words), abs(start - old.offset)
+            growth, shift = abs(end - start - old.words), abs(start - expected)
             return starts[start] + ends[end], -growth, -shift
 
         if not pairs:
             return None
         start, end = max(pairs, key=fit)
-        first, last = self._line_of(start), self._line_of(end - 1)
-        highest = self._line_of(start - 1) + 1 if start else self._span[0]
-        lowest = self._line_of(end) - 1 if end < total else self._span[1]
+        first, last = line_of[start], line_of[end - 1]
+        highest = line_of[start - 1] + 1 if start else self._span[0]
+        lowest = line_of[end] - 1 if end < total else self._span[1]
         return (
             min(first, max(first - old.lines_above, highest)),
             max(last, min(last + old.lines_below, lowest)),
@@ -121,30 +130,23 @@ class Region:
 
     def _edges(self, before: int, after: int, expected: int) -> Counter[int]:
         """For each place among the words where an edge may be, how many of its sides agree."""
-        places = [
-            *self._places_after(before),
-            *(place - _WORDS_IN_A_LANDMARK for place in self._places_after(after)),
-        ]
-        sides = Counter(place for place in places if 0 <= place <= len(self._words))
+        hashes = self._words.hashes
+        sides = Counter(np.flatnonzero(hashes[:-_WORDS_IN_A_LANDMARK] == before).tolist())
+        sides.update(np.flatnonzero(hashes[_WORDS_IN_A_LANDMARK:] == after).tolist())
         likeliest = sorted(sides, key=lambda place: (-sides[place], abs(place - expected)))
         return Counter({place: sides[place] for place in likeliest[:_MOST_PLACES]})
 
-    def _places_after(self, landmark: int) -> Iterator[int]:
-        return compress(count(), map(landmark.__eq__, self._hashes))
-
     @cached_property
-    def _hashes(self) -> list[int]:
-        """`_hash_before` for every place, in a third of the time that calling it would take."""
-        size, total = _WORDS_IN_A_LANDMARK, len(self._words)
-        windows = zip(*(self._words[shift:] for shift in range(size)), strict=False)
-        hashes = [*map(self._hash_before, range(size)), *map(crc32, map(b" ".join, windows))]
-        return hashes + list(map(self._hash_before, range(len(hashes), total + size + 1)))
+    def _words(self) -> _Words:
+        return self._words_of(self._span)
 
-    def _line_of(self, word: int) -> int:
-        return self._span[0] + bisect_right(self._words_above, word) - 1
-
-    def _hash_before(self, place: int) -> int:
-        return crc32(b" ".join(self._words[max(0, place - _WORDS_IN_A_LANDMARK) : place]))
+    def _words_of(self, lines: Span) -> _Words:
+        # No word is left with a comma in it, so one can stand for a line's end.
+        spaced = b"\n".join(self._within(lines)).translate(_ONLY_WORDS).replace(b"\n", b" , ")
+        each = np.fromiter(map(crc32, spaced.split()), np.int64)
+        is_word = each != crc32(b",")
+        numbers = lines[0] + np.cumsum(~is_word)[is_word]
+        return _Words(numbers.tolist(), np.convolve(np.append(each[is_word], 0), _WEIGHTS) % 2**32)
 
     def _hash_of_lines(self, lines: Span) -> int:
         filled = b"\n".join(filter(None, map(bytes.rstrip, self._within(lines))))
