@@ -3,8 +3,8 @@
 import bisect
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 # difflib is quadratic, so it gets only the small stretches that have no unique line to go by.
@@ -35,9 +35,10 @@ def split(text: bytes) -> list[str]:
 
 
 def spans(line_numbers: Iterable[int]) -> tuple[Span, ...]:
-    runs = groupby(enumerate(sorted(line_numbers)), lambda pair: pair[1] - pair[0])
-    listed = (list(run) for _, run in runs)
-    return tuple((run[0][1], run[-1][1]) for run in listed)
+    known = set(line_numbers)
+    firsts = sorted(number for number in known if number - 1 not in known)
+    lasts = sorted(number for number in known if number + 1 not in known)
+    return tuple(zip(firsts, lasts, strict=True))
 
 
 def meeting(some: Iterable[Span], others: Sequence[Span]) -> list[Span]:
@@ -51,42 +52,34 @@ def numbers(some: Iterable[Span]) -> set[int]:
 
 def compare(old: Sequence[str], new: Sequence[str]) -> list[Row]:
     """Every line of both texts, marked " ", "-" or "+"."""
-    rows: list[Row] = []
-    i = k = 0
-    for j, m in [*_common(old, new, 0, 0, _MOST_DEPTH), (len(old), len(new))]:
-        if i < j or k < m:
-            rows += (Row("-", n + 1, k + 1, old[n]) for n in range(i, j))
-            rows += (Row("+", j + 1, n + 1, new[n]) for n in range(k, m))
-        if j < len(old):
-            rows.append(Row(" ", j + 1, m + 1, old[j]))
-        i, k = j + 1, m + 1
+    rows, i, k = [], 0, 0
+    for mark in _marks(old, new, _MOST_DEPTH):
+        rows.append(Row(mark, i + 1, k + 1, new[k] if mark == "+" else old[i]))
+        if mark != "+":
+            i += 1
+        if mark != "-":
+            k += 1
     return rows
 
 
-def _common(
-    old: Sequence[str], new: Sequence[str], old_start: int, new_start: int, depth: int
-) -> Iterator[tuple[int, int]]:
-    """The places of the lines that both keep, by patience diff: unique lines are matched first."""
+def _marks(old: Sequence[str], new: Sequence[str], depth: int) -> str:
+    """The mark of each row, by patience diff: unique lines are matched first."""
     start, end, shorter = 0, 0, min(len(old), len(new))
     while start < shorter and old[start] == new[start]:
         start += 1
     while end < shorter - start and old[-1 - end] == new[-1 - end]:
         end += 1
-    yield from ((old_start + n, new_start + n) for n in range(start))
     old, new = old[start : len(old) - end], new[start : len(new) - end]
-    old_start, new_start = old_start + start, new_start + start
-    if anchors := _anchors(old, new) if depth and old and new else []:
-        i = k = 0
-        for j, m in [*anchors, (len(old), len(new))]:
-            if i < j and k < m:
-                yield from _common(old[i:j], new[k:m], old_start + i, new_start + k, depth - 1)
-            if j < len(old):
-                yield old_start + j, new_start + m
-            i, k = j + 1, m + 1
+    middle = "-" * len(old) + "+" * len(new)
+    if depth and old and new and (anchors := _anchors(old, new)):
+        edges = pairwise([(-1, -1), *anchors, (len(old), len(new))])
+        gaps = ((old[i + 1 : j], new[k + 1 : m]) for (i, k), (j, m) in edges)
+        middle = " ".join(_marks(*gap, depth - 1) if any(gap) else "" for gap in gaps)
     elif 0 < len(old) * len(new) <= _MOST_PAIRS_COMPARED:
-        for i, k, size in difflib.SequenceMatcher(None, old, new).get_matching_blocks():
-            yield from ((old_start + i + n, new_start + k + n) for n in range(size))
-    yield from ((old_start + len(old) + n, new_start + len(new) + n) for n in range(end))
+        middle = ""
+        for tag, i, j, k, m in difflib.SequenceMatcher(None, old, new).get_opcodes():
+            middle += " " * (j - i) if tag == "equal" else "-" * (j - i) + "+" * (m - k)
+    return " " * start + middle + " " * end
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:

@@ -4,8 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Lines = tuple[int, int]
-"""The first and the last, counted from 1."""
+from learnd_daemon.model.lines import Span
 
 
 class Part(Struct, frozen=True, array_like=True, gc=False):
@@ -13,7 +12,7 @@ class Part(Struct, frozen=True, array_like=True, gc=False):
 
     name: str
     """For people: `Cart.total`, `TAX_RATE`, `import decimal`. Never stored."""
-    lines: Lines
+    lines: Span
     tag: str
     """Four hex digits of the part's hash. Stored, to name what changed and for nothing else."""
     is_import: bool = False
@@ -26,11 +25,11 @@ class Symbol(Struct, frozen=True, tag=True):
 
     name: str
     """The full dotted name, however the caller spelled it."""
-    lines: Lines
+    lines: Span
     fingerprint: str
     """`SCHEME:HEX`. The scheme names algorithm and grammar, so equality is the whole test."""
     parts: tuple[Part, ...]
-    covered: tuple[Lines, ...] = ()
+    covered: tuple[Span, ...] = ()
     """The lines that the fingerprint covers: those of each part, less the members of a scope."""
 
 

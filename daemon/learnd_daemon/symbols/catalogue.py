@@ -1,12 +1,13 @@
 """The names of one file that can be stored, and where things are in it."""
 
 import bisect
+import functools
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from learnd_daemon.model.symbols import Lines
+from learnd_daemon.model.lines import Span
 from learnd_daemon.symbols import syntax
 from learnd_daemon.symbols.nodes import Path, children, short, words
 from learnd_daemon.symbols.outline import Outline, Unit
@@ -34,7 +35,7 @@ class Catalogue:
             for path in unit.paths:
                 self.units.setdefault(path, []).append(unit)
         self._paths = {".".join(path): path for path in self.units}
-        self._inner: dict[Path, dict[str, Node]] = {}
+        self._inner_of = functools.cache(self._find_inner)
         # Hidden code is a unit of its own, which lies across others.
         placed = (u for u in outline.units if u.node or u.imported or u is outline.root)
         self._by_start = sorted(placed, key=lambda unit: unit.start)
@@ -60,14 +61,11 @@ class Catalogue:
         """The definition, if the name is of one inside a unit."""
         return None if path in self.units else self._inner_of(path[:-1]).get(path[-1])
 
-    def _inner_of(self, path: Path) -> dict[str, Node]:
-        if path not in self._inner:
-            units = [unit for unit in self.units.get(path, ()) if unit.paths[0] == path]
-            found = (pair for unit in reversed(units) for pair in _inner_definitions(unit))
-            self._inner[path] = dict(found)
-        return self._inner[path]
+    def _find_inner(self, path: Path) -> dict[str, Node]:
+        units = [unit for unit in self.units.get(path, ()) if unit.paths[0] == path]
+        return dict(pair for unit in reversed(units) for pair in _inner_definitions(unit))
 
-    def lines_of(self, path: Path) -> Lines:
+    def lines_of(self, path: Path) -> Span:
         """Where to point: at adjacent overloads together, or else at the fullest definition."""
         if inner := self.inner(path):
             return self.lines(*inner.byte_range)
@@ -79,12 +77,12 @@ class Catalogue:
             first = last = first if declared else max(units, key=lambda u: u.end - u.start)
         return self.lines(first.start, last.end)
 
-    def lines(self, start: int, end: int) -> Lines:
+    def lines(self, start: int, end: int) -> Span:
         """The lines of a range of bytes."""
         first = bisect.bisect_left(self._line_ends, start) + 1
         return first, max(first, bisect.bisect_left(self._line_ends, end - 1) + 1)
 
-    def holds(self, path: Path, lines: Lines) -> bool:
+    def holds(self, path: Path, lines: Span) -> bool:
         """Whether one definition of a name has all of those lines."""
         spans = (self.lines(unit.start, unit.end) for unit in self.units[path])
         return any(first <= min(lines) and max(lines) <= last for first, last in spans)

@@ -5,6 +5,7 @@ the end of one, the whole doubtful stretch is covered by every symbol.
 """
 
 import re
+from collections.abc import Iterable
 
 from tree_sitter import Node
 
@@ -22,18 +23,18 @@ def first_error(root: Node) -> int:
     return node.start_byte
 
 
-def unsound(statements: list[Node], content: bytes) -> set[int]:
-    """The positions of statements that cannot be trusted to be what they were parsed as."""
+def unsound(statements: Iterable[Node], content: bytes) -> set[Node]:
+    """The statements that cannot be trusted to be what they were parsed as."""
     found = set()
     margin = None
-    for position, node in enumerate(statements):
+    for node in statements:
         indent = _indent(content, node.start_byte)
         if not _delimited(node, content):
             margin = indent if margin is None else min(margin, indent)
         elif margin is not None and indent <= margin and node.type != "compound_statement":
             margin = None
         if margin is not None:
-            found.add(position)
+            found.add(node)
     return found
 
 

@@ -6,12 +6,16 @@ until it is asked for.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TypeVar
 
 from learnd_daemon.symbols.mentions import BARE, BASE, SELF, Mention, Reader
 from learnd_daemon.symbols.nodes import descendants, text
 from learnd_daemon.symbols.outline import TYPES, Outline, Unit
 from learnd_daemon.symbols.table import Kind
+
+T = TypeVar("T")
 
 
 class Links:
@@ -23,8 +27,7 @@ class Links:
         self.members: defaultdict[str, list[Unit]] = defaultdict(list)
         """By the name of a type, wherever in the file they are defined."""
         self.mentions_of: dict[Unit, list[Mention]] = {}
-        self._uses: dict[Unit, set[Unit]] = {}
-        self._lineages: dict[str, set[str]] = {}
+        self.uses, self.lineage = cache(self._uses), cache(self._lineage)
         for unit in outline.units:
             for name in {unit.imported.name} if unit.imported else {p[-1] for p in unit.paths}:
                 self.bindings[name].append(unit)
@@ -44,19 +47,17 @@ class Links:
             if not m.declaration
         }.values()
 
-    def uses(self, unit: Unit) -> set[Unit]:
+    def _uses(self, unit: Unit) -> set[Unit]:
         """What a unit's own code refers to."""
-        if unit not in self._uses:
-            found: set[Unit] = set()
-            for mention in self.distinct(unit):
-                for binding in self.resolve(unit, mention):
-                    found.add(binding)
-                    if binding.kind is Kind.TYPE and mention.called:
-                        found.update(self._record_fields(mention.name))
-                    elif binding.kind is Kind.OBJECT and not mention.qualifies:
-                        found.update(binding.children)
-            self._uses[unit] = found
-        return self._uses[unit]
+        found: set[Unit] = set()
+        for mention in self.distinct(unit):
+            for binding in self.resolve(unit, mention):
+                found.add(binding)
+                if binding.kind is Kind.TYPE and mention.called:
+                    found.update(self._record_fields(mention.name))
+                elif binding.kind is Kind.OBJECT and not mention.qualifies:
+                    found.update(binding.children)
+        return found
 
     def resolve(self, unit: Unit, mention: Mention) -> list[Unit]:
         """The bindings that a mention may mean."""
@@ -100,16 +101,9 @@ class Links:
         """Whether the `self` of the two may be the same object."""
         return own_type(one) in self.own_types(other) or own_type(other) in self.own_types(one)
 
-    def lineage(self, name: str) -> set[str]:
+    def _lineage(self, name: str) -> set[str]:
         """A type and all its bases."""
-        if name not in self._lineages:
-            self._lineages[name] = found = {name}
-            stack = [name]
-            while stack:
-                new = self._bases(stack.pop()) - found
-                found |= new
-                stack += new
-        return self._lineages[name]
+        return closure([name], self._bases)
 
     def _bases(self, name: str) -> set[str]:
         """The file's types that its headers or its mixins name, or that Go embeds in it."""
@@ -166,3 +160,14 @@ class Links:
 def own_type(unit: Unit) -> str:
     """The type of `this`. Outside a class that is the function itself, as JavaScript has it."""
     return unit.owner or "".join(unit.prefix[-1:])
+
+
+def closure(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+    """`start`, what `step` gives for each of those, and so on."""
+    found = set(start)
+    stack = list(found)
+    while stack:
+        new = set(step(stack.pop())) - found
+        found |= new
+        stack += new
+    return found

@@ -10,7 +10,8 @@ import re
 from collections import defaultdict
 from itertools import takewhile
 
-from learnd_daemon.model.symbols import Choice, Lines, Unresolved
+from learnd_daemon.model.lines import Span
+from learnd_daemon.model.symbols import Choice, Unresolved
 from learnd_daemon.symbols import spellings
 from learnd_daemon.symbols.definitions import Definition, as_definition, definitions_of, is_title
 from learnd_daemon.symbols.nodes import Path, short, text
@@ -37,7 +38,7 @@ class Lookup:
         self._content = file.catalogue.outline.content
         self._path_words = set(words_of(path.lower()))
 
-    def find(self, typed: str, lines: Lines | None = None) -> Choice | Unresolved:
+    def find(self, typed: str, lines: Span | None = None) -> Choice | Unresolved:
         if _GO_SUBTEST.match(typed) and (test := self._go_test(typed)):
             return Choice(self._file.symbol_at(test), encloses=not typed.endswith(test[-1]))
         named, literal = self._named(typed), spellings.as_literal(typed)
@@ -124,7 +125,7 @@ class Lookup:
         return tuple(words_of(header.decode(errors="replace")))
 
     def _in_doubt(
-        self, typed: str, name: str, definitions: list[Definition], lines: Lines | None
+        self, typed: str, name: str, definitions: list[Definition], lines: Span | None
     ) -> list[Definition]:
         """The places that only spell the name, and still may be what was meant."""
         nodes = [node for node, _ in self._catalogue.occurrences(name) if text(node) == name]
@@ -137,7 +138,7 @@ class Lookup:
         mentions = (as_definition(self._catalogue, node) for node in nodes)
         return [found for found in mentions if found.unit not in units]
 
-    def _overlaps(self, start: int, end: int, lines: Lines | None) -> bool:
+    def _overlaps(self, start: int, end: int, lines: Span | None) -> bool:
         first, last = self._catalogue.lines(start, end)
         return lines is not None and first <= max(lines) and min(lines) <= last
 
@@ -162,7 +163,7 @@ class Lookup:
                 return found[0]
         return ()
 
-    def _mended(self, typed: str, lines: Lines | None) -> Choice | Unresolved:
+    def _mended(self, typed: str, lines: Span | None) -> Choice | Unresolved:
         """For a name that nothing defines: the symbol at `lines`, or else the nearest names."""
         path = spellings.as_path(typed)
         last = (path or spellings.declared_path(typed) or (typed,))[-1]
@@ -179,7 +180,7 @@ class Lookup:
         close = tuple(name for name in suggested if _is_like(last, name.rpartition(".")[2]))
         return Unresolved("ambiguous", "is not a symbol that it defines", close)
 
-    def _symbols_at(self, lines: Lines) -> list[Path]:
+    def _symbols_at(self, lines: Span) -> list[Path]:
         """Those that overlap the lines: first those that hold them all, narrowest first."""
         catalogue = self._catalogue
         sizes = {
@@ -190,7 +191,7 @@ class Lookup:
         }
         return sorted(sizes, key=lambda path: (not catalogue.holds(path, lines), sizes[path]))
 
-    def _is_meant(self, typed: str, path: Path, lines: Lines) -> bool:
+    def _is_meant(self, typed: str, path: Path, lines: Span) -> bool:
         """Whether a symbol holds the lines, and a word of the name is on them or in its own.
 
         With no trace of the name, the file is more likely wrong than the name.

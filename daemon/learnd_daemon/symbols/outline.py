@@ -13,7 +13,7 @@ from tree_sitter import Node
 from learnd_daemon.symbols.damage import unsound
 from learnd_daemon.symbols.nodes import Path, descendants
 from learnd_daemon.symbols.preprocess import CONDITION, Source
-from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape
+from learnd_daemon.symbols.table import Import, Kind, Language, Shape
 from learnd_daemon.symbols.tokens import spell_text
 
 MAX_DEPTH = 64
@@ -65,13 +65,6 @@ class Unit:
         while unit and unit.kind is Kind.BRANCH:
             unit = unit.parent
         return unit
-
-
-@dataclass(slots=True)
-class _Statement:
-    node: Node
-    before: list[Node]
-    after: list[Node] = field(default_factory=list)
 
 
 class Outline:
@@ -141,36 +134,36 @@ class Outline:
         if depth > MAX_DEPTH:
             raise TooDeepError
         first, statements = len(parent.children), self._statements(nodes)
-        doubtful = unsound([s.node for s in statements], self._shown) if self.tree.has_error else ()
-        for position, statement in enumerate(statements):
-            shape = Shape(Kind.DIRECTIVE) if position in doubtful else self._shape(statement.node)
+        doubtful = unsound(statements, self._shown) if self.tree.has_error else ()
+        for node, code in statements.items():
+            shape = Shape(Kind.DIRECTIVE) if node in doubtful else self._shape(node)
             if isinstance(shape, list):
-                self._imports(parent, statement, shape)
+                self._imports(parent, node, code[: code.index(node)], shape)
             else:
-                self._statement(parent, statement, shape, depth)
+                self._statement(parent, node, code, shape, depth)
         label = b""
         for unit in parent.children[first:]:
             if unit.kind is Kind.LABEL and unit.node:
                 label = self.content[unit.node.start_byte : unit.node.end_byte]
             unit.place = b"%d %b" % (branch, label)
 
-    def _statements(self, nodes: list[Node]) -> list[_Statement]:
-        """Gives each attribute, and each comment above a statement, to that statement."""
-        statements: list[_Statement] = []
+    def _statements(self, nodes: list[Node]) -> dict[Node, list[Node]]:
+        """Each statement's code: the attributes and comments above it, itself and its suffixes."""
+        statements: dict[Node, list[Node]] = {}
         before: list[Node] = []
+        last = None
         for node in nodes:
             if not node.is_named or node.type in ("empty_statement", "hash_bang_line"):
                 continue
             if before and self._stands_apart(before, node):
                 before = []
-            if statements and node.type in self.language.suffixes:
-                statements[-1].after.append(node)
+            if last and node.type in self.language.suffixes:
+                statements[last].append(node)
             elif node.type in self.language.prefixes:
                 before.append(node)
             elif "comment" not in node.type:
-                statements.append(_Statement(node, before))
-                before = []
-            elif not statements or self._breaks(statements[-1].node, node):
+                statements[node], last, before = [*before, node], node, []
+            elif not last or self._breaks(last, node):
                 before.append(node)
         return statements
 
@@ -185,11 +178,12 @@ class Outline:
         """Line ends between two nodes. Some grammars count a line's end as part of it."""
         return self.content.count(b"\n", first.end_byte - 1, second.start_byte)
 
-    def _statement(self, parent: Unit, statement: _Statement, shape: Shape, depth: int) -> None:
-        node = statement.node
-        nodes = [*statement.before, node, *statement.after]
-        unit = Unit(shape.kind, parent, nodes[0].start_byte, nodes[-1].end_byte, node, nodes)
-        self._add(unit)
+    def _statement(
+        self, parent: Unit, node: Node, code: list[Node], shape: Shape, depth: int
+    ) -> None:
+        unit = self._add(
+            Unit(shape.kind, parent, code[0].start_byte, code[-1].end_byte, node, code)
+        )
         unit.targets, unit.receiver = shape.targets, shape.receiver
         unit.paths = [parent.prefix + path for path in shape.paths if path]
         unit.prefix = unit.paths[0] if unit.paths else parent.prefix
@@ -211,7 +205,7 @@ class Outline:
             for macro in descendants(node, "preproc_def", "preproc_function_def", "preproc_call"):
                 found = self._shape(macro)
                 if macro != node and isinstance(found, Shape) and found.paths:
-                    self._statement(parent, _Statement(macro, []), found, depth)
+                    self._statement(parent, macro, [macro], found, depth)
 
     def _shape(self, node: Node) -> Shape | list[Import]:
         found: Shape | Node | list[Import] | None = node
@@ -230,10 +224,10 @@ class Outline:
         scope = unit.scope
         return scope.prefix[-1] if scope and scope.kind in TYPES and scope.prefix else ""
 
-    def _imports(self, parent: Unit, statement: _Statement, imports: list[Import]) -> None:
+    def _imports(self, parent: Unit, node: Node, before: list[Node], imports: list[Import]) -> None:
         for imported in imports:
-            kind = Kind.DIRECTIVE if imported.name == ANY_NAME else Kind.IMPORT
-            unit = self._add(Unit(kind, parent, *statement.node.byte_range, nodes=statement.before))
+            kind = Kind.DIRECTIVE if imported.name == "*" else Kind.IMPORT
+            unit = self._add(Unit(kind, parent, *node.byte_range, nodes=before))
             unit.imported, unit.extra = imported, imported.text.encode()
             unit.owner = self._owner(unit, Shape(kind))
 

@@ -14,7 +14,8 @@ from weakref import WeakValueDictionary
 
 from msgspec import msgpack
 
-from learnd_daemon.model.symbols import Choice, Lines, Symbol, Unresolved
+from learnd_daemon.model.lines import Span
+from learnd_daemon.model.symbols import Choice, Symbol, Unresolved
 from learnd_daemon.symbols.languages import NO_GRAMMAR, language_of
 from learnd_daemon.symbols.pool import Pool
 
@@ -60,16 +61,16 @@ class SymbolParser:
         return dict(zip(names, _RESOLVED.decode(reply), strict=True))
 
     async def find(
-        self, path: str, content: bytes, typed: str, lines: Lines | None = None, owner: str = ""
+        self, path: str, content: bytes, typed: str, lines: Span | None = None, owner: str = ""
     ) -> Choice | Unresolved:
         """What a name as someone typed it stands for. `lines` say where they saw it."""
         reply = await self._ask(path, content, owner, "find", _sendable(typed), lines)
         return reply if isinstance(reply, Unresolved) else _FOUND.decode(reply)
 
-    async def outline(self, path: str, content: bytes, owner: str = "") -> dict[str, Lines]:
+    async def outline(self, path: str, content: bytes, owner: str = "") -> dict[str, Span]:
         """Every full name with its lines. Empty if the file cannot be analysed."""
         reply = await self._ask(path, content, owner, "outline")
-        return {} if isinstance(reply, Unresolved) else msgpack.decode(reply, type=dict[str, Lines])
+        return {} if isinstance(reply, Unresolved) else msgpack.decode(reply, type=dict[str, Span])
 
     def warm(self) -> None:
         """Has a worker started, if there is none. Returns at once."""

@@ -12,14 +12,15 @@ from collections.abc import Iterable
 
 import tree_sitter
 
-from learnd_daemon.model.symbols import Lines, Part, Symbol, Unresolved
+from learnd_daemon.model.lines import Span, numbers, spans
+from learnd_daemon.model.symbols import Part, Symbol, Unresolved
 from learnd_daemon.symbols.catalogue import Catalogue
 from learnd_daemon.symbols.damage import first_error
 from learnd_daemon.symbols.languages import MODULES, NO_GRAMMAR, language_of, scheme_of
 from learnd_daemon.symbols.nodes import Path
 from learnd_daemon.symbols.outline import Outline, TooDeepError, Unit
 from learnd_daemon.symbols.rule import Coverage, Rule
-from learnd_daemon.symbols.table import ANY_NAME, Kind, Language
+from learnd_daemon.symbols.table import Kind, Language
 from learnd_daemon.symbols.tokens import spell
 
 _RUN_IN_ORDER = (Kind.VARIABLE, Kind.STATEMENT)
@@ -61,8 +62,8 @@ class File:
         self._outline = outline
         self.catalogue = Catalogue(outline)
         self._rule = Rule(self.catalogue)
-        self._coverages: dict[Path, Coverage] = {}
-        self._digests: dict[tuple[Unit, bool], bytes] = {}
+        self.coverage = functools.cache(self._coverage)
+        self._digest = functools.cache(self._hash)
 
     def symbol(self, name: str) -> Symbol | Unresolved:
         """The symbol of exactly this full name."""
@@ -81,30 +82,23 @@ class File:
         itself = Part(name, lines, self._combine(name, bindings, coverage)[:4])
         parts = [self._part(unit, coverage) for unit in units if unit not in bindings]
         fingerprint = f"{self._scheme}:{self._combine(name, units, coverage)}"
-        covered = _merged(span for unit in units for span in self._lines_of_code(unit))
+        covered = spans(numbers(span for unit in units for span in self._lines_of_code(unit)))
         return Symbol(name, lines, fingerprint, (itself, *parts), covered)
 
-    def coverage(self, path: Path) -> Coverage:
-        if path not in self._coverages:
-            self._coverages[path] = self._rule.coverage(self.catalogue.bindings(path))
-        return self._coverages[path]
+    def _coverage(self, path: Path) -> Coverage:
+        return self._rule.coverage(self.catalogue.bindings(path))
 
-    def _digest(self, unit: Unit, documented: bool = False) -> bytes:
-        """Of a unit's code and its place, up to the top of the file."""
-        outline = self._outline
-        documented = documented and outline.language.docstrings
-        if (unit, documented) not in self._digests:
-            above = self._digest(unit.parent) if unit.parent else b""
-            code = spell(outline.language, outline.content, unit.nodes, unit.skip, documented)
-            whole = b"\2".join([above, unit.place, unit.extra, code])
-            self._digests[unit, documented] = hashlib.sha256(whole).digest()
-        return self._digests[unit, documented]
+    def _hash(self, unit: Unit, is_own: bool) -> bytes:
+        """Of a unit's code and its place, up to the top of the file. An own docstring counts."""
+        above = self._digest(unit.parent, False) if unit.parent else b""
+        code = spell(self._outline.language, self._outline.content, unit.nodes, unit.skip, is_own)
+        return hashlib.sha256(b"\2".join([above, unit.place, unit.extra, code])).digest()
 
     def _combine(self, name: str, units: list[Unit], coverage: Coverage) -> str:
         """A definition may move. Order counts among statements, and among bindings of one name."""
         runs: defaultdict[object, list[bytes]] = defaultdict(list)
         for unit in units:
-            digest = self._digest(unit, documented=unit in coverage.own)
+            digest = self._digest(unit, unit in coverage.own)
             runs[unit.paths[0] if unit.paths else unit.whole or unit].append(digest)
             if unit.kind in _RUN_IN_ORDER and unit not in coverage.callers:
                 runs["in", unit.scope].append(digest)
@@ -115,12 +109,12 @@ class File:
         return Part(
             _label(unit.whole or unit),
             self.catalogue.lines(unit.start, unit.end),
-            self._digest(unit, documented=unit in coverage.own).hex()[:4],
+            self._digest(unit, unit in coverage.own).hex()[:4],
             is_import=unit.imported is not None,
             is_caller=unit in coverage.callers,
         )
 
-    def _lines_of_code(self, unit: Unit) -> Iterable[Lines]:
+    def _lines_of_code(self, unit: Unit) -> Iterable[Span]:
         """A scope's code is between its members, and an excerpt has its conditions."""
         if unit.kind is Kind.EXCERPT:
             return [self.catalogue.lines(*node.byte_range) for node in unit.nodes]
@@ -137,22 +131,12 @@ def _position(unit: Unit) -> tuple[int, int, bytes]:
     return unit.start, -unit.end, unit.extra
 
 
-def _merged(spans: Iterable[Lines]) -> tuple[Lines, ...]:
-    merged: list[Lines] = []
-    for first, last in sorted(spans):
-        if merged and first <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-        else:
-            merged.append((first, last))
-    return tuple(merged)
-
-
 def _label(unit: Unit) -> str:
     """Names a part without quoting its code, which may hold anything."""
     if unit.paths:
         return ".".join(unit.paths[0])
     if unit.imported:
-        return "an import" if unit.imported.name == ANY_NAME else f"import {unit.imported.name}"
+        return "an import" if unit.imported.name == "*" else f"import {unit.imported.name}"
     what = {Kind.BRANCH: "a condition", Kind.DIRECTIVE: "a directive"}.get(unit.kind, "a statement")
     scope = unit.scope
     return f"{what} in {'.'.join(scope.prefix)}" if scope and scope.prefix else what

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from learnd_daemon.symbols.catalogue import Catalogue
-from learnd_daemon.symbols.links import Links
+from learnd_daemon.symbols.links import Links, closure
 from learnd_daemon.symbols.mentions import BARE, BASE, SELF, Mention
 from learnd_daemon.symbols.nodes import descendants
 from learnd_daemon.symbols.outline import TYPES, Unit
@@ -54,40 +54,23 @@ class Rule:
         def in_sight(units: Iterable[Unit]) -> set[Unit]:
             return {unit for unit in units if unit.test_module in modules}
 
-        def with_needs(start: set[Unit], functions: bool) -> set[Unit]:
-            found, stack = set(start), list(start)
-            while stack:
-                new = in_sight(self._needs(stack.pop()) - found)
-                new = {unit for unit in new if functions or unit.kind is not Kind.FUNCTION}
-                found |= new
-                stack += new
-            return found
+        def needs_but_functions(unit: Unit) -> set[Unit]:
+            return in_sight(each for each in self._needs(unit) if each.kind is not Kind.FUNCTION)
 
-        own = in_sight(self._with_members(bindings))
-        used = with_needs(own, functions=True)
+        own = in_sight(closure(self._with_members(bindings), lambda unit: unit.children))
+        used = closure(own, lambda unit: in_sight(self._needs(unit)))
         sites = self._rebindings(bindings).union(*map(self._setters.of_reads, used))
         setters = in_sight(self._setters.excerpts(site for site in sites if site.unit not in used))
         # Following the functions that a setter calls would lead to most of a class.
-        units = used | with_needs(setters, functions=False)
+        units = used | closure(setters, needs_but_functions)
         callers = in_sight(self._overrides(own) | self._callers(bindings)) - units
-        for caller in callers:
-            above: Unit | None = caller
-            while above and above not in units:
-                units.add(above)
-                above = above.parent
+        units |= closure(callers, lambda unit: [unit.parent or unit])
         return Coverage(own, callers, {unit for unit in units if unit.whole not in units})
 
-    def _with_members(self, bindings: list[Unit]) -> set[Unit]:
+    def _with_members(self, bindings: list[Unit]) -> list[Unit]:
         """A type's members may stand outside it, as Go's methods do."""
-        found, stack = set(), list(bindings)
-        for binding in bindings:
-            if binding.kind in TYPES or not binding.owner:
-                stack += (m for p in binding.paths for m in self._links.members.get(p[-1], ()))
-        while stack:
-            if (unit := stack.pop()) not in found:
-                found.add(unit)
-                stack += unit.children
-        return found
+        owners = (p[-1] for b in bindings if b.kind in TYPES or not b.owner for p in b.paths)
+        return bindings + [unit for name in owners for unit in self._links.members.get(name, ())]
 
     def _needs(self, unit: Unit) -> set[Unit]:
         """What a unit uses, and what encloses it."""

@@ -8,15 +8,16 @@ The search starts from the places that spell the name, so most of a file is neve
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from learnd_daemon.symbols import syntax
 from learnd_daemon.symbols.catalogue import Catalogue
-from learnd_daemon.symbols.links import Links
+from learnd_daemon.symbols.links import Links, closure
 from learnd_daemon.symbols.mentions import BARE, BASE, SELF, UNKNOWN, Mention
 from learnd_daemon.symbols.nodes import children, descendants, is_within, short, text, words
 from learnd_daemon.symbols.outline import Unit
@@ -75,17 +76,15 @@ class Setters:
     def __init__(self, links: Links, catalogue: Catalogue) -> None:
         self._links = links
         self._catalogue = catalogue
-        self._sites: dict[str, list[Site]] = {}
         self._excerpts: dict[int, Unit] = {}
-        self._by_reader: dict[Unit, set[Site]] = {}
-        self._feeders: dict[tuple[Unit, str], list[Unit]] = {}
+        self.of_reads = cache(self._of_reads)
+        self._sites_of = cache(self._find_sites)
+        self._feeding = cache(self._find_feeders)
 
-    def of_reads(self, unit: Unit) -> set[Site]:
+    def _of_reads(self, unit: Unit) -> set[Site]:
         """What sets the fields and globals that a unit reads."""
-        if unit not in self._by_reader:
-            reads = [m for m in self._links.distinct(unit) if self._reads_state(unit, m)]
-            self._by_reader[unit] = {site for read in reads for site in self.of(unit, read)}
-        return self._by_reader[unit]
+        reads = [m for m in self._links.distinct(unit) if self._reads_state(unit, m)]
+        return {site for read in reads for site in self.of(unit, read)}
 
     def of(self, reader: Unit, read: Mention) -> list[Site]:
         """What sets the one thing that is read there."""
@@ -93,15 +92,13 @@ class Setters:
 
     def excerpts(self, sites: Iterable[Site]) -> set[Unit]:
         """The statements around those places, and those that give their locals a value."""
-        found: set[Unit] = set()
-        stack = [self._excerpt(site.unit, site.node) for site in sites]
-        while stack:
-            if (excerpt := stack.pop()) not in found:
-                found.add(excerpt)
-                for mention in self._links.mentions(excerpt):
-                    if excerpt.whole and mention.declaration:
-                        stack += self._feeding(excerpt.whole, mention.name)
-        return found
+        return closure((self._excerpt(site.unit, site.node) for site in sites), self._feeders)
+
+    def _feeders(self, excerpt: Unit) -> Iterator[Unit]:
+        for mention in self._links.mentions(excerpt):
+            is_local = mention.declaration and mention.name not in self._links.language.selves
+            if excerpt.whole and is_local:
+                yield from self._feeding(excerpt.whole, mention.name)
 
     def _reads_state(self, unit: Unit, mention: Mention) -> bool:
         if mention.assigned:
@@ -114,21 +111,17 @@ class Setters:
             return any(binding.kind is not Kind.FUNCTION for binding in bindings)
         return not mention.called and mention.name not in self._links.language.selves
 
-    def _sites_of(self, name: str) -> list[Site]:
-        if name not in self._sites:
-            self._sites[name] = sites = []
-            for node, end in self._catalogue.occurrences(name):
-                unit = self._catalogue.unit_at(node.start_byte)
-                if node.type in syntax.UNPARSED or unit.kind is Kind.MACRO:
-                    is_set = _IN_MACRO.match(self._catalogue.outline.content, end)
-                    how = _How.SETS if is_set else None
-                else:
-                    how = _how(node)
-                if how is None and unit.kind is Kind.STATEMENT:
-                    how = _How.ON_LOAD
-                if how and not unit.imported:
-                    sites.append(Site(unit, node, how))
-        return self._sites[name]
+    def _find_sites(self, name: str) -> list[Site]:
+        sites = []
+        for node, end in self._catalogue.occurrences(name):
+            unit = self._catalogue.unit_at(node.start_byte)
+            if node.type in syntax.UNPARSED or unit.kind is Kind.MACRO:
+                how = _How.SETS if _IN_MACRO.match(self._catalogue.outline.content, end) else None
+            else:
+                how = _how(node)
+            if (how or unit.kind is Kind.STATEMENT) and not unit.imported:
+                sites.append(Site(unit, node, how or _How.ON_LOAD))
+        return sites
 
     def _is_read(self, site: Site, reader: Unit, read: Mention) -> bool:
         """Whether a site sets the very thing that is read, and not only one of its name."""
@@ -174,14 +167,12 @@ class Setters:
         named = [m for m in self._links.mentions(site.unit) if m.name == name and m.start <= start]
         return max(reversed(named), key=lambda mention: mention.start, default=None)
 
-    def _feeding(self, unit: Unit, local: str) -> list[Unit]:
+    def _find_feeders(self, unit: Unit, local: str) -> list[Unit]:
         """The excerpts that declare or set a local. A parameter counts if it has a default."""
-        if (unit, local) not in self._feeders and local not in self._links.language.selves:
-            named = [m for m in self._links.mentions(unit) if m.name == local]
-            nodes = {m.declaration for m in named if m.declaration and _has_value(m.declaration)}
-            nodes.update(filter(_how, (self._catalogue.node_at(m.start, 1) for m in named)))
-            self._feeders[unit, local] = [self._excerpt(unit, node) for node in nodes]
-        return self._feeders.get((unit, local), [])
+        named = [m for m in self._links.mentions(unit) if m.name == local]
+        nodes = {m.declaration for m in named if m.declaration and _has_value(m.declaration)}
+        nodes.update(filter(_how, (self._catalogue.node_at(m.start, 1) for m in named)))
+        return [self._excerpt(unit, node) for node in nodes]
 
     def _excerpt(self, unit: Unit, node: Node) -> Unit:
         """The statement or parameter around a node, or else all of its unit."""

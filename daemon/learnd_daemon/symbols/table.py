@@ -63,10 +63,8 @@ class Import(NamedTuple):
 
     text: str
     name: str
-    """`ANY_NAME` for a wildcard."""
+    """`*` for a wildcard."""
 
-
-ANY_NAME = "*"
 
 Form = Callable[[Node], Shape | Node | list[Import] | None]
 """Classifies a statement. A node means: as that inner node. None means: an unlisted statement."""
@@ -112,7 +110,7 @@ class Language:
     """Valid files often do not parse, so errors are covered rather than refused."""
 
 
-def named(kind: Kind, body: str = "") -> Form:
+def named(kind: Kind, body: str = "") -> Callable[[Node], Shape]:
     """A definition with a `name` field, whose members, if it has any, are in the field `body`."""
 
     def form(node: Node) -> Shape:

@@ -56,7 +56,6 @@ class Worker:
         self._resting_until = 0.0
         self._reconciled = time.monotonic()
         self._searched_at = 0.0
-        self._newly_cited: set[str] = set()
         self._hints.reconcile("start")
         self._task = asyncio.create_task(self._run())
 
@@ -74,7 +73,7 @@ class Worker:
 
     def wake(self, cited: Iterable[str] = ()) -> None:
         """There are states to judge, and perhaps new evidence at these paths."""
-        self._newly_cited.update(cited)
+        self._hints.dirty.update(cited)
         self._hints.ring()
 
     def rest(self) -> None:
@@ -107,17 +106,16 @@ class Worker:
     async def _work(self) -> None:
         tracker, hints = self._tracker, self._hints
         # Watch first: a write between a read and its watch would be lost.
-        due = set(_drain(self._newly_cited))
+        due = set(_drain(hints.dirty))
         if reasons := _drain(hints.reasons):
             self.reconciles.update(reasons)
             self._reconciled = time.monotonic()
             self._folders.update(paths.above(self._cited))
             self.problem = self._arm(self._folders)
-            due.update(self._cited)
+            due.update(await sweep.suspects(tracker, list(self._cited)))
         else:
             self._watch_more(paths.above(due))
-        due = {*await sweep.suspects(tracker, due), *_drain(hints.dirty), *self._stirred_searches()}
-        due |= tracker.incomplete
+        due |= self._stirred_searches() | tracker.incomplete
         await sweep.refresh(tracker, due)
         for searches in [each for path, each in tracker.searched.items() if path in due]:
             await searches.find_folders()

@@ -1,6 +1,7 @@
 """Turns the sources that a caller names into evidence: their fingerprints on disk, now."""
 
 import os
+import stat
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +10,6 @@ from msgspec.structs import replace
 
 from learnd_daemon.evidence import disk, files, head, recorded, search
 from learnd_daemon.evidence.locate import Place
-from learnd_daemon.evidence.naming import choose_symbol
 from learnd_daemon.model import authoring, events, limits, paths
 from learnd_daemon.model.deciding import Region
 from learnd_daemon.model.errors import Code, Refusal
@@ -17,8 +17,8 @@ from learnd_daemon.model.events import Source
 from learnd_daemon.model.lines import Span
 from learnd_daemon.model.lines import count as line_count
 from learnd_daemon.model.readings import narrowed
-from learnd_daemon.model.symbols import Symbol
-from learnd_daemon.model.text import quoted
+from learnd_daemon.model.symbols import Choice, Symbol, Unresolved
+from learnd_daemon.model.text import is_plain, quoted
 from learnd_daemon.workspaces.checkout import Call
 from learnd_proto.framing import restored
 
@@ -56,6 +56,7 @@ class Examiner:
 
     def __init__(self, call: Call) -> None:
         self._checkout, self._place = call
+        self._root = call.place.root
         self._files: dict[str, tuple[files.Content, int]] = {}
         self._searches: dict[tuple[str, str], Examined] = {}
 
@@ -66,7 +67,6 @@ class Examiner:
 
     async def examine(self, located: Sequence[Cited], stored: bool = False) -> list[Examined]:
         """`stored` means that the symbols are a finding's own, to be taken exactly as named."""
-        await self._read({cited.path for cited in located if not cited.search})
         return [
             await (self._search(cited) if cited.search else self._file(cited, stored))
             for cited in located
@@ -79,7 +79,7 @@ class Examiner:
         text, symbol = files.with_lf(today.data), today.symbol
         landmarks = old.landmarks
         if not landmarks and not old.symbol and old.lines:  # Formats 1 and 2 kept only the lines.
-            then = {today.source.fingerprint: text} | await recorded.texts(self._place.root, [old])
+            then = {today.source.fingerprint: text} | await recorded.texts(self._root, [old])
             landmarks = Region(then.get(old.fingerprint, b"")).landmarks(old.lines)
         if not landmarks:
             return today
@@ -88,37 +88,39 @@ class Examiner:
 
     async def commit(self) -> str:
         """The checkout's HEAD, or "" outside git."""
-        return await head.commit(self._place.root) if self._checkout.entry.object_format else ""
+        return await head.commit(self._root) if self._checkout.entry.object_format else ""
 
-    async def _read(self, wanted: set[str]) -> None:
-        root, read, targets = self._place.root, {}, set()
-        for path in sorted(wanted - self._files.keys()):
+    async def _read(self, path: str) -> tuple[files.Content, int]:
+        if path not in self._files:
             try:
-                content, changed_ns = await disk.run(root, _read_with_time, root, path)
+                content, changed_ns = await disk.run(self._root, _read_with_time, self._root, path)
             except files.Unreadable as fault:
-                raise Refusal(
-                    fault.code, f"{quoted(path)} {fault.problem}. Cite a file of this checkout."
-                ) from None
-            read[path] = content, changed_ns
-            targets |= {path, content.target}
-        if targets:
-            await self._checkout.tracker.tracked.refuse_ignored(targets)
-        self._files |= read
+                why = f"{quoted(path)} {fault.problem}. Cite a file of this checkout."
+                raise Refusal(fault.code, why) from None
+            await self._checkout.tracker.tracked.refuse_ignored({path, content.target})
+            self._files[path] = content, changed_ns
+        return self._files[path]
+
+    async def _symbol(self, cited: Cited, text: bytes, stored: bool) -> tuple[Symbol | None, str]:
+        """The symbol, or None for the whole file, and a note if that is not just what was cited."""
+        path, name, parser = cited.path, cited.symbol, self._checkout.parser
+        if not stored:
+            return _chosen(cited, await parser.find(path, text, name, cited.lines, self._root))
+        exact = (await parser.resolve(path, text, [name], self._root))[name]
+        if isinstance(exact, Symbol):
+            return exact, ""
+        if exact.kind == "unknown":
+            raise Refusal(
+                Code.SOURCE_MISSING,
+                f"The symbol {quoted(name)} is gone from {quoted(path)}. Give sources that name "
+                "the code as it is now.",
+            )
+        return _chosen(cited, exact)
 
     async def _file(self, cited: Cited, stored: bool) -> Examined:
-        content, changed_ns = self._files[cited.path]
-        data = content.data
-        text, symbol, note = files.with_lf(data), None, ""
-        if cited.symbol:
-            symbol, note = await choose_symbol(
-                self._checkout.parser,
-                cited.path,
-                text,
-                cited.symbol,
-                cited.lines,
-                stored=stored,
-                owner=self._place.root,
-            )
+        content, changed_ns = await self._read(cited.path)
+        data, text = content.data, files.with_lf(content.data)
+        symbol, note = await self._symbol(cited, text, stored) if cited.symbol else (None, "")
         object_format = self._checkout.entry.object_format or "sha1"
         source = Source(
             cited.path,
@@ -135,7 +137,7 @@ class Examiner:
     async def _search(self, cited: Cited) -> Examined:
         key = cited.path, cited.search
         if key not in self._searches:
-            found = await search.run(self._place.root, *key)
+            found = await search.run(self._root, *key)
             source = Source(cited.path, found.fingerprint, search=cited.search)
             self._searches[key] = Examined(source, note=_what_was_found(cited, found))
         return self._searches[key]
@@ -170,6 +172,29 @@ def _located_search(place: Place, cited: Cited) -> Cited:
     return cited._replace(path=path or events.ROOT, search=text)
 
 
+def _chosen(cited: Cited, found: Choice | Unresolved) -> tuple[Symbol | None, str]:
+    name, whole = quoted(cited.symbol), f"{quoted(cited.path)} was recorded whole"
+    if isinstance(found, Unresolved):
+        nearest = f" Nearest: {', '.join(map(quoted, found.nearest))}." if found.nearest else ""
+        if found.kind == "unsupported":
+            return None, f"{whole}: {found.detail}."
+        if found.kind == "ambiguous":
+            advice = f"{nearest} `lines` can pick one." if nearest else ""
+            return None, f"{whole}: {name} {found.detail}.{advice}"
+        advice = f"{nearest} Name one, or cite" if nearest else " Cite"
+        why = f"The symbol {name} is not in {quoted(cited.path)}.{advice} the whole file."
+        raise Refusal(Code.SOURCE_MISSING, why)
+    symbol, (first, last) = found.symbol, found.symbol.lines
+    if not is_plain(symbol.name) or len(symbol.name) > limits.SYMBOL_CHARS:
+        return None, f"{whole}: the symbol's name cannot be stored."
+    note = f"{name} was recorded as {quoted(symbol.name)}"
+    if cited.lines and (max(cited.lines) < first or last < min(cited.lines)):
+        note += f", lines {first}-{last}"
+    elif symbol.name == cited.symbol:
+        return symbol, ""
+    return symbol, f"{note}, which encloses it." if found.encloses else f"{note}."
+
+
 def _read_with_time(root: str, path: str) -> tuple[files.Content, int]:
     content = files.read(root, path)
     times = [content.status.st_ctime_ns]
@@ -177,7 +202,7 @@ def _read_with_time(root: str, path: str) -> tuple[files.Content, int]:
     # file's own times alone. A new file moves both of a folder's times; a rename moves only one.
     for step in (path, *paths.ancestors(path))[:-1]:
         status = os.lstat(f"{root}/{step}")
-        if status.st_ctime_ns > status.st_mtime_ns or os.path.islink(f"{root}/{step}"):
+        if status.st_ctime_ns > status.st_mtime_ns or stat.S_ISLNK(status.st_mode):
             times.append(status.st_ctime_ns)
     return content, max(times)
 

@@ -19,17 +19,7 @@ from learnd_daemon.symbols.nodes import (
     words,
 )
 from learnd_daemon.symbols.preprocess import c_readings
-from learnd_daemon.symbols.table import (
-    ANY_NAME,
-    Form,
-    Import,
-    Kind,
-    Language,
-    Pieces,
-    Shape,
-    named,
-    plain,
-)
+from learnd_daemon.symbols.table import Form, Import, Kind, Language, Pieces, Shape, named, plain
 
 _NAMES = words("""identifier field_identifier type_identifier qualified_identifier destructor_name
     operator_name operator_cast template_function primitive_type""")
@@ -133,7 +123,7 @@ def _namespace(node: Node) -> Shape:
 
 def _using(node: Node) -> list[Import]:
     wildcard = any(child.type in ("namespace", "enum") for child in node.children)
-    return [Import(compact(node), ANY_NAME if wildcard else split_name(text(inner(node)))[-1])]
+    return [Import(compact(node), "*" if wildcard else split_name(text(inner(node)))[-1])]
 
 
 def _joined(node: Node) -> Pieces | None:

@@ -5,14 +5,14 @@ from tree_sitter import Node
 
 from learnd_daemon.symbols.nodes import children, compact, split_name, text, words
 from learnd_daemon.symbols.preprocess import csharp_readings
-from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape, named, plain
+from learnd_daemon.symbols.table import Import, Kind, Language, Shape, named, plain
 from learnd_daemon.symbols.tokens import with_strings_joined
 
 
 def _using(node: Node) -> list[Import]:
     """That of a namespace names nothing in the file, so nothing rests on it."""
     if any(child.type == "static" for child in node.children):
-        return [Import(compact(node), ANY_NAME)]
+        return [Import(compact(node), "*")]
     return [Import(compact(node), text(alias)) for alias in node.children_by_field_name("name")]
 
 
@@ -31,10 +31,9 @@ def _field(node: Node) -> Shape:
 
 def _property(node: Node) -> Shape:
     """One with code of its own is a function; one without is a field."""
-    name = node.children_by_field_name("name")
     accessors = children(node.child_by_field_name("accessors"))
     stored = accessors and not any(a.child_by_field_name("body") for a in accessors)
-    return Shape(Kind.VARIABLE if stored else Kind.FUNCTION, [(text(name[0]),)], targets=name)
+    return named(Kind.VARIABLE if stored else Kind.FUNCTION)(node)
 
 
 def _unnamed(node: Node) -> Shape:

@@ -7,23 +7,12 @@ from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
 from learnd_daemon.symbols.nodes import children, descendants, text, words
-from learnd_daemon.symbols.table import (
-    ANY_NAME,
-    Import,
-    Kind,
-    Language,
-    Pieces,
-    Shape,
-    named,
-    plain,
-)
+from learnd_daemon.symbols.table import Import, Kind, Language, Pieces, Shape, named, plain
 
 
 def _function(node: Node) -> Shape:
-    name = node.children_by_field_name("name")
-    if text(name[0]) == "init":
-        return Shape(Kind.STATEMENT, [("init",)], targets=name)
-    return Shape(Kind.FUNCTION, [(text(name[0]),)], targets=name)
+    runs_on_load = text(node.child_by_field_name("name")) == "init"
+    return named(Kind.STATEMENT if runs_on_load else Kind.FUNCTION)(node)
 
 
 def _method(node: Node) -> Shape:
@@ -65,7 +54,7 @@ def _imports(node: Node) -> list[Import]:
         # Only a convention names a package, as `go-yaml/v2` is `yaml`, so each word is tried.
         folder = re.sub(r".*/(?!v\d+\Z)", "", path)
         names = {alias} if alias else {*re.split(r"[-./]", folder), folder.replace("-", "")}
-        found += [Import(spelled, ANY_NAME if name == "." else name) for name in sorted(names)]
+        found += [Import(spelled, "*" if name == "." else name) for name in sorted(names)]
     return found
 
 

@@ -4,7 +4,7 @@ import tree_sitter_java
 from tree_sitter import Node
 
 from learnd_daemon.symbols.nodes import children, compact, text, words
-from learnd_daemon.symbols.table import ANY_NAME, Import, Kind, Language, Shape, named, plain
+from learnd_daemon.symbols.table import Import, Kind, Language, Shape, named, plain
 from learnd_daemon.symbols.tokens import with_strings_joined
 
 
@@ -22,14 +22,11 @@ def _field(node: Node) -> Shape:
 
 
 def _enum_constant(node: Node) -> Shape:
-    name = node.children_by_field_name("name")
-    body = node.children_by_field_name("body")
-    kind = Kind.TYPE if body else Kind.VARIABLE
-    return Shape(kind, [(text(name[0]),)], body, name)
+    return named(Kind.TYPE if node.child_by_field_name("body") else Kind.VARIABLE, "body")(node)
 
 
 def _import(node: Node) -> list[Import]:
-    name = ANY_NAME if children(node, "asterisk") else text(children(node)[0]).rpartition(".")[2]
+    name = "*" if children(node, "asterisk") else text(children(node)[0]).rpartition(".")[2]
     return [Import(compact(node), name)]
 
 

@@ -7,16 +7,7 @@ from tree_sitter import Node
 
 from learnd_daemon.symbols import tokens
 from learnd_daemon.symbols.nodes import children, compact, descendants, inner, text, words
-from learnd_daemon.symbols.table import (
-    ANY_NAME,
-    Import,
-    Kind,
-    Language,
-    Pieces,
-    Shape,
-    named,
-    plain,
-)
+from learnd_daemon.symbols.table import Import, Kind, Language, Pieces, Shape, named, plain
 
 _TARGETS = ("identifier", "attribute", "subscript")
 
@@ -41,7 +32,7 @@ def _expression(node: Node) -> Shape | None:
 def _imports(node: Node) -> list[Import]:
     module = compact(node.child_by_field_name("module_name"))
     lead = f"from {module} import" if module else "import"
-    found = [Import(f"{lead} *", ANY_NAME)] if children(node, "wildcard_import") else []
+    found = [Import(f"{lead} *", "*")] if children(node, "wildcard_import") else []
     for item in node.children_by_field_name("name"):
         name = text(item.child_by_field_name("alias") or item).partition(".")[0]
         found.append(Import(f"{lead} {compact(item)}", name))
