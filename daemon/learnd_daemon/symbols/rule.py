@@ -96,8 +96,9 @@ class Rule:
         return {
             other
             for unit in own
-            if unit.owner and unit.paths and unit.kind is not Kind.DOC
-            for other in links.bindings[unit.paths[0][-1]]
+            if unit.owner and unit.kind is not Kind.DOC
+            for path in unit.paths
+            for other in links.bindings[path[-1]]
             if other.owner != unit.owner and unit.owner in links.lineage(other.owner)
         }
 
@@ -107,8 +108,8 @@ class Rule:
         for binding in bindings:
             if binding.kind not in (Kind.FUNCTION, Kind.TYPE, Kind.MACRO):
                 continue
-            is_constructor = self._links.is_constructor(binding)
-            for name in {binding.paths[0][-1], binding.owner if is_constructor else ""} - {""}:
+            built = binding.owner if self._links.is_constructor(binding) else ""
+            for name in {built, *(path[-1] for path in binding.paths)} - {""}:
                 places = self._catalogue.occurrences(name)
                 for unit in {self._catalogue.unit_at(node.start_byte) for node, _ in places}:
                     named = (m for m in self._links.distinct(unit) if m.name == name)

@@ -8,7 +8,6 @@ no node.
 
 import re
 from collections.abc import Container, Sequence
-from itertools import zip_longest
 
 from tree_sitter import Node
 
@@ -28,6 +27,7 @@ _TOKEN = re.compile(
 )
 _STRING = rb'"((?:\\.|[^"\\\n])*+)"'
 _SUM_OF_STRINGS = re.compile(rb"[(\s]*%b(?:\s*\+\s*%b)*[\s)]*" % (_STRING, _STRING))
+_TRAILING = [[",", bracket] for bracket in "]}>"]
 _CLOSE = b"\1"
 
 
@@ -106,14 +106,12 @@ def without_empty_arguments(node: Node) -> Pieces:
 
 
 def with_separators(node: Node) -> Pieces:
-    """For where they mean something, as in `for (;; i++)` and `[0; 8]`, unless they trail."""
+    """For where they mean something, as in `for (;; i++)` and `int[,]`, unless they trail."""
     inside = [child for child in node.children if child.type not in _COMMENTS]
-    kept = [
-        source(child) if child.type in (",", ";", "(") else child
-        for child, after in zip_longest(inside, inside[1:])
-        if not (child.type == "," and after and after.type in ("]", "}", ">"))
-    ]
-    return as_node(node.type, kept)
+    last = [child.type for child in inside[-2:]]
+    if last in _TRAILING and len(inside) > 2 and inside[-3].is_named:
+        del inside[-2]
+    return as_node(node.type, [source(c) if c.type in (",", ";", "(") else c for c in inside])
 
 
 def with_strings_joined(node: Node) -> Pieces | None:
@@ -152,9 +150,9 @@ def lower_case(node: Node) -> Pieces:
 
 
 def as_number(node: Node) -> Pieces:
-    """`.50` is `0.5`, and `0XFF` is `0xff`."""
+    """`.50` is `0.5`, and `0XFF` is `0xff`, but the octal `0755` is not `755`."""
     spelled = source(node).lower()
-    if re.fullmatch(rb"\d*\.?\d*(?:e[-+]?\d+)?", spelled):
+    if re.fullmatch(rb"(?!0\d)\d*\.?\d*(?:e[-+]?\d+)?", spelled):
         return [b"%r" % float(spelled)]
     return [spelled]
 
@@ -162,4 +160,5 @@ def as_number(node: Node) -> Pieces:
 _REWRITES: dict[str, Rewrite] = {
     **dict.fromkeys(words("parenthesized_expression parenthesized_type empty_statement"), children),
     **dict.fromkeys(words("for_statement for_clause array_rank_specifier ERROR"), with_separators),
+    **dict.fromkeys(words("block_parameters case_clause type_argument_list"), with_separators),
 }
