@@ -39,10 +39,7 @@ def test_an_open_tab_does_not_register_a_removed_checkout_again(window, home, cl
         page.goto(ui.address)
         expect(page.locator(".live")).to_have_text("Live")
         expect(page.locator(".legend")).to_be_visible()
-        window.set_offline(True)  # So that no call is under way at that very moment.
-        expect(page.locator(".live")).to_have_text("Not connected")
         client.remove_checkout()
-        window.set_offline(False)
         expect(page.get_by_role("alert")).to_contain_text("does not know this checkout")
         assert str(repo.root) not in [each.root for each in client.list_checkouts().checkouts]
 

@@ -4,14 +4,17 @@ import http.client
 import json
 import signal
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote, urlencode, urlsplit
 
 import psutil
 import pytest
 
+from learnd import Client
 from learnd.ui.answers import CALLS
-from tests.support import Repo, state
+from tests.support import Repo, refused, state
 from tests.ui import shop
 from tests.ui.browser import Ui, stand_in_browser
 
@@ -77,6 +80,8 @@ def test_a_write_cannot_vouch_for_code_without_its_digest(ui, client, repo):
         ("confirm", {"id": fee, "sources": []}),
         ("confirm", {"id": fee, "sources": [], "as_is": True}),
         ("save", correction),
+        ("save", correction | {"sources": [{"path": shop.REFUND}], "as_is": True}),
+        ("save", correction | {"sources": [{"path": shop.REFUND}], "read_since": 4e9}),
         ("save", correction | {"sources": []}),
         ("save", correction | {"sources": [{"path": shop.REFUND}]}),
     ]:
@@ -86,8 +91,17 @@ def test_a_write_cannot_vouch_for_code_without_its_digest(ui, client, repo):
 
 @pytest.mark.parametrize(
     "body",
-    [b"{", b"[]", b'{"text": 1}', b'{"text": "\xff"}', b'{"offset": -1}', b"[" * 100_000],
-    ids=range(6),
+    [
+        b"{",
+        b"[]",
+        b'{"text": 1}',
+        b'{"text": "\xff"}',
+        b'{"offset": -1}',
+        b"[" * 100_000,
+        b'{"text":' * 100_000,
+        b'{"x": 1}',
+    ],
+    ids=range(8),
 )
 def test_a_malformed_request_is_refused_with_its_cause(ui, body):
     response = ask(ui, "/api/search", body)
@@ -98,6 +112,35 @@ def test_an_address_cannot_register_a_checkout(ui, client, tmp_path):
     other = Repo.create(tmp_path / "other", {"a.py": ""})
     assert "not_a_checkout" in ask(ui, api("status", other), b"{}").text
     assert str(other.root) not in [each.root for each in client.list_checkouts().checkouts]
+
+
+def test_a_call_under_way_does_not_undo_the_removal_of_its_checkout(own_home, repo):
+    def poll():
+        while not done.is_set():
+            ask(ui, api("overview", repo), {"folder": ""})
+
+    client, done = own_home.client(repo), threading.Event()
+    with Ui(own_home, repo) as ui, ThreadPoolExecutor() as tabs:
+        polling = [tabs.submit(poll) for _ in range(4)]
+        try:
+            for _ in range(30):
+                client.status()
+                client.remove_checkout()
+                assert "not_a_checkout" in ask(ui, api("overview", repo), {"folder": ""}).text
+                assert not client.list_checkouts().checkouts
+        finally:
+            done.set()
+        assert [each.result() for each in polling] == [None] * 4
+
+
+def test_a_passive_client_registers_no_checkout(own_home, repo):
+    client = own_home.client(repo)
+    client.hello()
+    with Client(repo, home=own_home.path, passive=True) as passive:
+        with refused("not_a_checkout", "does not know"):
+            passive.map()
+        client.status()
+        assert passive.map().area.files
 
 
 def test_outside_a_checkout_it_opens_no_other_project(ui, home, tmp_path):

@@ -27,7 +27,7 @@ def application(root: str, home: str) -> Starlette:
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        # Passive, or a tab that was left open would undo `learnd daemon stop`.
+        # Passive, or a tab that was left open would undo `daemon stop` and `checkout remove`.
         async with AsyncClient(root, home=home, passive=True) as app.state.client:
             yield
 
@@ -87,7 +87,7 @@ async def _client(request: Request) -> AsyncClient:
     """The client for the checkout that the address names."""
     client: AsyncClient = request.app.state.client
     root = request.query_params.get("checkout") or client.cwd
-    # A call about any other folder would register it, which no link or old tab may do.
+    # No link may have the daemon look into a folder of its choosing.
     if root not in (each.root for each in (await client.list_checkouts()).checkouts):
         raise Refusal("not_a_checkout", "learnd does not know this checkout. Choose another.")
     return client.at(root)
