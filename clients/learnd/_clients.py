@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import functools
 import os
 from collections.abc import AsyncGenerator, Container, Generator
 from typing import Any, Self
@@ -13,6 +14,7 @@ from learnd._calls import Calls, Path
 from learnd._errors import Refusal, raise_if_refused
 from learnd._method import Awaiting, Blocking, Fields
 from learnd.launch import daemon as launcher
+from learnd_proto.home import PASSIVE
 from learnd_proto.home import home as default_home
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1.learnd_pb2_grpc import LearndStub
@@ -25,13 +27,17 @@ _GOES_AWAY = "The daemon keeps going away. Run `learnd doctor`."
 class _Link:
     """The connection that a client shares with its copies."""
 
-    channel: Any = None
+    def __init__(self, passive: bool) -> None:
+        self.channel: Any = None
+        self._metadata = (PASSIVE,) if passive else None
 
     def method(self, path: str, request: Message, reply: type[Message]) -> Any:
-        return self.channel.unary_unary(path, type(request).SerializeToString, reply.FromString)
+        call = self.channel.unary_unary(path, type(request).SerializeToString, reply.FromString)
+        return functools.partial(call, metadata=self._metadata)
 
     def watch(self, cwd: str) -> Any:
-        return LearndStub(self.channel).WatchStates(pb.WatchStatesRequest(cwd=cwd))
+        request = pb.WatchStatesRequest(cwd=cwd)
+        return LearndStub(self.channel).WatchStates(request, metadata=self._metadata)
 
 
 class _Base(Calls):
@@ -45,13 +51,13 @@ class _Base(Calls):
     ) -> None:
         """Acts on the checkout around `cwd`. The first call starts the daemon if none runs.
 
-        A `passive` client never starts it.
+        A `passive` client never starts it, and registers no checkout.
         """
         self.cwd = os.path.abspath(cwd)
         self.home = os.path.abspath(home) if home else default_home()
         self.timeout = timeout
         self._reach = launcher.require if passive else launcher.ensure
-        self._link = _Link()
+        self._link = _Link(passive)
         self._tool_call: Fields = {}
 
     def at(self, cwd: Path) -> Self:

@@ -12,6 +12,9 @@ HOOK_SOCKET = "hook.sock"
 LOG = "daemon.log"
 MISSED_HOOKS = "missed-hooks.jsonl"
 
+# The gRPC metadata of a call that must register no checkout.
+PASSIVE = ("learnd-passive", "1")
+
 # The daemon's exit code when another daemon has the folder.
 ALREADY_RUNNING = 3
 

@@ -10,6 +10,7 @@ import structlog
 
 from learnd_daemon import rpc
 from learnd_daemon.api.daemon import Daemon
+from learnd_daemon.workspaces import registry
 from learnd_proto import home
 
 log = structlog.get_logger()
@@ -36,7 +37,7 @@ class Listeners:
             limit=_HOOK_LINE_BYTES,
         )
         self._grpc = grpc.aio.server()
-        self.report_health = await rpc.install(self._grpc, self._services, lambda _: self._daemon)
+        self.report_health = await rpc.install(self._grpc, self._services, self._begin_call)
         self._grpc.add_insecure_port(home.grpc_target(folder))
         await self._grpc.start()
 
@@ -55,6 +56,10 @@ class Listeners:
         self._lines.close()
         await self._grpc.stop(_GRACE)
         self._unlink()
+
+    def _begin_call(self, context: rpc.Context) -> Daemon:
+        registry.is_passive_call.set(home.PASSIVE in (context.invocation_metadata() or ()))
+        return self._daemon
 
     def _unlink(self) -> None:
         for path in self._paths:

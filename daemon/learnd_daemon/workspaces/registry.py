@@ -7,6 +7,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import structlog
@@ -35,6 +36,10 @@ _FORGET_AFTER = 90 * 24 * 3600
 _UNLOAD_AFTER = 300
 _SAVE_USE_AFTER = 60
 _JOIN_PATIENCE = 10
+_NOT_REGISTERED = "learnd does not know this checkout. Run `learnd checkout add` in it."
+
+is_passive_call = ContextVar("is_passive_call", default=False)
+"""Whether the call that is being served must register no checkout."""
 
 
 class Site(NamedTuple):
@@ -224,6 +229,8 @@ class Registry:
     async def _register(self, found: Discovery, mode: str = "") -> Registration:
         async with self._changing:
             old = (await self.entries()).get(found.identity)
+            if old is None and is_passive_call.get():
+                raise Refusal(Code.NOT_A_CHECKOUT, _NOT_REGISTERED)
             entry = Registration(
                 identity=found.identity,
                 root=found.place.root,
@@ -280,7 +287,10 @@ class Registry:
             # Loading can take seconds, so it is done outside the lock, and checked inside.
             workspace = await self.workspace(entry.workspace)
             async with self._changing:
-                entry = (await self.entries()).get(entry.identity, entry)
+                entries = await self.entries()
+                if entry.identity not in entries and is_passive_call.get():
+                    raise Refusal(Code.NOT_A_CHECKOUT, _NOT_REGISTERED)
+                entry = entries.get(entry.identity, entry)
                 still = entry.workspace == workspace.id and workspace in self.loaded
                 if still and entry.mode != "off":
                     if entry.identity not in self.open:
