@@ -49,6 +49,7 @@ def test_a_correction_is_made_by_the_command_that_is_printed(home, repo, finding
     repo.write({CART: "TAX = 25\n\n\ndef total(net):\n    return net * (100 + TAX) // 100\n"})
     shown = home.run(repo, "show", finding).stdout
     command = shown[shown.index("learnd record") :].split()[1:5]
+    assert "give a SOURCE" in home.run(repo, *command[:3], code=2).stderr
     assert home.json(repo, *command, "Totals include a quarter.")["kind"] == "corrected"
     (now,) = home.json(repo, "context", "tax")["findings"]
     assert (now["statement"], now["sources"][0]["symbol"]) == ("Totals include a quarter.", "total")

@@ -49,7 +49,8 @@ def record_command(parser: Parser) -> Run:
     def run(args: Args) -> None:
         if not (args.replaces or (args.topic and args.statement)):
             parser.error("give --topic and --statement")
-        if not (args.replaces or args.sources or args.search):
+        rewords = args.replaces and (args.topic or args.statement)
+        if not (args.sources or args.search or rewords):
             parser.error("give a SOURCE or a --search")
         reply = options.client(args).record(
             args.topic,
