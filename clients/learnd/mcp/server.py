@@ -8,8 +8,11 @@ import asyncio
 import contextlib
 import gc
 import json
+import os
 import secrets
 import selectors
+import sys
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -23,7 +26,6 @@ from mcp.server.stdio import stdio_server
 from learnd import AsyncClient, Refusal, to_dict
 from learnd.jobs import journal
 from learnd.mcp.prompts import PROMPTS, Prompt
-from learnd.mcp.stdio import Stdio
 from learnd.mcp.tool import STRING, Arguments, Tool
 from learnd_proto import __version__
 from learnd_proto.calls import mark
@@ -41,6 +43,7 @@ _INSTRUCTIONS = (
 _TEXT_ONLY_CLIENTS = {"claude-code", "codex-mcp-client", "copilot-cli"}
 # Gemini CLI adds this to every tool's schema for its own scheduler, and passes it on.
 _CLIENTS_ARGUMENTS = {"wait_for_previous"}
+_LONGEST_LINE = 1 << 40  # Whatever is too long gets a refusal, not a closed stream.
 _ADAPTER = secrets.token_hex(8)
 _ROOTS_SECONDS = 1.0
 _CALL_ID_KEYS = ("claudecode/toolUseId", "callId")
@@ -127,6 +130,31 @@ class _Adapter:
         return reply
 
 
+class _Stdio:
+    """Reads and writes on the loop. The SDK's own goes to a thread and back three times a call."""
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        lines = asyncio.StreamReader(_LONGEST_LINE)
+        loop = asyncio.get_running_loop()
+
+        def feed() -> None:
+            if data := os.read(0, 1 << 16):
+                lines.feed_data(data)
+            else:
+                loop.remove_reader(0)
+                lines.feed_eof()
+
+        loop.add_reader(0, feed)
+        async for line in lines:
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        sys.stdout.buffer.write(text.encode())
+
+    async def flush(self) -> None:
+        sys.stdout.buffer.flush()
+
+
 def run(client: AsyncClient, tools: dict[str, Tool], max_calls: int | None, is_job: bool) -> None:
     """Serve until standard input closes. A job is one conversation, with its own instructions."""
     adapter = _Adapter(client, tools, max_calls, is_job)
@@ -147,7 +175,7 @@ def run(client: AsyncClient, tools: dict[str, Tool], max_calls: int | None, is_j
 
 async def _serve(client: AsyncClient, server: Server[Any]) -> None:
     gc.freeze()  # The SDK's import leaves much for every collection to walk.
-    stdio: Any = Stdio()
+    stdio: Any = _Stdio()
     warming = asyncio.create_task(_warm(client))
     async with client, stdio_server(stdio, stdio) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

@@ -78,7 +78,7 @@ class SetupPlan:
             if self._remove and self.changes:
                 self._remove_made_folders()
         except OSError as error:
-            problem = f"Cannot write {error.filename or 'a file'}: {error.strerror}"
+            problem = f"Cannot write {error.filename or 'the settings'}: {error.strerror}"
             raise Refusal("unavailable", f"{problem}. Mend that, and run this again.") from None
 
     def _write(self) -> None:
