@@ -49,7 +49,7 @@ def test_cues_are_no_part_of_a_findings_id_and_erasing_them_keeps_the_events():
         (record(cues=("x" * 101,)), "101 characters"),
         (record(cues=("hid\u202eden",)), "hides characters"),
         (record(commit="--output=x"), "commit is malformed"),
-        (record(replace(SEARCH, search="two\nlines")), "search is malformed"),
+        (record(replace(SEARCH, search="two\nlines")), "search is empty or hides characters"),
         (record(replace(SEARCH, path="../up")), "inside the checkout"),
         (record(replace(SEARCH, path=".git")), "inside .git"),
         (record(replace(SEARCH, symbol="f")), "symbol or lines"),

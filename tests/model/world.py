@@ -64,9 +64,9 @@ class Machine:
         return [event for finding in self.ledger.findings for event in finding.events]
 
     def take(self, batch):
-        change = self.ledger.add(*self.ledger.admit(batch))
+        _, affected = self.ledger.add(*self.ledger.admit(batch))
         for _, index in self.indexes:
-            index.invalidate(change.affected)
+            index.invalidate(affected)
             index.judge_some(len(self.ledger.findings))
 
     def record(self, branch, topic, statement, paths=("a",), replaces=None, cues=()):

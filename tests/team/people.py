@@ -3,7 +3,8 @@
 import os
 import signal
 
-from learnd_daemon.model import events, exporting
+from learnd_daemon.api.transfer import is_notice
+from learnd_daemon.model import events
 from tests.support import ids, state, wait_for
 
 
@@ -40,7 +41,7 @@ class Person:
         lines, page = [], None
         while page is None or page.next_cursor:
             page = self.client.export_events(page.next_cursor if page else "")
-            lines += [line for line in page.lines if not exporting.is_notice(line)]
+            lines += [line for line in page.lines if not is_notice(line)]
         return lines
 
     def events(self):

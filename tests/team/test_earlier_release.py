@@ -200,3 +200,5 @@ def test_an_export_has_an_earlier_release_hold_what_newer_events_bear_on(client)
     assert held == {old, new.id, rival} and apart not in held
     again = client.import_events(map(json.dumps, lines))
     assert (again.imported, again.known, again.bad_lines) == (0, 5, [])
+    relabelled = json.dumps(lines[0] | {"kind": "upgrade"})
+    assert len(client.import_events([relabelled]).bad_lines) == 1

@@ -1,15 +1,22 @@
 """Answers `Export` and `Import`: a workspace's events as JSON Lines, a batch a call."""
 
 import asyncio
+import re
+from collections.abc import Iterator
+
+import msgspec
 
 from learnd_daemon.api.daemon import Daemon
-from learnd_daemon.model import events, exporting, validation
+from learnd_daemon.model import events, validation
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Event
+from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.store import workspaces as stored
 from learnd_proto.v1 import learnd_pb2 as pb
 
 _PAGE = 1_000
+_NOTICE = {"kind": "upgrade", "version": events.VERSION, "author": "learnd:", "at": 0}
+"""Its author is no member's name, so that no daemon takes it for its own and pushes it."""
 
 
 async def export(daemon: Daemon, request: pb.ExportRequest) -> pb.ExportReply:
@@ -17,12 +24,30 @@ async def export(daemon: Daemon, request: pb.ExportRequest) -> pb.ExportReply:
     cursor = request.cursor or "0"
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise Refusal(Code.INVALID_ARGUMENT, "That cursor is not from an export. Start again.")
-    page = await daemon.database.run(lambda db: stored.bodies(db, workspace.id, int(cursor), _PAGE))
+    page = await daemon.database.run(stored.bodies, workspace.id, int(cursor), _PAGE)
     more = str(page[-1][0]) if len(page) == _PAGE else ""
     bodies = [body for _, body in page]
-    notices = exporting.notices(workspace.ledger, map(events.decode, bodies))
+    notices = _notices(workspace.ledger, list(map(events.decode, bodies)))
     lines = [body.decode() for body in (*bodies, *notices)]
     return pb.ExportReply(lines=lines, next_cursor=more)
+
+
+def _notices(ledger: Ledger, exported: list[Event]) -> Iterator[bytes]:
+    """Keep an earlier release from misreading these records. This release skips the notices.
+
+    It holds the finding that a later version's event is about, but cannot see that the event also
+    corrects or contradicts another. It takes a notice for a later event, and holds that one too.
+    """
+    recorded = {ledger.by_id.get(event.finding) for event in exported if events.claim_of(event)}
+    live = {finding for finding in recorded if finding and finding.live}
+    near = ledger.dependents(live)
+    newer = {f for f in near if any(event.version == events.VERSION for event in f.events)}
+    for id_ in sorted(finding.id for finding in live & ledger.dependents(newer) - newer):
+        yield msgspec.json.encode(_NOTICE | {"id": events.words_hash((id_,)), "finding": id_})
+
+
+def is_notice(line: str) -> bool:
+    return bool(re.search(r'"kind":\s*"upgrade"', line)) and '"learnd:"' in line
 
 
 async def import_(daemon: Daemon, request: pb.ImportRequest) -> pb.ImportReply:
@@ -40,7 +65,7 @@ def _parse(request: pb.ImportRequest, reply: pb.ImportReply) -> list[Event]:
     good = []
     for number, line in enumerate(request.lines, request.first_line or 1):
         text = line.strip().lstrip("\ufeff")
-        if not text or exporting.is_notice(text):
+        if not text or is_notice(text):
             continue
         try:
             event = validation.parse(text.encode())

@@ -130,34 +130,6 @@ def live(finding: Finding) -> Finding:
     return finding
 
 
-def known(
-    ledger: Ledger,
-    said: Claim,
-    sources: tuple[Source, ...],
-    any_scope: bool,
-    replacing: Finding | None = None,
-) -> Finding | None:
-    """The finding with this text and these locations, whoever wrote it.
-
-    A retracted statement is refused, except to move `replacing`, which outlived the retraction.
-    """
-    moves = replacing and replacing.live and replacing.claim.statement_hash == said.statement_hash
-    if said.statement_hash in ledger.retractions and not moves:
-        raise _barred()
-    cited = events.locations(sources)
-    twins = [
-        finding
-        for finding in ledger.by_statement.get(said.statement_hash, ())
-        if finding.claim.topic_hash == said.topic_hash
-        and (any_scope or finding.claim.scope == said.scope)
-        and events.locations(finding.sources) == cited
-        and not (moves and finding.retracted)
-    ]
-    # In a team, a finding that others have goes before its copy from before joining.
-    twins.sort(key=lambda twin: (twin.retracted, twin.author.startswith(events.LOCAL), twin.id))
-    return live(twins[0]) if twins else None
-
-
 def record(
     actor: Actor,
     said: Claim,
@@ -167,12 +139,8 @@ def record(
     cues: tuple[str, ...] = (),
     commit: str = "",
 ) -> Recorded:
-    header = actor.on(_id(actor, said, sources))
-    return events.sealed(
-        Recorded(
-            **header, claim=said, sources=sources, citations=citations, cues=cues, commit=commit
-        )
-    )
+    vouched = Vouched(sources=sources, citations=citations, cues=cues, commit=commit)
+    return events.sealed(Recorded(**actor.on(_id(actor, said, sources)), claim=said, **vouched))
 
 
 def confirm(actor: Actor, judge: Judge, finding: Finding, vouched: Vouched) -> list[Event]:
@@ -238,7 +206,7 @@ def correct(
     retractors = {event.author for event in judge.ledger.retractions.get(said.statement_hash, ())}
     earlier = judge.ledger.by_id.get(id_)
     if actor.author in retractors or (earlier and earlier.retracted):
-        raise _barred()
+        raise barred()
     matched = {event.id: judge.matches(event) for event in live(old).evidence}
     if said.statement_hash != old.claim.statement_hash:
         matched = {event.id: _is_about_this_code(judge, event) for event in old.evidence}
@@ -275,13 +243,8 @@ def as_the_team_has_it(ledger: Ledger, finding: Finding) -> Finding:
 
     Teammates lack a finding from outside the team, so nothing said about that one would reach them.
     """
-    twins = ledger.by_statement.get(finding.claim.statement_hash, ())
-    shared = (
-        twin
-        for twin in (twins if finding.author.startswith(events.LOCAL) else ())
-        if twin.live and not twin.author.startswith(events.LOCAL)
-        if not set(twin.paths).isdisjoint(finding.paths)
-    )
+    twins = ledger.twins_on(finding.claim, finding.paths) if finding.is_local else ()
+    shared = (twin for twin in twins if not twin.is_local)
     return max(shared, key=lambda twin: twin.slot, default=finding)
 
 
@@ -319,7 +282,7 @@ def _matching(judge: Judge, finding: Finding) -> list[str]:
     return [event.id for event in finding.evidence if judge.matches(event)]
 
 
-def _barred() -> Refusal:
+def barred() -> Refusal:
     return Refusal(
         Code.RETRACTED,
         "This statement was retracted, and cannot be recorded again. If something like it "

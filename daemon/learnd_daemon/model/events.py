@@ -79,6 +79,11 @@ class Claim(_Value):
     def __post_init__(self) -> None:
         self.scope = sys.intern(self.scope)
 
+    def is_said_by(self, other: "Claim | Edited") -> bool:
+        """Whether `other` has this topic and statement, in any spelling."""
+        hashes = text_hash(other.topic), text_hash(other.statement)
+        return hashes == (self.topic_hash, self.statement_hash)
+
 
 class _Event(_Value, kw_only=True, tag_field="kind", tag=str.lower):
     version: Version
@@ -242,11 +247,11 @@ def statement_of(event: Event) -> str:
 
 def words_of(event: Event) -> tuple[str, ...]:
     """What people wrote in it, apart from a claim."""
+    if isinstance(event, _Vouching):
+        return event.cues
     if isinstance(event, Edited):
         return (event.topic, event.statement, *event.cues) if event.statement else ()
-    if isinstance(event, Retired):
-        return (event.reason,) if event.reason else ()
-    return event.cues if isinstance(event, _Vouching) else ()
+    return (event.reason,) if isinstance(event, Retired) and event.reason else ()
 
 
 def is_stub(event: Event) -> bool:

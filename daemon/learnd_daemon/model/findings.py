@@ -1,6 +1,7 @@
 """A finding: the fold of the events about it, the same in whatever order they came."""
 
 import bisect
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -20,46 +21,30 @@ _NO_CLAIM = Claim("architecture", "/", "", "")
 _NO_IDS: frozenset[str] = frozenset()
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Finding:
     """It has no state of its own: whether it is current is a question for one checkout."""
 
-    __slots__ = (
-        "claim",
-        "copied",
-        "edit",
-        "events",
-        "evidence",
-        "id",
-        "paths",
-        "record",
-        "retirements",
-        "retracted",
-        "slot",
-        "undone",
-        "unreadable",
-    )
-
-    def __init__(self, id_: str, slot: int) -> None:
-        self.id = id_
-        self.slot = slot
-        """Its place in the arrays of the index. Local to this process."""
-        self.events: tuple[Event, ...] = ()
-        self.record: Evidence | None = None
-        """The first event with its claim. Other events about it may arrive before any does."""
-        self.claim = _NO_CLAIM
-        self.evidence: tuple[Evidence, ...] = ()
-        """Newest first."""
-        self.paths: tuple[str, ...] = ()
-        self.edit: Edited | None = None
-        """The newest, which `claim` follows."""
-        self.retirements: tuple[Retired, ...] = ()
-        self.undone = _NO_IDS
-        """The ids of its events that were taken back. None is among those above but its record."""
-        self.copied = False
-        """Whether it is from before a team, and lives on as a member's copy."""
-        self.retracted = False
-        self.unreadable = False
-        """Whether an event of a newer version concerns it."""
+    id: str
+    slot: int
+    """Its place in the arrays of the index. Local to this process."""
+    events: tuple[Event, ...] = ()
+    record: Evidence | None = None
+    """The first event with its claim. Other events about it may arrive before any does."""
+    claim: Claim = field(default_factory=lambda: _NO_CLAIM)
+    evidence: tuple[Evidence, ...] = ()
+    """Newest first."""
+    paths: tuple[str, ...] = ()
+    edit: Edited | None = None
+    """The newest, which `claim` follows."""
+    retirements: tuple[Retired, ...] = ()
+    undone: frozenset[str] = _NO_IDS
+    """The ids of its events that were taken back. None is among those above but its record."""
+    copied: bool = False
+    """Whether it is from before a team, and lives on as a member's copy."""
+    retracted: bool = False
+    unreadable: bool = False
+    """Whether an event of a newer version concerns it."""
 
     @property
     def live(self) -> bool:
@@ -80,6 +65,11 @@ class Finding:
         return self.record.author if self.record else ""
 
     @property
+    def is_local(self) -> bool:
+        """Whether it was recorded outside a team."""
+        return self.author.startswith(events.LOCAL)
+
+    @property
     def sources(self) -> tuple[Source, ...]:
         return self.record.sources if self.record else ()
 
@@ -93,17 +83,17 @@ class Finding:
 
     def fold(self, event: Event) -> None:
         self.events += (event,)
-        if isinstance(event, Newer):
-            self.unreadable = True
-        elif isinstance(event, Edited | Retired | Undone):
-            self._fold_again()
-        elif isinstance(event, Evidence):
+        if isinstance(event, Evidence):
             if events.claim_of(event) and not (self.record and order(self.record) < order(event)):
                 self.record = event
                 self._fold_again()
             elif self._vouches(event):
                 place = bisect.bisect(self.evidence, False, key=lambda e: order(e) < order(event))
                 self.evidence = (*self.evidence[:place], event, *self.evidence[place:])
+        elif isinstance(event, Edited | Retired | Undone):
+            self._fold_again()
+        elif isinstance(event, Newer):
+            self.unreadable = True
 
     def erase(self) -> None:
         self.retracted = True
@@ -129,16 +119,13 @@ class Finding:
         self.evidence = tuple(
             event for event in newest_first if isinstance(event, Evidence) and self._vouches(event)
         )
-        self.edit = next((e for e in kept if isinstance(e, Edited) and self._respells(e)), None)
+        # Other words take a correction, whatever an edit says.
+        edits = (e for e in kept if isinstance(e, Edited) and self.claim.is_said_by(e))
+        self.edit = next(edits, None)
         if edit := self.edit:
             self.claim = replace(
                 self.claim, topic=edit.topic, statement=edit.statement, category=edit.category
             )
-
-    def _respells(self, edit: Edited) -> bool:
-        """Other words take a correction, whatever an edit says."""
-        hashes = events.text_hash(edit.topic), events.text_hash(edit.statement)
-        return hashes == (self.claim.topic_hash, self.claim.statement_hash)
 
     def _vouches(self, event: Evidence) -> bool:
         """Evidence about other files says nothing of this finding, whoever sent it."""

@@ -8,6 +8,8 @@ from learnd_daemon.model import events, retractions, subjects
 from learnd_daemon.model.citations import Citation, Lapse
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import (
+    Claim,
+    Confirmed,
     Corrected,
     Edited,
     Event,
@@ -19,7 +21,7 @@ from learnd_daemon.model.events import (
 )
 from learnd_daemon.model.families import Families
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.relations import Link, Relations, links
+from learnd_daemon.model.relations import Link, Relations
 from learnd_daemon.model.subjects import Subjects
 from learnd_daemon.model.text import quoted
 
@@ -36,21 +38,11 @@ class Admission(NamedTuple):
     """Stored before, and to be overwritten with these."""
 
 
-class Change(NamedTuple):
-    """What a batch of events did."""
-
+class _Folded(NamedTuple):
     touched: set[Finding]
     """The findings that gained an event, or were erased or copied."""
-    affected: set[Finding] | None
-    """The findings whose state may differ now, in any checkout. None means all."""
-
-
-class _Folded(NamedTuple):
-    """Notes taken while a batch is folded."""
-
-    touched: set[Finding]
     reshaped: set[Finding]
-    """Those with an event that may bear on their whole families."""
+    """The heads of the families that those may bear on."""
     overwritten: list[Event]
 
 
@@ -72,8 +64,6 @@ class Ledger:
         """Not events: every name that this machine's user has written under."""
         self.copied_slots: set[int] = set()
         """Of the findings that are `copied`, for lists and counts to leave out."""
-        self.with_latest_events: set[Finding] = set()
-        """Those with an event of this release's version, which an earlier one cannot read."""
         self.families = Families()
         self.relations = Relations(self.by_id, self.by_statement)
         self.version = 0
@@ -110,16 +100,18 @@ class Ledger:
 
     def _ids_starting(self, prefix: str) -> list[str]:
         ids = self._sorted_ids
-        new = [finding.id for finding in self.findings[len(ids) :]]
-        if len(new) > _BULK:
-            ids[:] = sorted(ids + new)
-        else:
-            for id_ in new:
-                bisect.insort(ids, id_)
+        if new := self.findings[len(ids) :]:
+            ids += [finding.id for finding in new]
+            ids.sort()
         return ids[bisect.bisect_left(ids, prefix) : bisect.bisect_left(ids, prefix + "~")]
 
     def citing(self, paths: Iterable[str]) -> list[Finding]:
         return list(dict.fromkeys(f for path in paths for f in self.by_path.get(path, ())))
+
+    def twins_on(self, said: Claim, paths: Iterable[str]) -> list[Finding]:
+        """The live findings with this statement that cite one of `paths`."""
+        twins, files = self.by_statement.get(said.statement_hash, ()), set(paths)
+        return [twin for twin in twins if twin.live and not files.isdisjoint(twin.paths)]
 
     def history(self, finding: Finding) -> list[Event]:
         """Its own events, and the corrections and verdicts that name it."""
@@ -237,17 +229,20 @@ class Ledger:
         self._forget_neighbourhoods()
         return self._fold_all(batch, ()).overwritten
 
-    def add(self, batch: Sequence[Event], erased: Iterable[Event] = ()) -> Change:
-        """Carry out an admission, once it is stored."""
+    def add(
+        self, batch: Sequence[Event], erased: Iterable[Event] = ()
+    ) -> tuple[set[Finding], set[Finding] | None]:
+        """Carry out an admission, once it is stored.
+
+        Gives the findings that changed, and those whose state may differ now. None means all.
+        """
         touched, reshaped, _ = self._fold_all(batch, erased)
         if len(batch) > _BULK:
             self._forget_neighbourhoods()
-            return Change(touched, None)
-        heads = set(map(self.families.head, reshaped))
-        families = [member for head in heads for member in self.families.members(head)]
-        for head in heads.union(*map(self._subjects.neighbours, heads)):
+            return touched, None
+        for head in reshaped.union(*map(self._subjects.neighbours, reshaped)):
             self._shared_paths.pop(head, None)
-        return Change(touched, self.dependents(touched.union(families)))
+        return touched, self.dependents(touched.union(*map(self.families.members, reshaped)))
 
     def _forget_neighbourhoods(self) -> None:
         self._subjects.check_all_again()
@@ -259,14 +254,25 @@ class Ledger:
         return not (is_known or events.is_stub(event))
 
     def _fold_all(self, batch: Iterable[Event], erased: Iterable[Event]) -> _Folded:
-        folded = _Folded(set(), set(), [])
-        fresh = [event for event in batch if self._is_news(event) and self._fold(event, folded)]
-        late = {event.finding for event in fresh if self.by_id[event.finding].retracted}
+        fresh, touched, named = [], set(), set()
+        for event in filter(self._is_news, batch):
+            fresh.append(event)
+            touched.add(finding := self._fold(event))
+            if isinstance(event, Related):
+                named.add(event.other)
+            elif not isinstance(event, Confirmed):
+                named.update(self.relations.linked(finding))
+        late = {finding.id for finding in touched if finding.retracted}
+        overwritten = []
         for id_ in late | self.taken_by(fresh) | {event.finding for event in erased}:
-            self._erase(self.by_id[id_], folded)
-        # Evidence that a correction refutes may arrive after it.
-        refutable = folded.touched & self.relations.entangled
-        for head in set(map(self.families.head, folded.reshaped | refutable)):
+            touched.add(finding := self.by_id[id_])
+            named.update(self.relations.linked(finding))
+            overwritten += _erasures(finding.events)
+            self._erase(finding)
+        # A verdict that came or went may be on a finding of another family.
+        others = filter(None, map(self.by_id.get, named))
+        reshaped = set(map(self.families.head, touched.union(others)))
+        for head in reshaped:
             family = self.families.members(head)
             if len(family) > 1 or len(head.events) > 1 or head.id in self.relations.naming:
                 self.relations.rebuild(family)
@@ -274,88 +280,64 @@ class Ledger:
                     if member.copied != self.relations.is_copied(member):
                         member.copied = not member.copied
                         self.copied_slots ^= {member.slot}
-                        folded.touched.add(member)
+                        touched.add(member)
         self._disputes.clear()
         self.version += 1
-        return folded
+        return _Folded(touched, reshaped, overwritten)
 
-    def _fold(self, event: Event, folded: _Folded) -> Finding:
+    def _fold(self, event: Event) -> Finding:
         finding = self.by_id.get(event.finding)
         if finding is None:
             finding = self.by_id[event.finding] = Finding(event.finding, len(self.findings))
             self.findings.append(finding)
             for link in self.relations.links_to(finding):
-                self._link(link, folded)
+                self._link(link)
         else:
             self._later_events.add(event.id)
-        folded.touched.add(finding)
-        if event.version == events.VERSION:
-            self.with_latest_events.add(finding)
-        if events.claim_of(event) or isinstance(event, Edited | Retired | Undone):
-            self._fold_reshaping(finding, event, folded)
-        else:
-            finding.fold(event)
+        claim = events.claim_of(event)
+        if claim and finding.record is None:
+            twins = self.by_statement.get(claim.statement_hash, ())
+            self.by_statement[claim.statement_hash] = (*twins, finding)
+            if twins:
+                self._join(finding, twins[0])
+        # Its spelling may change, or by an earlier record its lines.
+        if relists := claim or isinstance(event, Edited | Retired | Undone):
+            self._unlist(finding)
+        finding.fold(event)
+        if relists and finding.live:
+            for path in finding.paths:
+                self.by_path.setdefault(path, []).append(finding)
+            self._subjects.add(finding)
         if isinstance(event, Link):
             self.relations.naming.setdefault(event.named, set()).add(finding)
-            self._link(event, folded)
+            self._link(event)
         elif isinstance(event, Retracted):
             self.retractions.setdefault(event.statement_hash, []).append(event)
             self._erased_statements.add(event.statement_hash)
         return finding
 
-    def _fold_reshaping(self, finding: Finding, event: Event, folded: _Folded) -> None:
-        is_first = finding.record is None and events.claim_of(event)
-        if finding.live:
-            self._unlist(finding)  # Its spelling may change, or by an earlier record its lines.
-        finding.fold(event)
-        if finding.live:
-            self._list(finding)
-        if is_first:
-            twins = self.by_statement.get(finding.claim.statement_hash, ())
-            self.by_statement[finding.claim.statement_hash] = (*twins, finding)
-            if twins:
-                self._join(finding, twins[0])
-        self._reshape(finding, folded)
-
-    def _link(self, link: Link, folded: _Folded) -> None:
-        if named := self.by_id.get(link.named):
-            finding = self.by_id[link.finding]
-            folded.reshaped.update((finding, named))
-            if not (isinstance(link, Related) and link.verdict == "distinct"):
-                self._join(finding, named)
+    def _link(self, link: Link) -> None:
+        named = self.by_id.get(link.named)
+        if named and not (isinstance(link, Related) and link.verdict == "distinct"):
+            self._join(self.by_id[link.finding], named)
 
     def _join(self, one: Finding, other: Finding) -> None:
         if heads := self.families.join(one, other):
             self._subjects.merge(*heads)
 
-    def _reshape(self, finding: Finding, folded: _Folded) -> None:
-        """Its verdicts, which may be on other families, may have come or gone."""
-        folded.reshaped.add(finding)
-        folded.reshaped.update(self.relations.naming.get(finding.id, ()))
-        if len(finding.events) > 1:
-            named = (self.by_id.get(link.named) for link in links(finding))
-            folded.reshaped.update(filter(None, named))
-
-    def _list(self, finding: Finding) -> None:
-        for path in finding.paths:
-            self.by_path.setdefault(path, []).append(finding)
-        self._subjects.add(finding)
-
     def _unlist(self, finding: Finding) -> None:
+        if not finding.live:
+            return
         self._subjects.remove(finding)
         for path in finding.paths:
             self.by_path[path].remove(finding)
             if not self.by_path[path]:
                 del self.by_path[path]
 
-    def _erase(self, finding: Finding, folded: _Folded) -> None:
-        if finding.live:
-            self._unlist(finding)
-        folded.overwritten.extend(_erasures(finding.events))
+    def _erase(self, finding: Finding) -> None:
+        self._unlist(finding)
         finding.erase()
         self._erased_statements.add(finding.claim.statement_hash)
-        folded.touched.add(finding)
-        self._reshape(finding, folded)
 
 
 def _erases(event: Event) -> bool:

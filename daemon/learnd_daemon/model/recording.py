@@ -35,14 +35,25 @@ class Draft(NamedTuple):
     """The version of `replaces` that the caller saw."""
 
     def twin(self, ledger: Ledger) -> Finding | None:
-        """The finding that already has this text and these locations."""
-        return authoring.known(ledger, self.claim, self.sources, self.any_scope, self.replaces)
+        """The finding with this text and these locations, whoever wrote it.
 
-    def restated(self, ledger: Ledger) -> Finding | None:
-        """The finding whose statement this repeats, and so vouches for on today's code."""
-        old = self.replaces
-        same = old and old.claim.statement_hash == self.claim.statement_hash
-        return old if same else self.twin(ledger)
+        A retracted statement is refused, except to move a finding that outlived the retraction.
+        """
+        said, old, cited = self.claim, self.replaces, events.locations(self.sources)
+        moves = old and old.live and old.claim.statement_hash == said.statement_hash
+        if said.statement_hash in ledger.retractions and not moves:
+            raise authoring.barred()
+        twins = [
+            finding
+            for finding in ledger.by_statement.get(said.statement_hash, ())
+            if finding.claim.topic_hash == said.topic_hash
+            and (self.any_scope or finding.claim.scope == said.scope)
+            and events.locations(finding.sources) == cited
+            and not (moves and finding.retracted)
+        ]
+        # In a team, a finding that others have goes before its copy from before joining.
+        twins.sort(key=lambda twin: (twin.retracted, twin.is_local, twin.id))
+        return authoring.live(twins[0]) if twins else None
 
 
 class Decision(NamedTuple):
@@ -79,7 +90,7 @@ def confirm(
     commit: str,
 ) -> Decision:
     """Vouch for `finding` on `sources`. Where they have moved, that takes a correction."""
-    claim, citations = authoring.live(finding).claim, present_citations(judge, finding)
+    claim, citations = authoring.live(finding).claim, _present_citations(judge, finding)
     if events.locations(sources) == events.locations(finding.sources):
         vouched = Vouched(sources=sources, citations=citations, cues=cues, commit=commit)
         return Decision("confirmed", finding.id, authoring.confirm(actor, judge, finding, vouched))
@@ -93,7 +104,7 @@ def edit(
 ) -> Decision:
     """Give `old` these words and cues. Other words make a successor, on the same sources."""
     _require_version(judge.ledger, authoring.live(old), if_version)
-    if (said.topic_hash, said.statement_hash) == (old.claim.topic_hash, old.claim.statement_hash):
+    if old.claim.is_said_by(said):
         made = authoring.edit(actor, old, said, cues)
         return Decision("edited" if made else "unchanged", old.id, made)
     evidence = judge.evidence(old)
@@ -136,14 +147,19 @@ def _without_verdicts(actor: Actor, judge: Judge, draft: Draft) -> Decision:
     vouched = Vouched(sources=sources, citations=citations, cues=cues, commit=commit)
     twin, old = draft.twin(judge.ledger), draft.replaces
     if twin and old in (None, twin):
-        vouched["citations"] = citations or present_citations(judge, twin)
+        vouched["citations"] = citations or _present_citations(judge, twin)
         made = authoring.confirm(actor, judge, twin, vouched)
         if old and replace(claim, scope=old.claim.scope) != old.claim:
             made += authoring.edit(actor, old, claim, cues or old.cues)
         return Decision("confirmed", twin.id, made)
-    _refuse_retired_words(judge.ledger, draft)
+    is_move = old and old.claim.statement_hash == claim.statement_hash
+    restated = old if is_move else twin
+    # Another topic, or another source beside the old one, is no way around a retirement.
+    same_words = judge.ledger.twins_on(claim, (source.path for source in sources))
+    for finding in [restated] if restated else same_words:
+        authoring.refuse_if_retired(finding)
     if old:
-        if old.claim.statement_hash != claim.statement_hash:
+        if not is_move:
             old = authoring.as_the_team_has_it(judge.ledger, old)
         correction = authoring.correct(actor, judge, old, twin or claim, vouched)
         made = authoring.bringing_back(actor, twin) if twin else []
@@ -152,20 +168,11 @@ def _without_verdicts(actor: Actor, judge: Judge, draft: Draft) -> Decision:
     return Decision("recorded", record.finding, [record])
 
 
-def _refuse_retired_words(ledger: Ledger, draft: Draft) -> None:
-    """Another topic, or another source beside the old one, is no way around a retirement."""
-    restated, paths = draft.restated(ledger), {source.path for source in draft.sources}
-    same_words = ledger.by_statement.get(draft.claim.statement_hash, ())
-    for finding in [restated] if restated else same_words:
-        if finding is restated or (finding.live and not paths.isdisjoint(finding.paths)):
-            authoring.refuse_if_retired(finding)
-
-
-def present_citations(judge: Judge, finding: Finding) -> tuple[Citation, ...]:
+def _present_citations(judge: Judge, finding: Finding) -> tuple[Citation, ...]:
     """Its citations as last seen: an edited one has its new digest, and a lost one is dropped."""
-    lapses, present = judge.ledger.lapses, []
-    for citation in judge.evidence(finding).citations:
-        lapse = lapses.get(citation)
-        if lapse is None or lapse.digest:
-            present.append(replace(citation, digest=lapse.digest) if lapse else citation)
-    return tuple(citation for citation in present if citation not in lapses)
+    lapses = judge.ledger.lapses
+    seen = (
+        replace(citation, digest=lapses[citation].digest) if citation in lapses else citation
+        for citation in judge.evidence(finding).citations
+    )
+    return tuple(citation for citation in seen if citation.digest and citation not in lapses)

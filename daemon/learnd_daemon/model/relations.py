@@ -13,7 +13,7 @@ supersedes those that its author had seen, and concurrent ones that differ mean 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from learnd_daemon.model import events, graphs
+from learnd_daemon.model import graphs
 from learnd_daemon.model.events import Confirmed, Corrected, Evidence, Related, Source, Verdict
 from learnd_daemon.model.findings import Finding
 
@@ -63,6 +63,11 @@ class Relations:
         others = self.naming.get(finding.id, ())
         return [link for other in others for link in links(other) if link.named == finding.id]
 
+    def linked(self, finding: Finding) -> list[str]:
+        """The ids of the findings that it names in a correction or verdict, or that name it."""
+        naming = [other.id for other in self.naming.get(finding.id, ())]
+        return naming + [link.named for link in links(finding)]
+
     def verdict(self, one: Finding, other: Finding) -> Verdict | None:
         """The verdict on these two statements. Concurrent ones that differ mean `contradicts`."""
         ours, theirs = one.claim.statement_hash, other.claim.statement_hash
@@ -93,8 +98,9 @@ class Relations:
         """The other live findings in its group."""
         return [other for other in self.members(self.group(finding)) if other is not finding]
 
-    def descendants(self, finding: Finding) -> set[Finding]:
-        return graphs.reach([finding], self.successors) - {finding}
+    def heirs(self, finding: Finding) -> set[Finding]:
+        """Its successors, direct or not, but for those that it came from itself."""
+        return graphs.reach([finding], self.successors) - graphs.reach([finding], self.predecessors)
 
     def dispute(self, group: str, other: str) -> bool | None:
         """Whether two groups are in dispute. None if no verdict or correction says either way.
@@ -119,7 +125,7 @@ class Relations:
 
     def is_copied(self, finding: Finding) -> bool:
         """Whether it is from before a team, and a member's copy has taken over all its evidence."""
-        return finding.author.startswith(events.LOCAL) and any(
+        return finding.is_local and any(
             isinstance(link, Corrected)
             and self._is_copy(self._by_id[link.finding], finding)
             and self._stands(link)
@@ -129,8 +135,7 @@ class Relations:
 
     def _is_copy(self, copy: Finding, original: Finding) -> bool:
         said = copy.claim.statement_hash == original.claim.statement_hash
-        is_shared = not copy.author.startswith(events.LOCAL)
-        return said and is_shared and copy.retracted == original.retracted
+        return said and not copy.is_local and copy.retracted == original.retracted
 
     def _stands(self, link: Link) -> bool:
         return link.id not in self._by_id[link.finding].undone

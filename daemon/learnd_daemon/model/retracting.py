@@ -6,7 +6,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from learnd_daemon.model import events, graphs
+from learnd_daemon.model import events
 from learnd_daemon.model.authoring import Actor
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Claim, Corrected, Event, Retracted
@@ -92,9 +92,9 @@ def follow_suit(ledger: Ledger, batch: Sequence[Event], actor: Actor) -> list[Ev
 def foresee(judge: Judge, finding: Finding, made: list[Event]) -> Retraction:
     """What the events `made` would do here, tried on a copy of all that they bear on."""
     ledger, trial = judge.ledger, Ledger()
-    affected = sorted(
-        ledger.dependents(ledger.families.members(finding)), key=lambda other: other.slot
-    )
+    affected = sorted(ledger.dependents(ledger.families.members(finding)), key=lambda f: f.slot)
+    if affected == [finding]:
+        return Retraction(made, [finding], [], [], {finding: State.RETRACTED})
     trial.own_names, trial.lapses = ledger.own_names, ledger.lapses
     trial.load([*(event for other in ledger.dependents(affected) for event in other.events), *made])
     after = Judge(trial, judge.reading)
@@ -145,9 +145,7 @@ def _listed(items: Sequence[str]) -> str:
 
 def _refuse_if_moved(ledger: Ledger, finding: Finding, names: set[str]) -> None:
     """Whoever tidies away what they have moved does not mean to lose it in its new place."""
-    relations, cited = ledger.relations, events.locations(finding.sources)
-    moved_back = graphs.reach([finding], relations.predecessors)
-    heirs = relations.descendants(finding) - moved_back
+    heirs, cited = ledger.relations.heirs(finding), events.locations(finding.sources)
     for heir in reversed(_copies(ledger, finding)):
         if heir in heirs and heir.author in names and events.locations(heir.sources) != cited:
             raise Refusal(

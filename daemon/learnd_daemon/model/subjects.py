@@ -12,7 +12,7 @@ import functools
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from learnd_daemon.model import words
 from learnd_daemon.model.events import Source
@@ -39,8 +39,6 @@ _PLACE_TERMS = words.wording(
 )
 _CODE = re.compile(r"_|[a-z][A-Z]|\w[./]\w").search
 _OPEN_FILES = 16
-_RARE = 8
-"""Up to this many findings with a term are listed, since bits for all would take more room."""
 
 
 class _Profile(NamedTuple):
@@ -50,20 +48,19 @@ class _Profile(NamedTuple):
     topic: str
     wording: tuple[str, ...]
 
-    @classmethod
-    def of(cls, finding: Finding) -> Self:
-        claim = finding.claim
-        wording = words.wording(f"{claim.topic} {claim.statement}")
-        return cls(finding, _topic(finding), tuple(wording))
+
+def _profile(finding: Finding) -> _Profile:
+    wording = words.wording(f"{finding.claim.topic} {finding.claim.statement}")
+    return _Profile(finding, _topic(finding), tuple(wording))
 
 
 def same_subject(one: Finding, other: Finding) -> bool:
-    return are_alike(_Profile.of(one), _Profile.of(other))
+    return are_alike(_profile(one), _profile(other))
 
 
 def any_same_subject(ones: Iterable[Finding], others: Iterable[Finding]) -> bool:
-    theirs = list(map(_Profile.of, others))
-    return any(are_alike(ours, each) for ours in map(_Profile.of, ones) for each in theirs)
+    theirs = list(map(_profile, others))
+    return any(are_alike(ours, each) for ours in map(_profile, ones) for each in theirs)
 
 
 def are_alike(ours: _Profile, theirs: _Profile) -> bool:
@@ -148,25 +145,17 @@ class _Wordings:
         self.members: list[_Profile] = []
         self.by_family: dict[Finding, int] = {}
         """By the head that a family had at the time. Without findings that were alone then."""
-        self._by_term: dict[str, int | tuple[int, ...]] = {}
+        self._by_term: dict[str, int] = {}
         self._by_needed: dict[int, int] = {}
 
     def add(self, profile: _Profile, head: Finding | None) -> int:
         """Add a finding, and give the earlier ones that share enough words to be compared."""
-        wording, place = profile.wording, len(self.members)
-        bit = 1 << place
+        wording, bit = profile.wording, 1 << len(self.members)
         # Counts the shared terms of all members at once: digits[n] has bit n of every count.
         digits = [0] * len(wording).bit_length()
         for term in wording:
-            carry = self._by_term.get(term, ())
-            if isinstance(carry, int):
-                self._by_term[term] = carry | bit
-            else:
-                places, carry = carry, 0
-                for earlier in places:
-                    carry |= 1 << earlier
-                self._by_term[term] = (*places, place) if len(places) < _RARE else carry | bit
-            digit = 0
+            carry, digit = self._by_term.get(term, 0), 0
+            self._by_term[term] = carry | bit
             while carry:
                 digits[digit], carry = digits[digit] ^ carry, digits[digit] & carry
                 digit += 1
@@ -261,7 +250,7 @@ class Subjects:
         findings, paired = self._by_path[path], self._paired.get(path, 0)
         wordings = self._open.pop(path, None) or _Wordings()
         for place in range(len(wordings.members), len(findings)):
-            profile = _Profile.of(findings[place])
+            profile = _profile(findings[place])
             is_alone = len(self._families.members(profile.finding)) == 1
             head = self._families.head(profile.finding)
             candidates = wordings.add(profile, None if is_alone else head)

@@ -71,7 +71,7 @@ def select(ledger: Ledger, done: Iterable[Event]) -> list[Event]:
     actions = {action.id: action for event in done if (action := _action(ledger, event))}
     recorded = {ledger.by_id[e.finding] for e in actions.values() if events.claim_of(e)}
     for finding in list(recorded):
-        for heir in _heirs(ledger, finding):
+        for heir in ledger.relations.heirs(finding):
             if heir.record and heir.claim.statement_hash == finding.claim.statement_hash:
                 actions[heir.record.id] = heir.record
                 recorded.add(heir)
@@ -101,7 +101,7 @@ def undo(actor: Actor, ledger: Ledger, actions: Sequence[Event]) -> list[Event]:
             made.append(events.sealed(Undone(**header, undoes=action.id)))
             continue
         # What it replaced stays replaced if a later correction, which stands, built on it.
-        is_last = all(heir.retired for heir in _heirs(ledger, finding) - recorded)
+        is_last = all(heir.retired for heir in ledger.relations.heirs(finding) - recorded)
         own = [event.id for event in finding.events if isinstance(event, Recorded | Corrected)]
         undoes = tuple(own) if is_last else ()
         made.append(events.sealed(Retired(**header, reason=_TAKEN_BACK, undoes=undoes)))
@@ -119,7 +119,7 @@ def done_to(
 def _same_words(judge: Judge, finding: Finding) -> list[Finding]:
     """Itself, what it moved from or to, and others with its statement that match on its files."""
     relations = judge.ledger.relations
-    lineage = graphs.reach([finding], relations.predecessors) | relations.descendants(finding)
+    lineage = graphs.reach([finding], relations.predecessors) | relations.heirs(finding)
     return [
         twin
         for twin in judge.ledger.by_statement[finding.claim.statement_hash]
@@ -130,12 +130,6 @@ def _same_words(judge: Judge, finding: Finding) -> list[Finding]:
 
 def _matches(judge: Judge, finding: Finding) -> bool:
     return any(map(judge.matches, judge.surviving(finding)))
-
-
-def _heirs(ledger: Ledger, finding: Finding) -> set[Finding]:
-    """Its successors, direct or not, but for those that it came from itself."""
-    relations = ledger.relations
-    return relations.descendants(finding) - graphs.reach([finding], relations.predecessors)
 
 
 def _action(ledger: Ledger, event: Event) -> Event | None:

@@ -6,12 +6,11 @@ retract a finding in another author's name.
 
 import contextlib
 import re
-from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import astuple
 
-from learnd_daemon.model import events, limits, paths
-from learnd_daemon.model.citations import Citation
+from learnd_daemon.model import citations, events, limits, paths
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import (
     Claim,
@@ -32,13 +31,10 @@ from learnd_daemon.model.text import is_plain, quoted
 
 _FINDING_ID = re.compile(r"[0-9a-f]{16}").fullmatch
 _HASH = re.compile(r"[0-9a-f]{32}").fullmatch
-_BLOB = re.compile(r"|[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
-_COMMIT = _BLOB
+_GIT_ID = re.compile(r"|[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
 _FINGERPRINT = re.compile(r"[A-Za-z0-9._+:-]{1,200}").fullmatch
 _TAGS = re.compile(r"[0-9a-f]{0,1024}").fullmatch
 _LANDMARKS = re.compile(r"[0-9a-f]{0,64}").fullmatch
-_REPOSITORY = re.compile(r"[A-Za-z0-9.-]{1,253}(:\d{1,5})?(/[A-Za-z0-9._-]{1,100}){2}").fullmatch
-_COMMENT = re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch
 _LAST_TIME = 253_402_214_400_000  # The year 9999: later ones cannot be shown as dates.
 
 
@@ -52,11 +48,11 @@ def parse(body: bytes) -> Event:
         if b"\0" in body or body.startswith(b"["):
             cause = "an export is UTF-8, with one JSON object a line"
         raise Refusal(Code.INVALID_ARGUMENT, f"Not an event: {cause}.") from None
-    validate(event)
+    _validate(event)
     return event
 
 
-def validate(event: Event) -> None:
+def _validate(event: Event) -> None:
     _require(_HASH(event.id) and _FINDING_ID(event.finding), "an id is malformed")
     _require(0 < len(event.author) <= 100 and is_plain(event.author), "the author is malformed")
     _require(0 <= event.at < _LAST_TIME, "the time is out of range")
@@ -65,40 +61,31 @@ def validate(event: Event) -> None:
         return
     _require(event.id == events.event_id(event), "it was edited, so its id does not match")
     _require(event.version == events.lowest_version(event), "the version does not fit the content")
-    if isinstance(event, Retracted):
-        _require(_HASH(event.statement_hash) and _HASH(event.subject_hash), "a hash is malformed")
-        own = events.finding_id(event.author, event.statement_hash, event.subject_hash)
-        if own != event.finding:
-            raise Refusal(Code.NOT_AUTHOR, "Only a finding's author can retract it.")
-    elif isinstance(event, Related):
-        _reference(event.finding, event.other, event.supersedes + event.disputed)
-    elif isinstance(event, Undone):
-        _event_ids([event.undoes])
-    elif isinstance(event, Retired):
-        _event_ids(event.outdated + event.undoes)
-        _words(event, event.words_hash)
-        if event.reason:
-            _text(event.reason, "reason", limits.REASON_CHARS)
-    elif isinstance(event, Edited):
-        _words(event, event.words_hash)
-        _cues(event.cues)
-        if event != events.erased(event):
-            _text(event.topic, "topic", limits.TOPIC_CHARS)
-            _text(event.statement, "statement", limits.STATEMENT_CHARS)
-    else:
-        _evidence(event.sources, event.citations)
-        _require(_COMMIT(event.commit), "the commit is malformed")
-        _cues(event.cues)
-        _words(event, event.cues_hash)
-        if isinstance(event, Confirmed):
-            _event_ids(event.settles)
-        if isinstance(event, Corrected):
-            _reference(event.finding, event.replaces, event.refuted + event.outdated)
-        if claim := events.claim_of(event):
-            _claim(claim)
-            subject = events.subject_hash(claim, event.sources)
-            own = events.finding_id(event.author, claim.statement_hash, subject)
-            _require(own == event.finding, "the finding's id does not match its author and claim")
+    match event:
+        case Retracted():
+            _hashes(event.statement_hash, event.subject_hash)
+            own = events.finding_id(event.author, event.statement_hash, event.subject_hash)
+            if own != event.finding:
+                raise Refusal(Code.NOT_AUTHOR, "Only a finding's author can retract it.")
+        case Related():
+            _link(event, *event.supersedes, *event.disputed)
+        case Undone():
+            _hashes(event.undoes)
+        case Retired():
+            _hashes(*event.outdated, *event.undoes)
+            _words(event, event.words_hash, cues=())
+            if event.reason:
+                _text(event.reason, "reason", limits.REASON_CHARS)
+        case Edited():
+            _words(event, event.words_hash, event.cues)
+            if event != events.erased(event):
+                _wording(event)
+        case Confirmed():
+            _hashes(*event.settles)
+        case Corrected():
+            _link(event, *event.refuted, *event.outdated)
+    if isinstance(event, Evidence):
+        _evidence(event)
 
 
 def refuse_secrets_in(event: Event) -> None:
@@ -124,13 +111,13 @@ def _is_relabelled(newer: Newer) -> bool:
     return False
 
 
-def _reference(finding: str, other: str, event_ids: tuple[str, ...]) -> None:
-    _require(_FINDING_ID(other) and other != finding, "the other finding's id is malformed")
-    _event_ids(event_ids)
+def _link(event: Related | Corrected, *event_ids: str) -> None:
+    _require(_FINDING_ID(event.named) and event.named != event.finding, "an id is malformed")
+    _hashes(*event_ids)
 
 
-def _event_ids(ids: Iterable[str]) -> None:
-    _require(all(map(_HASH, ids)), "an id is malformed")
+def _hashes(*given: str) -> None:
+    _require(all(map(_HASH, given)), "an id or a hash is malformed")
 
 
 def _text(text: str, name: str, limit: int) -> None:
@@ -138,72 +125,62 @@ def _text(text: str, name: str, limit: int) -> None:
     _require(text.strip() and is_plain(text), f"the {name} is empty or hides characters")
 
 
-def _claim(claim: Claim) -> None:
-    _require(_HASH(claim.topic_hash) and _HASH(claim.statement_hash), "a hash is malformed")
-    _require(paths.is_scope(claim.scope), "the scope is malformed")
-    if not claim.topic and not claim.statement:
-        return
-    for name, text, digest, limit in (
-        ("topic", claim.topic, claim.topic_hash, limits.TOPIC_CHARS),
-        ("statement", claim.statement, claim.statement_hash, limits.STATEMENT_CHARS),
-    ):
-        _text(text, name, limit)
-        _require(events.text_hash(text) == digest, f"the {name} does not match its hash")
+def _wording(said: Claim | Edited) -> None:
+    _text(said.topic, "topic", limits.TOPIC_CHARS)
+    _text(said.statement, "statement", limits.STATEMENT_CHARS)
 
 
-def _cues(cues: tuple[str, ...]) -> None:
+def _words(event: Event, digest: str, cues: tuple[str, ...]) -> None:
     limits.at_most(len(cues), limits.CUES, "cues")
     for cue in cues:
         _text(cue, "cue", limits.CUE_CHARS)
-
-
-def _words(event: Event, digest: str) -> None:
     _require(not digest or _HASH(digest), "a hash is malformed")
     words = events.words_of(event)
     _require(not words or events.words_hash(words) == digest, "its words do not match their hash")
 
 
-def _search(source: Source) -> None:
-    limits.at_most(len(source.search), limits.SEARCH_CHARS, "characters in a search")
-    _require(source.search.strip() and is_plain(source.search), "a search is malformed")
+def _evidence(event: Evidence) -> None:
+    _require(event.sources, "it has no source")
+    limits.at_most(len(event.sources), limits.SOURCES, "sources")
+    for source in event.sources:
+        _source(source)
+    limits.at_most(len(event.citations), limits.CITATIONS, "review citations")
+    for cited in event.citations:
+        _require(citations.as_typed(*astuple(cited)) == cited, "a review citation is malformed")
+    _require(_GIT_ID(event.commit), "the commit is malformed")
+    _words(event, event.cues_hash, event.cues)
+    if claim := events.claim_of(event):
+        _hashes(claim.topic_hash, claim.statement_hash)
+        _require(paths.is_scope(claim.scope), "the scope is malformed")
+        if claim.topic or claim.statement:
+            _wording(claim)
+            _require(claim.is_said_by(claim), "its words do not match their hash")
+        subject = events.subject_hash(claim, event.sources)
+        own = events.finding_id(event.author, claim.statement_hash, subject)
+        _require(own == event.finding, "the finding's id does not match its author and claim")
+
+
+def _source(source: Source) -> None:
+    if source.search:
+        _text(source.search, "search", limits.SEARCH_CHARS)
+        points_into_file = source.symbol or source.lines or source.landmarks
+        _require(not points_into_file, "a search has a symbol or lines")
+    searches_root = source.search and source.path == events.ROOT
+    if not searches_root and (why := paths.forbidden(source.path)):
+        raise Refusal(Code.SOURCE_FORBIDDEN, f"{quoted(source.path)} {why}.")
     _require(
-        not (source.symbol or source.lines or source.landmarks), "a search has a symbol or lines"
+        _FINGERPRINT(source.fingerprint)
+        and _GIT_ID(source.blob)
+        and _GIT_ID(source.crlf_blob)
+        and _TAGS(source.tags)
+        and _LANDMARKS(source.landmarks)
+        and (not source.symbol_fingerprint or _FINGERPRINT(source.symbol_fingerprint)),
+        "a fingerprint is malformed",
     )
-
-
-def _evidence(sources: tuple[Source, ...], citations: tuple[Citation, ...]) -> None:
-    _require(sources, "it has no source")
-    limits.at_most(len(sources), limits.SOURCES, "sources")
-    limits.at_most(len(citations), limits.CITATIONS, "review citations")
-    for source in sources:
-        if source.search:
-            _search(source)
-        searches_root = source.search and source.path == events.ROOT
-        if not searches_root and (why := paths.forbidden(source.path)):
-            raise Refusal(Code.SOURCE_FORBIDDEN, f"{quoted(source.path)} {why}.")
-        _require(
-            _FINGERPRINT(source.fingerprint)
-            and _BLOB(source.blob)
-            and _BLOB(source.crlf_blob)
-            and _TAGS(source.tags)
-            and _LANDMARKS(source.landmarks)
-            and (not source.symbol_fingerprint or _FINGERPRINT(source.symbol_fingerprint)),
-            "a fingerprint is malformed",
-        )
-        _require(
-            len(source.symbol) <= limits.SYMBOL_CHARS and is_plain(source.symbol),
-            "a symbol is malformed",
-        )
-        first, last = source.lines or (1, 1)
-        _require(1 <= first <= last <= limits.FILE_BYTES, "a line range is malformed")
-    for citation in citations:
-        _require(
-            _REPOSITORY(citation.repository)
-            and 0 < citation.pull < 2**31
-            and _COMMENT(citation.comment)
-            and _FINGERPRINT(citation.digest),
-            "a review citation is malformed",
-        )
+    is_name = len(source.symbol) <= limits.SYMBOL_CHARS and is_plain(source.symbol)
+    _require(is_name, "a symbol is malformed")
+    first, last = source.lines or (1, 1)
+    _require(1 <= first <= last <= limits.FILE_BYTES, "a line range is malformed")
 
 
 def _require(condition: object, fault: str) -> None:

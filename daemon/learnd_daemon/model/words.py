@@ -4,6 +4,7 @@ import re
 import sys
 import threading
 import unicodedata
+from functools import lru_cache, partial
 from itertools import chain, pairwise
 
 import Stemmer
@@ -39,25 +40,9 @@ _stemming = threading.Lock()  # A stemmer keeps state, and workspaces load on a 
 _FILLERS = frozenset(_stemmer.stemWords(_FILLER_WORDS.split()))
 
 
-class _Chunks(dict[str, tuple[str, ...]]):
-    """The terms of each run of non-space characters seen lately. A hit runs no Python code."""
-
-    def __init__(self, whole_names: bool) -> None:
-        self._whole_names = whole_names
-
-    def __missing__(self, chunk: str) -> tuple[str, ...]:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        found = self[chunk] = tuple(map(sys.intern, _split(chunk, self._whole_names)))
-        return found
-
-
-_terms, _words = _Chunks(whole_names=True), _Chunks(whole_names=False)
-
-
 def terms(text: str) -> tuple[str, ...]:
     """The terms of `text` in order, with repeats. `parseURL` gives `pars`, `url`, `parseurl`."""
-    return tuple(chain.from_iterable(map(_terms.__getitem__, text.split())))
+    return tuple(chain.from_iterable(map(_terms, text.split())))
 
 
 def is_filler(term: str) -> bool:
@@ -67,8 +52,8 @@ def is_filler(term: str) -> bool:
 
 def forget() -> None:
     """Free what is remembered to speed up bulk work."""
-    _terms.clear()
-    _words.clear()
+    _terms.cache_clear()
+    _words.cache_clear()
 
 
 def wording(text: str) -> set[str]:
@@ -76,10 +61,11 @@ def wording(text: str) -> set[str]:
 
     With the whole name too, two findings would look alike just for naming the same function.
     """
-    return set(chain.from_iterable(map(_words.__getitem__, text.split())))
+    return set(chain.from_iterable(map(_words, text.split())))
 
 
 def _split(chunk: str, whole_names: bool) -> list[str]:
+    """The terms of a run of characters that has no space."""
     word = chunk.strip(".,:;()")
     if word.isascii() and word.isalpha() and word[1:].islower() and len(word) <= _LONGEST_WORD:
         return _stems([word.lower()])  # Most of any text, and the same as the long way.
@@ -99,4 +85,8 @@ def _split(chunk: str, whole_names: bool) -> list[str]:
 
 def _stems(words: list[str]) -> list[str]:
     with _stemming:
-        return [_stemmer.stemWord(word) for word in words if word not in _STOP_WORDS]
+        return [sys.intern(_stemmer.stemWord(word)) for word in words if word not in _STOP_WORDS]
+
+
+_terms = lru_cache(_MOST_REMEMBERED)(partial(_split, whole_names=True))
+_words = lru_cache(_MOST_REMEMBERED)(partial(_split, whole_names=False))

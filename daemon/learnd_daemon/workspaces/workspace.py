@@ -7,7 +7,7 @@ import hashlib
 import os
 import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -30,8 +30,6 @@ from learnd_daemon.workspaces.sharing import Sharing
 
 _PAGE = 1_000
 
-Decide = Callable[[], Awaitable[Sequence[Event]]]
-"""Makes the events of one write, with no other write in between."""
 Follower = Callable[[set[Finding] | None, Sequence[Source]], None]
 """Told which states may have changed (None for all), and of the new evidence."""
 
@@ -105,15 +103,6 @@ class Workspace:
             if self._storing:  # Its caller gave up.
                 await asyncio.wait(self._storing)
             yield
-
-    async def commit(self, decide: Decide, by: Registration | None) -> list[Event]:
-        async with self.turn():
-            return await self.store(await decide(), by)
-
-    async def waiting_note(self, written: Sequence[Event]) -> str:
-        if not (self.sharing and written):
-            return ""
-        return await self.database.run(self.sharing.waiting_note, written)
 
     async def store(
         self, batch: Sequence[Event], by: Registration | None, imported_at: int | None = None

@@ -22,7 +22,7 @@ def local_findings(judge: Judge) -> list[Finding]:
     return [
         finding
         for finding in judge.ledger.findings
-        if finding.author.startswith(events.LOCAL)
+        if finding.is_local
         and finding.claim.statement_hash not in judge.ledger.retractions
         and judge.own_state(finding) in (State.CURRENT, State.STALE)
         and not judge.refuters(finding)
