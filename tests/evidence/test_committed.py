@@ -15,7 +15,7 @@ needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is n
 
 
 def on_disk(repo, path="."):
-    return asyncio.run(search.run(str(repo.root), path, CALL)).lines
+    return asyncio.run(search.run(str(repo.root), path, CALL))
 
 
 def at_commit(repo, commit="HEAD", path="."):

@@ -152,7 +152,7 @@ def test_the_daemon_stops_and_starts_during_a_hung_read(own_home, mount, namespa
 SLOW_PARSER = """
 import asyncio, os
 from learnd_daemon.freshness import tracker
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 tracker._PARSE_SECONDS, resolve = 0.5, SymbolParser.resolve
 async def slowly(self, path, content, *args, **options):
     while b"bundled" in content and os.path.exists({gate!r}):

@@ -8,9 +8,9 @@ import sys
 import psutil
 
 from learnd_daemon.model.symbols import Symbol
-from learnd_daemon.symbols import SymbolParser
 from learnd_daemon.symbols import parser as module
-from learnd_daemon.symbols.pool import LARGE_BYTES
+from learnd_daemon.symbols import pool
+from learnd_daemon.symbols.parser import SymbolParser
 from tests.support import wait_for
 
 SMALL = b"def f():\n    return 1\n"
@@ -42,17 +42,19 @@ async def until(condition):
     return await asyncio.to_thread(wait_for, condition)
 
 
-def scenario(**options):
+def scenario(**limits):
     def decorate(body):
         async def run():
-            parser = SymbolParser(**options)
+            parser = SymbolParser()
             try:
                 await body(parser)
             finally:
                 await parser.close()
             assert not workers()
 
-        def test():
+        def test(monkeypatch):
+            for name, value in limits.items():
+                monkeypatch.setattr(pool if hasattr(pool, name) else module, name, value)
             asyncio.run(run())
 
         return test
@@ -79,7 +81,7 @@ async def test_a_file_without_a_grammar_or_too_large_starts_no_worker(parser):
     assert not workers()
 
 
-@scenario(idle_seconds=0.05)
+@scenario(IDLE_SECONDS=0.05)
 async def test_an_idle_worker_leaves_and_the_cache_still_answers(parser):
     first = await ask(parser)
     await until(lambda: not workers())
@@ -95,7 +97,7 @@ async def test_one_file_asked_for_many_times_at_once_is_parsed_once(parser):
     assert len(workers()) == 1
 
 
-@scenario(idle_seconds=0.05, cache_bytes=500)
+@scenario(IDLE_SECONDS=0.05, CACHE_BYTES=500)
 async def test_the_cache_forgets_the_oldest(parser):
     for blank_lines in range(6):
         await ask(parser, SMALL + b"\n" * blank_lines)
@@ -106,7 +108,7 @@ async def test_the_cache_forgets_the_oldest(parser):
     assert len(started) == 1
 
 
-@scenario(cpu_seconds=0.3)
+@scenario(CPU_SECONDS=0.3)
 async def test_a_file_that_takes_too_much_processor_time_is_given_up(parser):
     answer = await ask(parser, SLOW, "f0")
     assert (answer.kind, answer.detail) == ("unsupported", "parsing the file took too long")
@@ -114,7 +116,7 @@ async def test_a_file_that_takes_too_much_processor_time_is_given_up(parser):
     assert isinstance(await ask(parser), Symbol)
 
 
-@scenario(cpu_seconds=600, deadline=600)
+@scenario(CPU_SECONDS=600, DEADLINE=600)
 async def test_a_slow_file_holds_up_no_other_and_can_be_cancelled(parser):
     slow = [asyncio.create_task(ask(parser, SLOW, f"f{n}")) for n in range(5)]
     busy = await until(at_work)
@@ -126,7 +128,7 @@ async def test_a_slow_file_holds_up_no_other_and_can_be_cancelled(parser):
     assert (await ask(parser, b"def g(): pass\n", "g")).name == "g"
 
 
-@scenario(cpu_seconds=600, deadline=600)
+@scenario(CPU_SECONDS=600, DEADLINE=600)
 async def test_one_owners_slow_files_leave_workers_for_another(parser):
     files = [SLOW + b"\n" * n for n in range(12)]
     slow = [asyncio.create_task(parser.resolve("a.py", each, ["f0"], "/slow")) for each in files]
@@ -152,11 +154,11 @@ async def test_a_typed_name_is_found_and_every_name_is_listed(parser):
 async def test_a_worker_that_took_a_large_file_is_replaced(parser):
     await ask(parser)
     [first] = workers()
-    await ask(parser, SMALL + b"#" * LARGE_BYTES)
+    await ask(parser, SMALL + b"#" * pool.LARGE_BYTES)
     await until(lambda: ended(first))
 
 
-@scenario(deadline=3, retry_seconds=0)
+@scenario(DEADLINE=3, RETRY_SECONDS=0)
 async def test_a_missed_deadline_is_not_remembered(parser):
     await ask(parser, b"x = 1\n")
     [starved] = workers()
@@ -166,7 +168,7 @@ async def test_a_missed_deadline_is_not_remembered(parser):
     assert isinstance(await ask(parser), Symbol)
 
 
-@scenario(cpu_seconds=600)
+@scenario(CPU_SECONDS=600)
 async def test_a_crash_gives_unsupported_and_a_new_worker(parser):
     pending = asyncio.create_task(ask(parser, SLOW, "f0"))
     (await until(at_work)).kill()
@@ -179,7 +181,7 @@ def test_the_daemon_loads_no_grammar_and_its_worker_dies_with_it(tmp_path):
     (tmp_path / "tree_sitter.py").write_text("raise SystemExit")
     program = """
 import asyncio, sys
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 async def main():
     answers = await SymbolParser().resolve("a.py", b"x = 1", ["x"])
     print(answers["x"].name, [m for m in sys.modules if "tree_sitter" in m], flush=True)

@@ -23,7 +23,8 @@ from learnd_daemon.model.text import quoted
 SCHEME = "file1"
 
 _FILE = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+# Linux can pass through a folder without opening it, which is quicker.
+_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 # Git looks this far for a NUL to call a file binary.
 _HEAD_BYTES = 8_000
 _SEED = secrets.randbits(64)

@@ -20,7 +20,7 @@ def _from_files(root: str) -> str:
     value = _text(own, "HEAD")
     if value.startswith("ref: refs/heads/") and ".." not in value:
         branch = value.removeprefix("ref: ")
-        shared = os.path.realpath(os.path.join(own, _text(own, "commondir")))
+        shared = os.path.normpath(os.path.join(own, _text(own, "commondir")))
         value = _text(shared, branch) or _packed(shared, branch)
     return value if _COMMIT.fullmatch(value) else ""
 

@@ -40,22 +40,7 @@ class Line(NamedTuple):
     """The whole line without its indentation, or "" if nobody could read one so long."""
 
 
-class Found(NamedTuple):
-    """What one search found."""
-
-    lines: list[Line]
-
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(self.lines)
-
-    @property
-    def digest(self) -> str:
-        """The proof of having read these lines."""
-        return "sha256" + self.fingerprint.removeprefix(SCHEME)
-
-
-async def run(root: str, path: str, text: str) -> Found:
+async def run(root: str, path: str, text: str) -> list[Line]:
     """Search the file or folder at `path`, "." for the root, for a checked text, or refuse."""
     if path != "." and (why := paths.forbidden(path)):
         raise Refusal(Code.SOURCE_FORBIDDEN, f"{quoted(path)} {why}. Search code.")
@@ -78,7 +63,7 @@ async def run(root: str, path: str, text: str) -> Found:
             f"{quoted(text)} is on more than {limits.SEARCH_LINES} lines in {quoted(path)}. "
             "Search for a longer text, or in a folder further down.",
         )
-    return Found(sorted(lines))
+    return sorted(lines)
 
 
 def matches(path: str, data: bytes, text: str) -> list[Line]:

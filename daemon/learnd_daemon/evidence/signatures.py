@@ -14,12 +14,11 @@ reads a cited file. A remote file system's times may be cached, or come from ano
 import os
 import stat
 import time
-from typing import TypeAlias
 
 SETTLED_NS = 2_000_000_000
 FLUSHED_NS = 60_000_000_000
 
-Signature: TypeAlias = tuple[int, ...]
+Signature = tuple[int, ...]
 
 
 def of(status: os.stat_result) -> Signature:
@@ -40,7 +39,7 @@ class Signatures:
 
     def __init__(self, root: str) -> None:
         self._root = root
-        self._real_folders = {""}
+        self._real_folders = {"": True}
 
     def is_still(self, path: str, known: Signature) -> bool:
         try:
@@ -50,10 +49,8 @@ class Signatures:
             return False
 
     def _is_real(self, folder: str) -> bool:
-        if (
-            folder not in self._real_folders
-            and self._is_real(folder.rpartition("/")[0])
-            and stat.S_ISDIR(os.lstat(f"{self._root}/{folder}").st_mode)
-        ):
-            self._real_folders.add(folder)
-        return folder in self._real_folders
+        if folder not in self._real_folders:
+            is_reached = self._is_real(folder.rpartition("/")[0])
+            is_real = is_reached and stat.S_ISDIR(os.lstat(f"{self._root}/{folder}").st_mode)
+            self._real_folders[folder] = is_real
+        return self._real_folders[folder]

@@ -11,7 +11,7 @@ from learnd_daemon.model.events import Source
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import Reading, narrowed
 from learnd_daemon.model.symbols import Symbol, Unresolved
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 
 # Following lines through this much text takes about 10 ms of the serving loop.
 _MOST_BYTES_FOLLOWED = 500_000

@@ -23,7 +23,7 @@ from learnd_daemon.index.states import StateIndex
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.readings import OUTSIDE_SPARSE, Reading
 from learnd_daemon.model.symbols import Unresolved
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 
 Unfinished: TypeAlias = Callable[[], Awaitable[None]]
 """What is left to do for a path before its findings can be judged."""
@@ -98,8 +98,7 @@ class Tracker:
         cited = self.index.ledger.by_path
         uncited = self._stamps.keys() - cited.keys() if len(self._stamps) > len(cited) else set()
         for path in uncited:
-            del self._stamps[path]
-            self.index.forget(path)
+            del self._stamps[path], self.index.readings[path]
             self.searched.pop(path, None)
         return bool(uncited)
 

@@ -74,10 +74,6 @@ class StateIndex:
         if previous is not None and previous != reading:
             self.invalidate(self.ledger.dependents(self.ledger.by_path.get(path, ())))
 
-    def forget(self, path: str) -> None:
-        """Drop the reading of a path that no finding cites."""
-        del self.readings[path]
-
     def invalidate(self, findings: Iterable[Finding] | None) -> None:
         """Mark `findings`, or all of them for None, as unjudged."""
         self.version += 1

@@ -89,10 +89,8 @@ class Lookup:
         if not definitions and path[-1][1:].endswith("!"):  # How Rust calls a macro.
             return self._matching((*path[:-1], path[-1][:-1]))
         if path[1:] and path[0] in spellings.SELVES:
-            path, definitions = (
-                path[1:],
-                [definition for definition in definitions if definition.chain[1:]],
-            )
+            path = path[1:]
+            definitions = [definition for definition in definitions if definition.chain[1:]]
         for skipped in range(len(path)):
             module, rest = path[:skipped], path[skipped:]
             # `outer.inner` may leave out what lies between the two.

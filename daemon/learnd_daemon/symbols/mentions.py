@@ -32,6 +32,8 @@ _MEMBER_PATTERNS = words("pair_pattern field_pattern shorthand_property_identifi
 _SCOPES = words("function_definition lambda class_definition method singleton_method do_block")
 # A declaration's scope is what lies around these.
 _DECLARING = re.compile(r".*(?:declarat(?:ion|or)|_clause|_spec_list|declaration_statement)\Z")
+# As in Python's `getattr(cart, "rate")`.
+_BY_QUOTED_NAME = re.compile(r"[gs]etattr|hasattr")
 _OWN_TYPE = words("Self this __class__ class constructor")
 _CHAIN = re.compile(r"(?:\.\s*)?\b[^\W\d]\w*(?:\s*(?:\.|::|->)\s*[^\W\d]\w*)*(?=\s*(\()?)")
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|'\\?"'|"(?:\\.|[^"\\])*+\"""", re.S)
@@ -184,9 +186,11 @@ class Reader:
         if callee.type.startswith(("generic_", "template_")):
             callee = callee.named_children[0]
         self._callees.add(callee.end_byte)
-        if quoted := syntax.quoted_member(node):
-            holder, name = quoted
-            self._note(short(name).strip("'\""), name, self._holder(self._holder_name(holder)))
+        if _BY_QUOTED_NAME.search(short(callee)):
+            arguments = children(node.child_by_field_name("arguments"))
+            if arguments[1:] and (name := arguments[1]).type == "string":
+                holder = self._holder(self._holder_name(arguments[0]))
+                self._note(short(name).strip("'\""), name, holder)
 
     def _unparsed(self, code: str, start: int, called: bool = False, is_path: bool = False) -> None:
         """Reads a path, or code that has no tree to go by."""
@@ -226,10 +230,8 @@ class Reader:
             if not scope or scope.type == "class_definition":
                 return
             start = node.start_byte
-        elif (
-            self._unit.kind is Kind.STATEMENT or kind in syntax.ASSIGNMENTS or _reuses_names(node)
-        ):  # JavaScript's `var` there makes a global.
-            return
+        elif self._unit.kind is Kind.STATEMENT or kind in syntax.ASSIGNMENTS or _reuses_names(node):
+            return  # In a statement on load, JavaScript's `var` makes a global.
         else:
             scope = node
             while _DECLARING.match(scope.type) or scope.type == "var_spec":

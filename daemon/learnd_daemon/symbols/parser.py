@@ -21,6 +21,8 @@ from learnd_daemon.symbols.pool import Pool
 
 MAX_BYTES = 2 << 20
 MAX_NAME = 1000
+CACHE_BYTES = 16 << 20
+RETRY_SECONDS = 30.0
 WORKERS_PER_OWNER = min(4, max(2, (os.cpu_count() or 0) - 1))
 WORKERS = 4 * WORKERS_PER_OWNER
 
@@ -31,23 +33,14 @@ _FOUND: msgpack.Decoder[Choice | Unresolved] = msgpack.Decoder(Choice | Unresolv
 class SymbolParser:
     """Answers the daemon's questions about the symbols in a file."""
 
-    def __init__(
-        self,
-        *,
-        cpu_seconds: float = 4.0,
-        deadline: float = 15.0,
-        idle_seconds: float = 900.0,
-        retry_seconds: float = 30.0,
-        cache_bytes: int = 16 << 20,
-    ) -> None:
-        self._pool = Pool(cpu_seconds, deadline, idle_seconds)
-        self._retry_seconds = retry_seconds
+    def __init__(self) -> None:
+        self._pool = Pool()
         self._slots = asyncio.Semaphore(WORKERS)
         self._owner_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._turns: WeakValueDictionary[tuple[str, bytes], asyncio.Lock] = WeakValueDictionary()
         """By owner and file, so that many questions about one take one worker and one analysis."""
         self._replies: OrderedDict[bytes, bytes] = OrderedDict()
-        self._room = cache_bytes
+        self._room = CACHE_BYTES
         self._failures: dict[tuple[bytes, object], Unresolved] = {}
         """By file and kind of question, until it is time to try again."""
 
@@ -100,8 +93,7 @@ class SymbolParser:
                 reply = await self._pool.ask(path, content, question)
             if isinstance(reply, Unresolved):
                 self._failures[kind] = reply
-                call_later = asyncio.get_running_loop().call_later
-                call_later(self._retry_seconds, self._failures.pop, kind, None)
+                asyncio.get_running_loop().call_later(RETRY_SECONDS, self._failures.pop, kind, None)
             elif key not in self._replies:
                 self._remember(key, reply)
             return reply

@@ -15,7 +15,8 @@ from learnd_daemon.model.symbols import Unresolved
 
 # A process never gives back the memory that a larger file took, so it is replaced after one.
 LARGE_BYTES = 300_000
-_SPARE_SECONDS = 2.0
+CPU_SECONDS, DEADLINE = 4.0, 15.0
+IDLE_SECONDS, _SPARE_SECONDS = 900.0, 2.0
 
 _TOO_LONG = "parsing the file took too long"
 _FAILED = Unresolved("unsupported", "the parser failed on this file", transient=True)
@@ -24,10 +25,7 @@ _FAILED = Unresolved("unsupported", "the parser failed on this file", transient=
 class Pool:
     """Starts a worker whenever none is free. Its caller bounds how many ask at once."""
 
-    def __init__(self, cpu_seconds: float, deadline: float, idle_seconds: float) -> None:
-        self._cpu_seconds = cpu_seconds
-        self._deadline = deadline
-        self._idle_seconds = idle_seconds
+    def __init__(self) -> None:
         self._workers: set[Process] = set()
         self._idle: dict[Process, asyncio.TimerHandle] = {}
         """Each with the timer that ends it. The one that answered last comes last."""
@@ -51,7 +49,7 @@ class Pool:
             return _FAILED
         reply = None
         try:
-            async with asyncio.timeout(self._deadline):
+            async with asyncio.timeout(DEADLINE):
                 reply = await _exchange(worker, pickle.dumps((path, content, question)))
                 return reply
         except TimeoutError:
@@ -78,13 +76,13 @@ class Pool:
             if worker.returncode is None:
                 return worker
         # -P keeps the working directory, which may be a user's checkout, off the import path.
-        command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._cpu_seconds)]
+        command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(CPU_SECONDS)]
         worker = await create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
         self._workers = self._living() | {worker}
         return worker
 
     def _release(self, worker: Process) -> None:
-        seconds = _SPARE_SECONDS if self._idle else self._idle_seconds
+        seconds = _SPARE_SECONDS if self._idle else IDLE_SECONDS
         self._idle[worker] = asyncio.get_running_loop().call_later(seconds, self._retire, worker)
 
     def _retire(self, worker: Process) -> None:

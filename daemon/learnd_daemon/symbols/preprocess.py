@@ -80,16 +80,14 @@ def _follows_name(found: re.Match[bytes]) -> bool:
 
 def _later_arms(content: bytes) -> Iterator[_Range]:
     """From each `#else` or first `#elif` to its `#endif`, outermost only."""
-    starts: list[int | None] = []
-    hiding = 0
+    depth = arm_depth = start = 0
     for line in CONDITION.finditer(content):
         if line[1] == b"if":
-            starts.append(None)
-        elif starts and line[1] == b"endif":
-            if (start := starts.pop()) is not None:
-                hiding -= 1
-                if not hiding:
-                    yield start, line.start()
-        elif starts and starts[-1] is None:
-            starts[-1] = line.start()
-            hiding += 1
+            depth += 1
+        elif depth and line[1] == b"endif":
+            if depth == arm_depth:
+                arm_depth = 0
+                yield start, line.start()
+            depth -= 1
+        elif not arm_depth:
+            arm_depth, start = depth, line.start()

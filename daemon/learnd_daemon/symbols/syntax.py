@@ -8,7 +8,7 @@ import re
 
 from tree_sitter import Node
 
-from learnd_daemon.symbols.nodes import children, short, words
+from learnd_daemon.symbols.nodes import children, words
 
 WORD = re.compile(r"[^\W\d][\w$]*")
 
@@ -74,14 +74,6 @@ def has_optional_braces(block: Node) -> bool:
     """In Rust a closure or a match arm is the same with braces around its one expression."""
     around = block.parent.type if block.type == "block" and block.parent else ""
     return around in ("closure_expression", "match_arm") and len(children(block)) == 1
-
-
-def quoted_member(call: Node) -> tuple[Node, Node] | None:
-    """The object and the name in Python's `getattr(cart, "rate")` and its kin."""
-    if not re.search(r"[gs]etattr|hasattr", short(call.child_by_field_name("function"))):
-        return None
-    arguments = children(call.child_by_field_name("arguments"))
-    return (arguments[0], arguments[1]) if arguments[1:] and arguments[1].type == "string" else None
 
 
 def is_property(parameter: Node) -> bool:

@@ -138,7 +138,7 @@ class Examiner:
         key = cited.path, cited.search
         if key not in self._searches:
             found = await search.run(self._root, *key)
-            source = Source(cited.path, found.fingerprint, search=cited.search)
+            source = Source(cited.path, search.fingerprint(found), search=cited.search)
             self._searches[key] = Examined(source, note=_what_was_found(cited, found))
         return self._searches[key]
 
@@ -232,13 +232,13 @@ def _lines(cited: Cited, text: bytes, symbol: Symbol | None) -> Span | None:
     return max(1, first), min(last, count)
 
 
-def _what_was_found(cited: Cited, found: search.Found) -> str:
+def _what_was_found(cited: Cited, found: list[search.Line]) -> str:
     searched = f"{quoted(cited.search)} under {quoted(cited.path)}"
-    by_file = Counter(line.path for line in found.lines)
+    by_file = Counter(line.path for line in found)
     if not by_file:
         return f"No line matches {searched}. The finding is held once one does."
     named = [f"{quoted(path)} ({count})" for path, count in by_file.most_common(_FILES_NAMED)]
     if len(by_file) > _FILES_NAMED:
         named.append(f"and {len(by_file) - _FILES_NAMED} more files")
-    lines = "1 line matches" if len(found.lines) == 1 else f"{len(found.lines)} lines match"
+    lines = "1 line matches" if len(found) == 1 else f"{len(found)} lines match"
     return f"{lines} {searched}: {', '.join(named)}."
