@@ -15,7 +15,7 @@ from learnd_daemon.model.errors import Refusal
 from learnd_daemon.store import checkouts as stored
 from learnd_daemon.store.database import Database
 from learnd_daemon.store.schema import SCHEMA
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 from learnd_daemon.workspaces.registry import Registry
 from tests.conftest import FILES
 from tests.support import GIT_ENV, Repo, ids, refused

@@ -8,7 +8,7 @@ from learnd_daemon.conversations.listener import Hooks
 from learnd_daemon.semantic.meanings import Meanings
 from learnd_daemon.store.database import Database
 from learnd_daemon.store.schema import SCHEMA
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 from learnd_daemon.upkeep.service import Upkeep
 from learnd_daemon.workspaces.registry import Registry
 from learnd_proto.home import DATABASE

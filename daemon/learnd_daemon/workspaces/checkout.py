@@ -18,7 +18,7 @@ from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import quoted
 from learnd_daemon.store.checkouts import Registration
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 from learnd_daemon.watch.worker import Worker
 from learnd_daemon.workspaces.workspace import Workspace
 

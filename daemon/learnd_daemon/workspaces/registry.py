@@ -21,7 +21,7 @@ from learnd_daemon.store import checkouts as stored
 from learnd_daemon.store import workspaces as stored_workspaces
 from learnd_daemon.store.checkouts import Registration
 from learnd_daemon.store.database import Database
-from learnd_daemon.symbols import SymbolParser
+from learnd_daemon.symbols.parser import SymbolParser
 from learnd_daemon.workspaces import joining
 from learnd_daemon.workspaces.checkout import Call, Checkout, is_there
 from learnd_daemon.workspaces.finder import Finder

@@ -22,19 +22,19 @@ async def exhibit(checkout: Checkout, sources: Sequence[ReviewedSource], commit:
         if refusal.code is Code.UNAVAILABLE:
             raise
         return Exhibit(target, sources, problem=f"It cannot be searched: {refusal.message}")
-    notes = [] if found.lines else ["Nothing matches."]
-    before: list[Line] | None = found.lines
-    if found.fingerprint != each.source.fingerprint:
+    notes = [] if found else ["Nothing matches."]
+    before: list[Line] | None = found
+    if search.fingerprint(found) != each.source.fingerprint:
         before = await _recorded(checkout, each.source, commit)
     if before is None:
         notes.append("These are today's matches. Git cannot tell which are new.")
-        marks = [(line, " ") for line in found.lines]
+        marks = [(line, " ") for line in found]
     else:
         if each.moved_to:
             before = [line._replace(path=each.path) for line in before]
-        new = _lacking(found.lines, before)
-        marks = [(line, "-") for line in _lacking(before, found.lines)]
-        marks += ((line, "+" if line in new else " ") for line in found.lines)
+        new = _lacking(found, before)
+        marks = [(line, "-") for line in _lacking(before, found)]
+        marks += ((line, "+" if line in new else " ") for line in found)
     # A line that may have changed is shown whole, since the change may be anywhere in it.
     doubted = {line for line, mark in marks if mark != " " or before is None}
     by_file = defaultdict(list)
@@ -43,7 +43,7 @@ async def exhibit(checkout: Checkout, sources: Sequence[ReviewedSource], commit:
         by_file[line.path].append(Row(mark, line.number, line.number, text))
     hunks = [Hunk("matches", rows, path=path) for path, rows in by_file.items()]
     problem = "" if all(line.whole for line in doubted) else "A line is too long to show whole."
-    return Exhibit(target, sources, hunks, notes, problem, found.fingerprint)
+    return Exhibit(target, sources, hunks, notes, problem, search.fingerprint(found))
 
 
 async def _recorded(checkout: Checkout, source: Source, commit: str) -> list[Line] | None:
