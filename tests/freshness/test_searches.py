@@ -4,6 +4,7 @@ import mmap
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -93,6 +94,20 @@ def test_no_match_is_evidence(client_of, repo):
     (repo.root / "src/auth").unlink()
     (repo.root / "src/auth").mkdir()
     assert given(client) == [finding]
+
+
+def test_searches_that_are_cited_while_the_folder_is_being_searched(client_of, repo):
+    client = client_of(repo)
+
+    def record_and_ask(number):
+        source = {"path": "src", "search": f"fee{number}"}
+        made = client.record(f"fee{number}", f"There is no fee{number}.", [source], as_is=True)
+        return client.inspect(made.id).findings[0].state
+
+    with ThreadPoolExecutor(4) as pool:
+        assert "stale" not in list(pool.map(record_and_ask, range(12)))
+    repo.write({"src/new.py": "fee7"})
+    assert client.status().counts["stale"] == 1
 
 
 def test_one_file_pins_a_version(client_of, repo):

@@ -21,7 +21,7 @@ Args = TypeVarTuple("Args")
 
 DEADLINE = 2.0
 _SLICE = 0.004
-_IDLE_SECONDS = 10.0
+IDLE_SECONDS = 10.0
 
 
 async def run(root: str, work: Callable[[*Args], T], *args: *Args, also: Iterable[str] = ()) -> T:
@@ -89,7 +89,7 @@ class _Lane:
         """When the thread took up the job that it is in."""
 
     def is_idle(self) -> bool:
-        return self._started_at is None and time.monotonic() - self._asked_at > _IDLE_SECONDS
+        return self._started_at is None and time.monotonic() - self._asked_at > IDLE_SECONDS
 
     def patience(self) -> float:
         """The seconds left before the thread counts as stuck."""
