@@ -254,24 +254,26 @@ class Ledger:
         return not (is_known or events.is_stub(event))
 
     def _fold_all(self, batch: Iterable[Event], erased: Iterable[Event]) -> _Folded:
-        fresh, touched, named = [], set(), set()
+        fresh, touched = [], set()
+        linked: set[str] = set()  # A verdict that comes or goes may be on another family too.
         for event in filter(self._is_news, batch):
             fresh.append(event)
             touched.add(finding := self._fold(event))
             if isinstance(event, Related):
-                named.add(event.other)
-            elif not isinstance(event, Confirmed):
-                named.update(self.relations.linked(finding))
+                linked.update((event.finding, event.other))
+            elif not (isinstance(event, Confirmed) and finding.record):
+                linked.update(self.relations.linked(finding))
         late = {finding.id for finding in touched if finding.retracted}
         overwritten = []
         for id_ in late | self.taken_by(fresh) | {event.finding for event in erased}:
             touched.add(finding := self.by_id[id_])
-            named.update(self.relations.linked(finding))
+            linked.update(self.relations.linked(finding))
             overwritten += _erasures(finding.events)
             self._erase(finding)
-        # A verdict that came or went may be on a finding of another family.
-        others = filter(None, map(self.by_id.get, named))
-        reshaped = set(map(self.families.head, touched.union(others)))
+        # Evidence that a correction refutes may arrive after it.
+        refutable = touched & self.relations.entangled
+        known = filter(None, map(self.by_id.get, linked))
+        reshaped = set(map(self.families.head, refutable.union(known)))
         for head in reshaped:
             family = self.families.members(head)
             if len(family) > 1 or len(head.events) > 1 or head.id in self.relations.naming:

@@ -10,7 +10,7 @@ of `distinct` stops it. A verdict on the very two statements goes before one on 
 supersedes those that its author had seen, and concurrent ones that differ mean `contradicts`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from learnd_daemon.model import graphs
@@ -46,7 +46,9 @@ class Relations:
         self.predecessors: dict[Finding, set[Finding]] = {}
         self.entangled: set[Finding] = set()
         """The members of each family that is more than findings which agree."""
-        self._verdicts: dict[str, dict[str, list[Related]]] = {}
+        self.contradicted: dict[str, list[tuple[Evidence, str]]] = {}
+        """Each group's evidence of the code on which it was contradicted, with the other group."""
+        self.verdicts: dict[str, dict[str, list[Related]]] = {}
         """On each pair of statements, from both ends, those that no other supersedes."""
         self._groups: dict[str, list[str]] = {}
         self._stances: dict[str, dict[str, Verdict]] = {}
@@ -54,7 +56,6 @@ class Relations:
         self._parents: dict[str, set[str]] = {}
         """For each group, the groups that its findings correct."""
         self._refutations: dict[str, list[Refutation]] = {}
-        self._contradicted: dict[str, list[tuple[Evidence, str]]] = {}
         self._built_on: dict[str, list[str]] = {}
         """For an evidence event's id, the ids of the corrections that were made in view of it."""
 
@@ -64,9 +65,9 @@ class Relations:
         return [link for other in others for link in links(other) if link.named == finding.id]
 
     def linked(self, finding: Finding) -> list[str]:
-        """The ids of the findings that it names in a correction or verdict, or that name it."""
+        """Its id, and those of the findings that a correction or verdict links it to."""
         naming = [other.id for other in self.naming.get(finding.id, ())]
-        return naming + [link.named for link in links(finding)]
+        return [finding.id, *naming, *[link.named for link in links(finding)]]
 
     def verdict(self, one: Finding, other: Finding) -> Verdict | None:
         """The verdict on these two statements. Concurrent ones that differ mean `contradicts`."""
@@ -74,11 +75,7 @@ class Relations:
         return "agrees" if ours == theirs else _outcome(self.verdict_events(ours, theirs))
 
     def verdict_events(self, statement: str, other: str) -> Sequence[Related]:
-        return self._verdicts.get(statement, {}).get(other, ())
-
-    def judged_with(self, statement: str) -> Iterable[str]:
-        """The statements that it has a verdict with."""
-        return self._verdicts.get(statement, ())
+        return self.verdicts.get(statement, {}).get(other, ())
 
     def settled(self, one: Finding, other: Finding) -> bool:
         """Whether the two agree, or there is a verdict on them or on findings that agree."""
@@ -115,13 +112,10 @@ class Relations:
         siblings = not self._parents.get(group, set()).isdisjoint(self._parents.get(other, ()))
         return siblings or self._inherit_dispute(group, other) or None
 
-    def refutations(self, group: str) -> Sequence[Refutation]:
-        """Those against the group, whether or not they have been `answered` since."""
-        return self._refutations.get(group, ())
-
-    def contradicted(self, group: str) -> Sequence[tuple[Evidence, str]]:
-        """Its evidence of the code on which it was contradicted, each with the other group."""
-        return self._contradicted.get(group, ())
+    def unanswered(self, group: str, counts: Callable[[Refutation], bool]) -> list[Refutation]:
+        """The refutations of the group that still stand, of those that the caller `counts`."""
+        counted = filter(counts, self._refutations.get(group, ()))
+        return [refutation for refutation in counted if not self._answered(group, refutation)]
 
     def is_copied(self, finding: Finding) -> bool:
         """Whether it is from before a team, and a member's copy has taken over all its evidence."""
@@ -140,7 +134,7 @@ class Relations:
     def _stands(self, link: Link) -> bool:
         return link.id not in self._by_id[link.finding].undone
 
-    def answered(self, group: str, refutation: Refutation) -> bool:
+    def _answered(self, group: str, refutation: Refutation) -> bool:
         """Whether a later correction led back to the group, or a verdict set the two apart.
 
         One whose correction was retracted is also answered by a confirmation.
@@ -216,9 +210,9 @@ class Relations:
                 by_finding.pop(finding, None)
             for link in links(finding):
                 self._built_on.pop(link.id, None)
-        tables = self._verdicts, self._groups, self._stances, self._parents, self._refutations
+        tables = self.verdicts, self._groups, self._stances, self._parents, self._refutations
         for statement in statements:
-            for by_statement in (*tables, self._contradicted):
+            for by_statement in (*tables, self.contradicted):
                 by_statement.pop(statement, None)
 
     def _gather_verdicts(self, recorded: list[Finding]) -> None:
@@ -240,12 +234,12 @@ class Relations:
             latest = [verdict for verdict in kept if verdict.id not in superseded]
             both_live = all(any(f.live for f in self._by_statement[s]) for s in (ours, theirs))
             if latest and ours != theirs and (both_live or _outcome(latest) == "agrees"):
-                self._verdicts.setdefault(ours, {})[theirs] = latest
+                self.verdicts.setdefault(ours, {})[theirs] = latest
 
     def _gather_groups(self, statements: set[str]) -> None:
         outcomes = {
-            ours: {theirs: _outcome(given) for theirs, given in self._verdicts[ours].items()}
-            for ours in statements & self._verdicts.keys()
+            ours: {theirs: _outcome(given) for theirs, given in self.verdicts[ours].items()}
+            for ours in statements & self.verdicts.keys()
         }
         agreements = {
             ours: [theirs for theirs, verdict in verdicts.items() if verdict == "agrees"]
@@ -321,13 +315,13 @@ class Relations:
     def _gather_contradicted(self, group: str) -> None:
         """The evidence that the verdict names, and any taken where the other side matched."""
         for ours in self._groups.get(group, ()):
-            for theirs, given in self._verdicts[ours].items():
+            for theirs, given in self.verdicts[ours].items():
                 if _outcome(given) != "contradicts":
                     continue
                 other = self._group(theirs)
                 named = {id_ for verdict in given for id_ in verdict.disputed}
                 their_code = [_code(e) for member in self.members(other) for e in member.evidence]
-                self._contradicted.setdefault(group, []).extend(
+                self.contradicted.setdefault(group, []).extend(
                     (event, other)
                     for member in self.members(group)
                     for event in member.evidence

@@ -16,6 +16,7 @@ from learnd_daemon.model.events import Corrected, Evidence, Source
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.ledger import Ledger
 from learnd_daemon.model.readings import Reading
+from learnd_daemon.model.relations import Refutation
 
 MOST_PARTNERS = 5
 
@@ -116,15 +117,10 @@ class Judge:
             return []
         group, known = relations.group(finding), self._family(finding).refuters
         if group not in known:
-            known[group] = list(
-                {
-                    refutation.by: None
-                    for refutation in relations.refutations(group)
-                    if refutation.by.live
-                    and any(map(self._may_match, refutation.evidence))
-                    and not relations.answered(group, refutation)
-                }
+            here = relations.unanswered(
+                group, lambda each: each.by.live and any(map(self._may_match, each.evidence))
             )
+            known[group] = list(dict.fromkeys(refutation.by for refutation in here))
         return [by for by in known[group] if relations.verdict(finding, by) != "distinct"]
 
     def retracted_corrections(self, finding: Finding) -> list[Corrected]:
@@ -132,14 +128,12 @@ class Judge:
         relations = self.ledger.relations
         if finding not in relations.entangled:
             return []
-        group = relations.group(finding)
-        return [
-            refutation.correction
-            for refutation in relations.refutations(group)
-            if refutation.by.retracted
-            and any(e.finding == finding.id and self.matches(e) for e in refutation.evidence)
-            and not relations.answered(group, refutation)
-        ]
+
+        def counts(refutation: Refutation) -> bool:
+            own = (event for event in refutation.evidence if event.finding == finding.id)
+            return refutation.by.retracted and any(map(self.matches, own))
+
+        return [each.correction for each in relations.unanswered(relations.group(finding), counts)]
 
     def successor(self, finding: Finding) -> Finding | None:
         """A successor, direct or not, that matches here."""
@@ -189,16 +183,12 @@ class Judge:
         corrections = self.ledger.relations.corrections.get(finding)
         if not corrections:
             return finding.evidence
-        refuted = {id_ for correction in corrections for id_ in correction.refuted}
+        gone = {id_ for correction in corrections for id_ in correction.refuted}
         outdated = {id_ for correction in corrections for id_ in correction.outdated}
-
-        def is_gone(event: Evidence) -> bool:
-            if event.id not in outdated:
-                return event.id in refuted
-            is_renewed = any(map(self._is_by_other_rules, event.sources))
-            return event.id in refuted or successor is not None or is_renewed
-
-        return tuple(event for event in finding.evidence if not is_gone(event))
+        for event in (event for event in finding.evidence if event.id in outdated):
+            if successor or any(map(self._is_by_other_rules, event.sources)):
+                gone.add(event.id)
+        return tuple(event for event in finding.evidence if event.id not in gone)
 
     def _own_state(self, finding: Finding, successor: Finding | None) -> State:
         if finding.retirements and finding.retired:
@@ -232,7 +222,7 @@ class Judge:
     def _stale_rivals(self, finding: Finding) -> list[Finding]:
         """Those that contradicted it on this code, or their heirs. Going stale settles nothing."""
         relations = self.ledger.relations
-        contradicted = relations.contradicted(relations.group(finding))
+        contradicted = relations.contradicted.get(relations.group(finding), ())
         groups = {other for evidence, other in contradicted if self._may_match(evidence)}
         opponents = (member for group in groups for member in relations.members(group))
         family = self._family(finding)

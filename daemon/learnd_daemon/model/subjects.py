@@ -39,6 +39,8 @@ _PLACE_TERMS = words.wording(
 )
 _CODE = re.compile(r"_|[a-z][A-Z]|\w[./]\w").search
 _OPEN_FILES = 16
+_RARE = 8
+"""Up to this many findings with a term are listed, since bits for all would take more room."""
 
 
 class _Profile(NamedTuple):
@@ -145,17 +147,25 @@ class _Wordings:
         self.members: list[_Profile] = []
         self.by_family: dict[Finding, int] = {}
         """By the head that a family had at the time. Without findings that were alone then."""
-        self._by_term: dict[str, int] = {}
+        self._by_term: dict[str, int | tuple[int, ...]] = {}
         self._by_needed: dict[int, int] = {}
 
     def add(self, profile: _Profile, head: Finding | None) -> int:
         """Add a finding, and give the earlier ones that share enough words to be compared."""
-        wording, bit = profile.wording, 1 << len(self.members)
+        wording, place = profile.wording, len(self.members)
+        bit = 1 << place
         # Counts the shared terms of all members at once: digits[n] has bit n of every count.
         digits = [0] * len(wording).bit_length()
         for term in wording:
-            carry, digit = self._by_term.get(term, 0), 0
-            self._by_term[term] = carry | bit
+            carry = self._by_term.get(term, ())
+            if isinstance(carry, int):
+                self._by_term[term] = carry | bit
+            else:
+                places, carry = carry, 0
+                for earlier in places:
+                    carry |= 1 << earlier
+                self._by_term[term] = (*places, place) if len(places) < _RARE else carry | bit
+            digit = 0
             while carry:
                 digits[digit], carry = digits[digit] ^ carry, digits[digit] & carry
                 digit += 1

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 
 from learnd_daemon.model import limits
@@ -20,11 +19,8 @@ def files_named(call: Call, typed: Sequence[str]) -> list[str]:
     found = list(dict.fromkeys(_from_root(call, text) for text in typed))
     # A folder that was deleted still has its findings.
     folders = [p for p in found if not (_is_cited_file(call, p) or os.path.isfile(f"{root}/{p}"))]
-    ordered = sorted(cited) if folders else []
-    for folder in folders:
-        # "0" is the character after "/".
-        span = bisect_left(ordered, folder + "/"), bisect_left(ordered, folder + "0")
-        found += ordered[slice(*span)] if folder else ordered
+    if prefixes := tuple(f"{folder}/" if folder else "" for folder in folders):
+        found += sorted(path for path in cited if path.startswith(prefixes))
     return found
 
 

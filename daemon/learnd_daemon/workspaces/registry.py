@@ -32,8 +32,6 @@ log = structlog.get_logger()
 MODES = ("on", "no-hooks", "off")
 # A folder that is gone may only be moved or unmounted, so its mode is kept this long.
 _FORGET_AFTER = 90 * 24 * 3600
-# Loading takes long enough to keep a workspace for a checkout that soon opens again.
-_UNLOAD_AFTER = 300
 _SAVE_USE_AFTER = 60
 _JOIN_PATIENCE = 10
 _NOT_REGISTERED = "learnd does not know this checkout. Run `learnd checkout add` in it."
@@ -153,13 +151,11 @@ class Registry:
             self._workspaces[id_] = asyncio.create_task(self._load(id_))
         task = self._workspaces[id_]
         try:
-            workspace = await asyncio.shield(task)
+            return await asyncio.shield(task)
         except Exception:
             if self._workspaces.get(id_) is task:
                 del self._workspaces[id_]
             raise
-        workspace.used_at = time.monotonic()
-        return workspace
 
     async def reopen(self) -> None:
         """After a start: watch again what was in use."""
@@ -187,9 +183,7 @@ class Registry:
                     await self._save(checkout.entry._replace(used_at=int(checkout.used_at)))
             for workspace in self.loaded:
                 await workspace.save_usage()
-                if workspace.is_in_use:
-                    workspace.used_at = time.monotonic()
-                elif time.monotonic() - workspace.used_at > _UNLOAD_AFTER:
+                if not workspace.is_in_use:
                     del self._workspaces[workspace.id]
         for entry in list((self._entries or {}).values()):
             if time.time() - entry.used_at > _FORGET_AFTER and await is_there(entry) is False:

@@ -39,14 +39,12 @@ class Workspace:
 
     def __init__(self, id_: str, database: Database) -> None:
         self.id = id_
-        self.home = os.path.dirname(database.path)
         self.ledger = Ledger()
         self.usage = Usage()
         self.ranking = Ranking(self.ledger)
         self.sharing: Sharing | None = None
         self.followers: list[Follower] = []
         self.database = database
-        self.used_at = time.monotonic()
         self._local_name = _local_name(database.path)
         self._turn = asyncio.Lock()
         self._storing: set[asyncio.Task[None]] = set()

@@ -62,13 +62,8 @@ def copies(actor: Actor, judge: Judge, findings: list[Finding]) -> list[Event]:
 def _unrefuted(judge: Judge, finding: Finding) -> list[Evidence]:
     """The team will not have the corrections, so what they refute must not reach it."""
     relations = judge.ledger.relations
-    group = relations.group(finding)
-    refuted = {
-        event.id
-        for refutation in relations.refutations(group)
-        if not relations.answered(group, refutation)
-        for event in refutation.evidence
-    }
+    standing = relations.unanswered(relations.group(finding), lambda _: True)
+    refuted = {event.id for refutation in standing for event in refutation.evidence}
     return [event for event in judge.surviving(finding) if event.id not in refuted]
 
 
@@ -86,7 +81,7 @@ def _verdicts(
     relations = ledger.relations
     by_statement = {finding.claim.statement_hash: finding for finding in findings}
     for statement, one in by_statement.items():
-        for theirs in relations.judged_with(statement):
+        for theirs in relations.verdicts.get(statement, ()):
             other = by_statement.get(theirs)
             if other and statement < theirs and (verdict := relations.verdict(one, other)):
                 yield one, other, verdict
