@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from learnd_daemon.delivery import entries
-from learnd_daemon.model import events, reasons, recording
+from learnd_daemon.model import events, reasons
 from learnd_daemon.model.events import Corrected, Event, Evidence, Newer, Related, Retracted
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import Judge, State
@@ -38,7 +38,6 @@ def as_judged(judge: Judge, finding: Finding, state: State) -> pb.Finding:
     """A finding as it stands in any code, such as another commit's, where nothing can be done."""
     if finding.live:
         view = pb.Finding(**msgspec.to_builtins(entries.full(judge, finding)), cues=finding.cues)
-        view.version = recording.version(judge.ledger, finding)
         view.review_only = state is not State.CURRENT
     else:
         view = pb.Finding(id=finding.id, topic=finding.claim.topic)

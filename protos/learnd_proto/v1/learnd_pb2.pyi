@@ -263,7 +263,7 @@ class Finding(_message.Message):
     place: _builtins.str
     """That branch or checkout, where this machine knows it."""
     version: _builtins.str
-    """Changes when the finding is edited, corrected or retired. For `if_version`."""
+    """For `if_version`, on a finding asked for by id. It changes with an edit, correction or retirement."""
     deciding_changed: _builtins.bool
     """Set on a held finding whose deciding lines have changed. It is the likeliest to be false."""
     given: _builtins.int
