@@ -12,7 +12,7 @@ from learnd_daemon.changes.review import actions, pieces
 from learnd_daemon.changes.review.exhibits import Exhibit, Hunk, ReviewedSource
 from learnd_daemon.changes.review.reviewer import Reviewer, changed, digest
 from learnd_daemon.freshness.gate import Gate
-from learnd_daemon.model import reasons
+from learnd_daemon.model import reasons, recording
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.model.steps import Step
@@ -92,6 +92,7 @@ async def _describe(checkout: Checkout, finding: Finding) -> _Described:
     def describe(gate: Gate) -> _Described:
         state = gate.state(finding)
         view = views.for_review(checkout, finding, state, place)
+        view.version = recording.version(checkout.ledger, finding) if finding.live else ""
         if not view.elsewhere:
             view.reason = reasons.reason(checkout.judge, finding, state)
         partners = checkout.judge.partners(finding) if state is State.CONFLICT else []
