@@ -181,6 +181,26 @@ def test_conversations_run_at_once_and_count_their_own_findings(home, repo, clie
     assert "Recorded 3 findings" in out and progress.count("  1 recorded  ") == 3
 
 
+@pytest.mark.parametrize("job", ["survey", "recheck"])
+def test_a_finding_that_is_retracted_meanwhile_is_not_said_to_be_there(
+    home, repo, client, agent, job
+):
+    client.record("true total", "It is so.", ["src/pay/cart.py"], as_is=True)
+    repo.write({"src/pay/cart.py": "TAX = 25\n"})
+    agent.will({"survey": "record note wait", "recheck": "judge wait"}[job])
+    command = [LEARND, job, "--yes", "--json"]
+    with subprocess.Popen(
+        command, cwd=repo, env=home.env | agent.env, stdout=subprocess.PIPE
+    ) as running:
+        wait_for((agent.folder / "waiting").exists, 120)
+        retracted = client.inspect(state="current").findings[0].id
+        client.retract(retracted)
+        (agent.folder / "go").touch()
+        report = json.load(running.stdout)
+    assert report["end"] == "done" and report["cost"]["usd"] == 0.25
+    assert retracted not in json.dumps([report.get("recorded"), report.get("left")])
+
+
 def test_a_rate_limit_is_waited_out_if_there_is_time(learnd, agent):
     agent.will("retry")
     report = json.loads(learnd("survey", "--yes", "--json", "--minutes", "0.16", code=1).stdout)

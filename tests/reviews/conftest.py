@@ -34,15 +34,23 @@ def shop(github):
     return github.repository("acme/shop")
 
 
+@pytest.fixture(scope="module")
+def loop():
+    """As in the daemon, it outlives a call, and so sees the end of a gh that was killed."""
+    with asyncio.Runner() as runner:
+        yield runner
+
+
 @pytest.fixture
-def user(github, tmp_path):
-    return User(github, tmp_path)
+def user(github, tmp_path, loop):
+    return User(github, tmp_path, loop)
 
 
 class User:
     """Someone with a clone of acme/shop and a token in their environment."""
 
-    def __init__(self, github, folder):
+    def __init__(self, github, folder, loop):
+        self.loop = loop
         self.config = folder / "user/gh"
         self.config.mkdir(parents=True)
         settings = f'version: "1"\nhttp_unix_socket: {github.socket}\n'
@@ -79,7 +87,7 @@ class User:
             gh = Gh(self.env, self.pauses, seconds)
             return await action(await find_project(gh, str(self.root)))
 
-        return asyncio.run(run())
+        return self.loop.run(run())
 
     def read(self, citations=(), seconds=DEADLINE, **asked):
         """A page, and what reading it showed of `citations`."""

@@ -6,10 +6,10 @@ import math
 import shlex
 import signal
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from learnd import Client, to_dict
+from learnd import Client
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import count, cyan, dim
@@ -46,7 +46,7 @@ def survey_command(parser: Parser) -> Run:
         lines = list(_survey_lines(plan, None if args.dry_run else _ROWS))
         if plan.pieces and (held := client.plan_recheck(paths=args.paths, batches=1).total):
             lines.append(f"Held findings: {held:,}. `learnd recheck` costs less, so run it first.")
-        return _carry_out(args, client.at(plan.root), survey.steps(plan), lines, to_dict(plan))
+        return _carry_out(args, client.at(plan.root), survey.steps(plan), lines, plan)
 
     return run
 
@@ -164,15 +164,12 @@ def _carry_out(
     client: Client,
     steps: Sequence[job.Step],
     lines: list[str],
-    plan: Mapping[str, object],
+    plan: object,
     held: Sequence[job.Result] = (),
 ) -> int:
     """`lines` and `plan` are the plan as text and as JSON. `held` are a recheck's findings."""
     if args.dry_run or not steps:
-        if args.json:
-            output.print_json({"plan": plan})
-        else:
-            print(*lines, sep="\n")
+        output.report(args, {"plan": plan}, lines)
         return 0
     agent = agents.installed(args.agent)
     print(*lines, sep="\n", file=sys.stderr if args.json else sys.stdout, flush=True)
@@ -188,39 +185,36 @@ def _carry_out(
     began = datetime.now(UTC)
     report = job.Job(Runner(client, agent, args.model, args.minutes), steps, args.jobs).run()
     report = report._replace(results={result.id: result for result in held} | {**report.results})
-    outcomes = recheck.OUTCOMES if held else ["recorded"]
-    if args.json:
-        about = {"plan": plan, "agent": agent.name}
-        output.print_json(about | report_data(report, outcomes, began))
-    else:
-        print(*report_lines(report, outcomes, began), sep="\n")
+    show(args, report, recheck.OUTCOMES if held else ["recorded"], began, agent.name, plan=plan)
+    if not args.json:
         print(f"Finished {report.steps_done:,} of {count(len(steps), 'conversation')}.")
-        print(cost_line(agent.title, report), flush=True)
     return conclude(report)
 
 
-def report_data(report: job.Report, outcomes: Sequence[str], began: datetime) -> dict[str, object]:
-    return {
-        "end": report.ending.end,
-        "message": report.ending.message,
-        "conversations": report.steps_done,
-        **{o: [{"id": r.id, "topic": r.topic} for r in report.having(o)] for o in outcomes},
-        "cost": dataclasses.asdict(report.cost),
-        "undo": _undo_command(began),
-    }
-
-
-def report_lines(report: job.Report, outcomes: Sequence[str], began: datetime) -> Iterator[str]:
-    yield ""
+def show(
+    args: Args,
+    report: job.Report,
+    outcomes: Sequence[str],
+    began: datetime,
+    agent: str,
+    **more: object,
+) -> None:
+    """`more` is added to the JSON."""
+    ending, undo = report.ending, _undo_command(began)
+    data = {**more, "agent": agent, "end": ending.end, "message": ending.message, "undo": undo}
+    data |= {"conversations": report.steps_done, "cost": dataclasses.asdict(report.cost)}
+    lines = [""]
     for outcome in outcomes:
         results = report.having(outcome)
+        data[outcome] = [{"id": result.id, "topic": result.topic} for result in results]
         label = "Left held" if outcome == "left" else outcome.capitalize()
-        yield f"{label} {count(len(results), 'finding')}{':' if results else '.'}"
-        yield from (f"  {cyan(output.short(r.id))}  {r.topic}" for r in results[:_ROWS])
+        lines.append(f"{label} {count(len(results), 'finding')}{':' if results else '.'}")
+        lines += (f"  {cyan(output.short(r.id))}  {r.topic}" for r in results[:_ROWS])
         if len(results) > _ROWS:
-            yield f"  and {len(results) - _ROWS:,} more"
+            lines.append(f"  and {len(results) - _ROWS:,} more")
     if _wrote(report):
-        yield f"To take all of this back: {_undo_command(began)}"
+        lines.append(f"To take all of this back: {undo}")
+    output.report(args, data, [*lines, _cost_line(agents.title(agent), report)])
 
 
 def _undo_command(began: datetime) -> str:
@@ -233,7 +227,7 @@ def _wrote(report: job.Report) -> bool:
     return len(report.having("left")) < len(report.results)
 
 
-def cost_line(title: str, report: job.Report) -> str:
+def _cost_line(title: str, report: job.Report) -> str:
     cost, cut_short = report.cost, report.ending.end not in (End.DONE, End.NOTHING_DONE)
     if cost == Cost():
         return f"{title} reported no cost."
@@ -249,6 +243,7 @@ def spent(cost: Cost) -> str:
 def conclude(report: job.Report) -> int:
     """Say why it stopped early, if it did, and give the exit code."""
     if report.ending.message:
+        sys.stdout.flush()
         print(f"learnd: {report.ending.message}", file=sys.stderr)
     match report.ending.end:
         case End.DONE:

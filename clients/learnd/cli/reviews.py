@@ -33,7 +33,7 @@ def reviews_command(parser: Parser) -> Run:
                 max_tokens=args.max_tokens,
                 with_text=not args.json,
             )
-            output.emit(args, reply, lambda page: [page.text])
+            output.report(args, reply, [reply.text])
             if not (args.all and (cursor := reply.next_cursor)):
                 return
 

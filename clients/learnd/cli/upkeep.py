@@ -59,7 +59,7 @@ def _on(client: Client, args: Args) -> int:
     done = "Upkeep is on. `learnd upkeep run` starts it now, and `learnd upkeep off` ends it."
     if not any(map(is_wired, every_client())):
         done += "\nIt starts by itself only once `learnd setup` has given an agent its hooks."
-    output.emit(args, client.set_upkeep(consent), lambda _: [done])
+    output.report(args, client.set_upkeep(consent), [done])
     return 0
 
 
@@ -68,40 +68,34 @@ def _off(client: Client, args: Args) -> int:
     if reply.runs and reply.runs[0].end == "running":
         with contextlib.suppress(ProcessLookupError):
             os.kill(reply.runs[0].pid, signal.SIGTERM)
-    output.emit(args, reply, lambda _: ["Upkeep is off."])
+    output.report(args, reply, ["Upkeep is off."])
     return 0
 
 
 def _status(client: Client, args: Args) -> int:
     reply, due = client.upkeep_status(), client.upkeep_due()
-    if args.json:
-        output.print_json(to_dict(reply) | {"due": due.total, "waiting": dict(due.waiting)})
-    else:
-        print(*_status_lines(reply, due), sep="\n")
+    data = to_dict(reply) | {"due": due.total, "waiting": dict(due.waiting)}
+    output.report(args, data, _status_lines(reply, due))
     return 0
 
 
 def _run(client: Client, args: Args) -> int:
     began, begun = datetime.now(UTC), client.begin_upkeep()
     if not begun.seconds:
-        output.emit(args, begun, lambda _: [begun.why_not])
+        output.report(args, begun, [begun.why_not])
         return 0
     report = recheck.upkeep(client, begun)
-    if args.json:
-        output.print_json(jobs.report_data(report, recheck.OUTCOMES, began))
-    elif report.results:
-        print(*jobs.report_lines(report, recheck.OUTCOMES, began), sep="\n")
-        print(jobs.cost_line(agents.AGENTS[begun.consent.agent].title, report), flush=True)
+    if args.json or report.results:
+        jobs.show(args, report, recheck.OUTCOMES, began, begun.consent.agent)
     elif report.ending.end is End.DONE:
         print("Nothing is due.", *_waiting_lines(client.upkeep_due()), sep="\n")
     return jobs.conclude(report)
 
 
 def _terms(consent: pb.UpkeepConsent) -> str:
-    title = agents.AGENTS[consent.agent].title if consent.agent in agents.AGENTS else consent.agent
     model = f"the model {consent.model}" if consent.model else "the model that it is set to"
     return (
-        f"{title} with {model}, for at most {consent.minutes:g} min a day, "
+        f"{agents.title(consent.agent)} with {model}, for at most {consent.minutes:g} min a day, "
         f"billed to {consent.credential}"
     )
 

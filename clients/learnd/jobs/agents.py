@@ -223,6 +223,10 @@ AGENTS = {
 }
 
 
+def title(name: str) -> str:
+    return AGENTS[name].title if name in AGENTS else name
+
+
 def installed(name: str | None) -> Agent:
     """The client of that name, or else the first that is on PATH."""
     wanted = [AGENTS[name]] if name else AGENTS.values()

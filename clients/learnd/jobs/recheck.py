@@ -37,7 +37,7 @@ def _outcome(client: Client, id_: str) -> str:
     if judged.state == "replaced" and judged.successor_id:
         now = client.inspect(judged.successor_id).findings[0]
     if now.state not in ("current", "replaced"):
-        return "retired" if now.state == "retired" else "left"
+        return "retired" if now.state in ("retired", "retracted") else "left"
     # A finding that followed its code to another place has a new id, and the same words.
     return "confirmed" if now.statement == judged.statement else "corrected"
 

@@ -33,7 +33,8 @@ def _take(piece: survey_pb2.Piece, survey: str, runner: Runner) -> Taken:
     began = time.time()
     conversation = runner.converse(prompts.survey_task(root, piece, known))
     ids = list(dict.fromkeys(conversation.recorded_ids))
-    new = [f for id_ in ids if (f := client.inspect(id_).findings[0]).state != "replaced"]
+    findings = (client.inspect(id_).findings[0] for id_ in ids)
+    new = [finding for finding in findings if finding.state not in ("replaced", "retracted")]
     # A piece whose every record was refused deserves a second try.
     was_refused = not new and any(tool.endswith(RECORD) for tool in conversation.activity.calls)
     if conversation.ending.end is End.DONE and not was_refused:

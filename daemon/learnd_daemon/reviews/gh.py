@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from learnd_daemon.evidence import programs
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.text import quoted
-from learnd_daemon.reviews import programs
 from learnd_proto.gh import TOKENS, session_variables
 
 DEADLINE = 30.0

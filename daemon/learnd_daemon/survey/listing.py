@@ -62,10 +62,9 @@ async def code_files(
 
 
 async def _all_files(checkout: Checkout) -> list[str]:
-    root, found = checkout.entry.root, list[str]()
+    root = checkout.entry.root
     if not checkout.entry.object_format:
-        await disk.steps(root, _walk(root, found))
-        return found
+        return await disk.steps(root, _walk(root))
     code, listed, errors = await git.run(root, "ls-files", "-z", "-co", "--exclude-standard")
     if code:
         said = quoted(os.fsdecode(errors).strip())
@@ -73,12 +72,11 @@ async def _all_files(checkout: Checkout) -> list[str]:
     return os.fsdecode(listed).split("\0")[:-1]
 
 
-def _walk(root: str, found: list[str]) -> Iterator[None]:
+def _walk(root: str) -> Iterator[str]:
     for folder, inner, names in os.walk(root):
         # A repository inside this folder is a checkout of its own.
         inner[:] = [name for name in inner if not os.path.lexists(f"{folder}/{name}/.git")]
-        found += (f"{folder}/{name}"[len(root) + 1 :] for name in names)
-        yield
+        yield from (f"{folder}/{name}"[len(root) + 1 :] for name in names)
 
 
 async def _linguist_marks(root: str, found: Sequence[str]) -> _Marks:

@@ -46,9 +46,7 @@ class Summary(NamedTuple):
     held: int
     total: int
     wanted: int
-    many_held: bool
     state: str
-    problem: str
     message: str
     command: str
 
@@ -94,17 +92,16 @@ class Upkeep:
         book = self.logbook(checkout)
         total = len(held) + len(checkout.index.slots_in([State.CURRENT]))
         wanted = sum(checkout.workspace.usage.of(finding).missed for finding in held)
-        state, many_held = book.state(), _is_many(len(held), total)
-        message = command = ""
+        state, message, command = book.state(), "", ""
         if state == "stopped":
             message = f"Upkeep has stopped after {logbook.FAILURES_IN_A_ROW} failed runs."
             message, command = f"{message} {book.problem()}", "learnd upkeep on"
-        elif many_held:
+        elif _is_many(len(held), total):
             times = "once" if wanted == 1 else f"{wanted:,} times"
             message = f"{len(held):,} of {total:,} findings are held until they are rechecked"
             message += f", and agents have wanted one {times}." if wanted else "."
             command = "learnd upkeep on" if state == "off" else "learnd upkeep status"
-        return Summary(len(held), total, wanted, many_held, state, book.problem(), message, command)
+        return Summary(len(held), total, wanted, state, message, command)
 
     def agree(self, checkout: Checkout, consent: Consent | None) -> None:
         self.logbook(checkout).consent = consent
