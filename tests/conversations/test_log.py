@@ -55,7 +55,7 @@ def test_a_start_tells_the_person_once_that_many_findings_are_held(agent, client
     vouchers(client, repo, 20)
     repo.write({"src/pay/refund.py": "", LOGIN: ""})
     repo.commit()
-    assert client.status().upkeep.many_held
+    assert "held until they are rechecked" in client.status().upkeep.message
 
     def message(**fields):
         event = {"session_id": agent.id, "cwd": str(repo.root), **fields}
