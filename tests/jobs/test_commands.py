@@ -182,9 +182,7 @@ def test_conversations_run_at_once_and_count_their_own_findings(home, repo, clie
 
 
 @pytest.mark.parametrize("job", ["survey", "recheck"])
-def test_a_finding_that_is_retracted_meanwhile_is_not_said_to_be_there(
-    home, repo, client, agent, job
-):
+def test_a_finding_retracted_meanwhile_is_reported_as_gone(home, repo, client, agent, job):
     client.record("true total", "It is so.", ["src/pay/cart.py"], as_is=True)
     repo.write({"src/pay/cart.py": "TAX = 25\n"})
     agent.will({"survey": "record note wait", "recheck": "judge wait"}[job])

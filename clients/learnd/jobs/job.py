@@ -1,9 +1,10 @@
 """What a survey and a recheck have in common: steps that each take one conversation."""
 
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import NamedTuple
 
 from learnd.jobs.events import Cost
@@ -70,7 +71,6 @@ class Job:
         self._runner = runner
         self._steps = iter(steps)
         self._progress = Progress(len(steps) if isinstance(steps, Sized) else 0)
-        self._again: deque[Step] = deque()
         self._under_way: dict[Future[Taken], Step] = {}
         self._width = width
         self._pauses = iter(_PAUSES)
@@ -99,7 +99,7 @@ class Job:
         while not self._ending and len(self._under_way) < width:
             if time.monotonic() < self._paused_until and not self._runner.must_stop():
                 return True
-            step = self._again.popleft() if self._again else next(self._steps, None)
+            step = next(self._steps, None)
             if step is None:
                 break
             self._ending = self._runner.must_stop()
@@ -111,7 +111,7 @@ class Job:
         self._results |= {result.id: result for result in taken.results}
         ending = taken.conversation.ending
         if ending.end is End.RATE_LIMIT and self._back_off():
-            self._again.append(step)
+            self._steps = chain([step], self._steps)
             return
         self._progress.ended(step.name, outcomes(taken.results))
         if ending.end is not End.DONE:

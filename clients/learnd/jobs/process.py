@@ -33,7 +33,9 @@ def started(
             stderr=pipe,
             start_new_session=True,
         )
-    with process, _killed_if_we_die(process):
+    # Nothing would limit a client that outlived us. The guard's pipe closes even on SIGKILL.
+    guard = ["/bin/sh", "-c", f"read never || kill -s KILL -- -{process.pid} 2>/dev/null"]
+    with process, subprocess.Popen(guard, stdin=pipe, start_new_session=True):
         try:
             yield process
         finally:
@@ -41,19 +43,6 @@ def started(
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_GRACE_SECONDS)
             _signal_group(process, signal.SIGKILL)
-
-
-@contextlib.contextmanager
-def _killed_if_we_die(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Nothing would limit a client that outlived us. A pipe closes even on SIGKILL."""
-    script = f"read never || kill -s KILL -- -{process.pid}"
-    with subprocess.Popen(
-        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True
-    ) as guard:
-        try:
-            yield
-        finally:
-            guard.kill()
 
 
 def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:

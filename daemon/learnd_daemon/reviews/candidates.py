@@ -77,17 +77,14 @@ async def by_words(project: Project, words: Words, note: Note) -> Candidates:
         return
     # One search a word. In GitHub's advanced search `repo:x a OR b` looks for `b` everywhere, and
     # its older search has no parentheses.
+    none: list[PullId] = []
     for repository in project.repositories:
         searches = [_search(project, repository, word) for word in each]
-        while hits := Counter([pull for search in searches for pull in await _next_page(search)]):
+        while hits := Counter([pull for search in searches for pull in await anext(search, none)]):
             if not any_found:
                 note("No pull request has all of the words; these have some.")
             any_found = True
             yield [pull for pull, _ in hits.most_common()]
-
-
-async def _next_page(search: Candidates) -> list[PullId]:
-    return await anext(search, [])
 
 
 async def _search(project: Project, repository: Repository, text: str) -> Candidates:
@@ -133,10 +130,8 @@ async def trace(project: Project, paths: Sequence[str]) -> Trail:
     for path in paths:
         is_folder = await disk.run(root, os.path.isdir, os.path.join(root, path))
         follow = [] if is_folder else ["--follow", "--name-only"]
-        options = ["-z", "--format=/%H %ct", "--no-show-signature", f"-{_MOST_COMMITS}", *follow]
-        log = (
-            None if shallow else await git(root, "log", *options, "--", f":(literal){path or '.'}")
-        )
+        options = ["-z", "--format=/%H %ct", f"-{_MOST_COMMITS}", *follow]
+        log = b"" if shallow else await git(root, "log", *options, "--", f":(literal){path or '.'}")
         if not log:
             trail.untraced.append(path)
         for entry in os.fsdecode(log or b"").split("\0"):

@@ -10,6 +10,7 @@ import os
 import shutil
 import time
 from collections.abc import Mapping, Sequence
+from email.message import Message
 from email.parser import BytesHeaderParser
 from typing import Any, NamedTuple
 
@@ -162,10 +163,9 @@ class Gh:
             ) from None
 
 
-def _response(
-    host: str, exit_code: int, output: bytes, errors: bytes
-) -> tuple[int, dict[str, str], _Answer]:
-    if exit_code == _EXIT_NO_LOGIN:
+def _response(host: str, code: int, output: bytes, errors: bytes) -> tuple[int, Message, _Answer]:
+    """The HTTP status, headers and body in what gh has printed."""
+    if code == _EXIT_NO_LOGIN:
         raise _no_login(host)
     if not output.startswith(b"HTTP/"):
         cause = quoted(errors.decode(errors="replace").strip(), 200)
@@ -174,15 +174,14 @@ def _response(
         )
     status_line, _, rest = output.partition(b"\n")
     head, _, body = rest.partition(b"\r\n\r\n")
-    headers = {name.lower(): value for name, value in BytesHeaderParser().parsebytes(head).items()}
     try:
         answer = msgspec.json.decode(body, type=_Answer)
     except (msgspec.DecodeError, UnicodeDecodeError):
         answer = _Answer(message="the response was not GraphQL")
-    return int(status_line.split()[1]), headers, answer
+    return int(status_line.split()[1]), BytesHeaderParser().parsebytes(head), answer
 
 
-def _rate_limit(status: int, headers: Mapping[str, str], answer: _Answer) -> float | None:
+def _rate_limit(status: int, headers: Message, answer: _Answer) -> float | None:
     """The seconds to wait, if this response is a rate limit. One can come inside an HTTP 200."""
     exhausted = headers.get("x-ratelimit-remaining") == "0"
     said = [answer.message, *(f"{e.type} {'' if e.path else e.message}" for e in answer.errors)]

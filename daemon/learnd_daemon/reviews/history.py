@@ -31,7 +31,7 @@ _MOST_PULLS = 50
 _PULLS_FOR_A_PAGE = 20
 """Bounds what one call spends of the user's rate limit."""
 _START, _END = "start", "end"
-_CURSOR = re.compile(r"([0-9a-f]{8})\.(\d{1,2})\.(\d{1,10})\.([\w-]{1,40})\.(\d{1,7})", re.ASCII)
+_CURSOR = re.compile(r"([0-9a-f]{8})\.(\d+\.\d+)\.([\w-]{1,40})\.(\d{1,7})", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ class Question:
 
 
 class _Place(NamedTuple):
-    pull: PullId
+    pull: str
+    """As `_mark` gives it."""
     anchor: str
     """A comment, or the start or end of the pull request."""
     offset: int = 0
@@ -94,7 +95,8 @@ class Search:
         self._trail = Trail()
         names = list(map(str, self._project.repositories))
         self._builder = PageBuilder(names, limits.budget(question.max_tokens))
-        self._start = self._place = self._from_cursor()
+        parts = _CURSOR.fullmatch(question.cursor)
+        self._start = self._place = _Place(parts[2], parts[3], int(parts[4])) if parts else None
 
     async def run(self) -> Page:
         page = self._builder.page
@@ -108,18 +110,11 @@ class Search:
         if more:
             if self._place is None or self._place == self._start:
                 raise _too_few(self._question.max_tokens)
-            (repository, number), anchor, offset = self._place
-            index = self._project.repositories.index(repository)
-            page.next_cursor = f"{self._question.key}.{index}.{number}.{anchor}.{offset}"
+            page.next_cursor = ".".join(map(str, (self._question.key, *self._place)))
         return page
 
-    def _from_cursor(self) -> _Place | None:
-        if not (parts := _CURSOR.fullmatch(self._question.cursor)):
-            return None
-        repositories = self._project.repositories
-        if int(parts[2]) >= len(repositories):
-            raise _moved()
-        return _Place(PullId(repositories[int(parts[2])], int(parts[3])), parts[4], int(parts[5]))
+    def _mark(self, pull: PullId) -> str:
+        return f"{self._project.repositories.index(pull.repository)}.{pull.number}"
 
     async def _fill(self) -> bool:
         """Fills the page, and says whether there is more."""
@@ -142,7 +137,7 @@ class Search:
                     raise pull
                 elif not self._builder.note(f"#{key.number} is skipped. {pull.message}"):
                     return True
-                self._place = _Place(key, _END)
+                self._place = _Place(self._mark(key), _END)
         return False
 
     async def _batches(self) -> Candidates:
@@ -153,14 +148,18 @@ class Search:
             fresh = [pull for pull in dict.fromkeys(found) if pull not in seen]
             seen.update(fresh)
             if start:
-                if start.pull not in fresh:
+                marks = list(map(self._mark, fresh))
+                if start.pull not in marks:
                     continue
-                fresh = fresh[fresh.index(start.pull) + (start.anchor == _END) :]
+                fresh = fresh[marks.index(start.pull) + (start.anchor == _END) :]
                 start = None
             for index in range(0, len(fresh), BATCH):
                 yield fresh[index : index + BATCH]
         if start:
-            raise _moved()
+            raise Refusal(
+                Code.INVALID_ARGUMENT,
+                "The results have changed since that cursor was given. Start again without it.",
+            )
 
     async def _candidates(self) -> Candidates:
         project, question, note = self._project, self._question, self._builder.note
@@ -182,29 +181,27 @@ class Search:
     def _show(self, key: PullId, pull: Pull) -> bool:
         """Adds the pull request's discussions, and says whether all of them fitted."""
         exchanges, unrelated = self._relevant(key, pull)
-        start = self._start if self._start and self._start.pull == key else None
-        resumed = list(_resume(exchanges, start)) if start else []
-        skipped = start.offset if start and resumed else 0
+        mark, page = self._mark(key), self._builder.page
+        start = self._start if self._start and self._start.pull == mark else _Place(mark, _START)
+        resumed = list(_resume(exchanges, start))
         stop = None
         for index, exchange in enumerate(resumed or exchanges):
             if unfitted := self._builder.add(exchange):
                 position, offset = unfitted
+                if (index, position) == (0, 0) and resumed:
+                    offset += start.offset
+                elif (index, position, offset) == (0, 0, 0):
+                    self._place = _Place(mark, _START)
+                    return False
                 anchor = exchange.comments[position].citation.comment
-                if (index, position) == (0, 0):
-                    if not offset and not resumed:
-                        self._place = _Place(key, _START)
-                        return False
-                    offset += skipped
-                stop = _Place(key, anchor, offset)
+                stop = self._place = _Place(mark, anchor, offset)
                 break
         # Counted once, on the page where the pull request begins.
         if not resumed:
-            page = self._builder.page
             page.unrelated += unrelated
             for comment in (c for thread in pull.discussions() for c in thread.comments.nodes):
                 if exclusion := filters.of_comment(pull, comment):
                     page.left_out[exclusion] += 1
-        self._place = stop or self._place
         return stop is None
 
     def _relevant(self, key: PullId, pull: Pull) -> tuple[list[Exchange], int]:
@@ -271,11 +268,4 @@ def _too_few(tokens: int) -> Refusal:
         Code.INVALID_ARGUMENT,
         f"max_tokens is {tokens}, too few for a comment with its citation. "
         f"Ask for {max(tokens * 2, _FEWEST_TOKENS)} or more.",
-    )
-
-
-def _moved() -> Refusal:
-    return Refusal(
-        Code.INVALID_ARGUMENT,
-        "The results have changed since that cursor was given. Start again without it.",
     )
