@@ -56,7 +56,7 @@ def measure(browser, ui, client, findings, label):
 
     words = [finding.topic.split()[-1] for finding in findings[:ROUNDS]]
     texts = [text for word in words for text in (word[:1], f"{word} the")]
-    screens = {"overview": "/", "list": "/findings", "a bare text file": "/static/js/icons.js"}
+    screens = {"overview": "/", "list": "/findings", "a bare text file": "/static/js/log.js"}
     rounds = [list(map(first_screen, screens.values())) for _ in range(ROUNDS)]
     for name, times in zip(screens, zip(*rounds, strict=True), strict=True):
         report(f"{label}: first screen, {name}", p50(times), "ms", "" if "bare" in name else "300")

@@ -7,7 +7,7 @@ import pytest
 from tests.conftest import FILES
 from tests.support import state
 from tests.ui import shop
-from tests.ui.screen import button, expect, only_current, press_when_read, said, showing
+from tests.ui.screen import button, delayed, expect, only_current, press_when_read, said, showing
 from tests.ui.shop import CART, LOGIN, REFUND
 
 # By the page's own timers, which keep their order however busy the machine is.
@@ -73,12 +73,21 @@ def test_a_key_acts_only_on_a_finding_that_there_was_time_to_read(visit, client,
 
 def test_typing_after_an_early_e_is_not_taken_for_keys(visit, client, repo):
     page, tax, _ = two_held(visit, client, repo)
-    waiting = []
-    page.route("**/api/review*", lambda route: waiting.append(route))
-    page.keyboard.type("jetax 1 cart")
-    page.unroute("**/api/review*")
+    with delayed(page, "review"):
+        page.keyboard.type("jetax 1 cart")
     expect(page.get_by_label("Topic")).to_have_value("sales tax")
     assert state(client, tax) == "stale"
+
+
+def test_a_slow_write_does_not_bring_back_someone_who_has_moved_on(visit, client, repo):
+    page, *_ = two_held(visit, client, repo)
+    with delayed(page, "confirm"):
+        press_when_read(page, "c")
+        page.keyboard.press("5")
+        expect(page.locator("h1")).to_have_text("What agents were given")
+    said(page).to_contain_text("Confirmed “refund fee”")
+    expect(page.locator("nav .count")).to_have_text("1")
+    assert "/log" in page.url
 
 
 def test_undo_takes_back_a_confirmation_and_returns_to_it(visit, client, repo):

@@ -1,7 +1,9 @@
-// The writes. Each says what came of it, and gives the daemon's reply, or throws its refusal. One
-// that asks first gives nothing if the answer is no.
+// What can be done with a finding: the choices that its review says can succeed, and their writes.
+//
+// A write says what came of it, and gives the daemon's reply, or throws its refusal. One that asks
+// first gives nothing if the answer is no.
 
-import { findingAddress, go } from "./address.js";
+import { address, findingAddress, go } from "./address.js";
 import { h } from "./dom.js";
 import { keepDraft } from "./editor.js";
 import { prose } from "./format.js";
@@ -14,9 +16,70 @@ const OUTCOMES = {
   conflict: "It is held in a conflict.",
 };
 const SAVED = { corrected: "Corrected", unchanged: "Nothing was changed in" };
-const VERDICTS = { agree: "agrees with", distinct: "is distinct from", contradict: "contradicts" };
+const VERDICTS = {
+  agree: { key: "a", label: "Agree", title: "Both are released, and agents are given one" },
+  distinct: { key: "d", label: "Distinct", title: "Both are released and given" },
+  contradict: { key: "n", label: "Contradict", title: "Both stay held until one is put right" },
+};
+const RELATED = { agree: "agrees with", distinct: "is distinct from", contradict: "contradicts" };
 
-export async function confirm({ finding, actions }) {
+// A choice has a `key`, and either `run`, or a `write` that gives the daemon's reply. One without a
+// `label` has no button.
+export function repairs(review, correct) {
+  const possible = (name) => review.actions[name].possible;
+  return [
+    possible("correct") && { key: "e", label: "Correct", run: () => correct(review) },
+    possible("retire") && { key: "r", label: "Retire", write: () => retire(review) },
+    possible("retract") && {
+      key: "x",
+      label: "Retract",
+      kind: "quiet",
+      write: () => retract(review),
+    },
+  ].filter(Boolean);
+}
+
+// Gives a `question` and `choices`. `rival` is one of the review's, if it has any.
+export function whatCanBeDone(review, rival, { correct, skip }) {
+  const { finding, actions } = review;
+  const choices = repairs(review, correct);
+  const toTask = () => go(address("/task", { why: finding.id }));
+  const tryIt = { key: "t", label: "Try a task", kind: "quiet", run: toTask };
+
+  if (rival) {
+    const { verdicts = [], relation } = rival;
+    const give = (name) => ({
+      ...VERDICTS[name],
+      write: () => resolve(review, rival.finding, name),
+    });
+    const turn = { key: "o", run: () => go(findingAddress(rival.finding.id), { replace: true }) };
+    const question =
+      relation === "may_disagree"
+        ? "Do they say the same, different things, or the opposite?"
+        : "Correct or retire the wrong one, or change the verdict.";
+    return {
+      question,
+      choices: [...verdicts.map(give), turn, ...[...choices, tryIt].map(keyOnly)],
+    };
+  }
+  if (finding.state === "retracted") return { choices: [] };
+  if (finding.state === "retired" && actions.undo.possible) {
+    return {
+      choices: [{ key: "b", label: "Bring it back", write: () => undo(finding) }, ...choices],
+    };
+  }
+  if (finding.state !== "stale" || finding.elsewhere) return { choices: [...choices, tryIt] };
+  choices.push({ key: "j", label: "Skip", kind: "quiet", run: skip }, keyOnly(tryIt));
+  if (!actions.confirm.possible) return { question: actions.confirm.why_not, choices };
+  choices.unshift({ key: "c", label: "Confirm", kind: "primary", write: () => confirm(review) });
+  return { question: "Is it still true of the code shown?", choices };
+}
+
+function keyOnly(choice) {
+  return { ...choice, label: "" };
+}
+
+async function confirm({ finding, actions }) {
   const reply = await call("confirm", { id: finding.id, sources: actions.confirm.sources });
   return announce("Confirmed", finding, reply);
 }
@@ -30,12 +93,12 @@ export async function save({ finding }, edits) {
   return announce(SAVED[reply.kind] ?? "Saved", finding, reply, [".", ...notes].join(" "));
 }
 
-export async function resolve({ finding }, rival, verdict) {
+async function resolve({ finding }, rival, verdict) {
   const reply = await call("resolve", { id: finding.id, other_id: rival.id, verdict });
-  return announce("Noted that", finding, reply, ` ${VERDICTS[verdict]} “${rival.topic}”.`);
+  return announce("Noted that", finding, reply, ` ${RELATED[verdict]} “${rival.topic}”.`);
 }
 
-export async function retire({ finding }) {
+async function retire({ finding }) {
   const reason = h("input", {
     required: true,
     pattern: ".*\\S.*",
@@ -54,7 +117,7 @@ export async function retire({ finding }) {
   return announce("Retired", finding, reply);
 }
 
-export async function retract({ finding }) {
+async function retract({ finding }) {
   const { erased, restored, kept } = await call("plan_retraction", { id: finding.id });
   const row = ({ topic, author, state }) =>
     h("li.row", badge(state), h("span", topic, " ", h("small", `by ${author}`)));
@@ -79,7 +142,7 @@ export async function retract({ finding }) {
 }
 
 // Takes back the events of one write, or without them the finding's latest action.
-export async function undo({ id, topic }, event_ids) {
+async function undo({ id, topic }, event_ids) {
   const { undone, notes } = await call("undo", event_ids ? { event_ids } : { ids: [id] });
   const what = undone.length ? "Undone" : "There was nothing to undo";
   toast([`${what}: “${topic}”.`, ...notes].join(" "), "replaced");

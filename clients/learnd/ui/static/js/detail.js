@@ -3,15 +3,13 @@
 // Nobody should vouch for what they have not seen. So nothing is written until the finding has been
 // on screen for a moment without typing, and a stale finding's code is never swapped under its reader.
 
-import { save } from "./actions.js";
+import { repairs, save, whatCanBeDone } from "./actions.js";
 import { findingAddress, focusScroller } from "./address.js";
 import { card, history } from "./card.js";
-import { repairs, whatCanBeDone } from "./choices.js";
-import { afterPaint, fill, h, refill } from "./dom.js";
+import { afterPaint, fill, h, icon, refill } from "./dom.js";
 import { draftOf, editor, keepDraft } from "./editor.js";
 import { evidence } from "./exhibits.js";
 import { prose, shortId } from "./format.js";
-import { icon } from "./icons.js";
 import { button, callout, failure, toast } from "./parts.js";
 import { call, loader } from "./server.js";
 

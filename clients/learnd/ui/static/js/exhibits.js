@@ -1,9 +1,8 @@
 // A review's exhibits: each cited file or search, with what changed in it and its deciding lines.
 
 import { address } from "./address.js";
-import { h } from "./dom.js";
+import { h, icon } from "./dom.js";
 import { count, prose } from "./format.js";
-import { icon } from "./icons.js";
 
 // Longer runs of cited lines start folded after this many, and folds open by this many at a time.
 const FIRST_LINES = 60;

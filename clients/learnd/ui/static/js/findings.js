@@ -2,9 +2,8 @@
 
 import { address, findingAddress, go, here, isOpen, withQuery } from "./address.js";
 import { Detail } from "./detail.js";
-import { h, refill } from "./dom.js";
+import { h, icon, refill } from "./dom.js";
 import { count, number } from "./format.js";
-import { icon } from "./icons.js";
 import {
   command,
   empty,
@@ -156,7 +155,7 @@ export function findingsScreen() {
   async function afterAction({ id, state }) {
     const from = location.href;
     await search();
-    if (location.href !== from) return;
+    if (location.href !== from || !element.isConnected) return;
     const stays = !filters().state || state === "conflict" || listed().includes(id);
     const next = stays ? id : (neighbour(1) ?? listed()[0]);
     detail.forget();

@@ -1,9 +1,8 @@
 // What each recent conversation was given, and which held findings it missed.
 
 import { address, findingAddress, here } from "./address.js";
-import { h, refill } from "./dom.js";
+import { h, icon, refill } from "./dom.js";
 import { ago, baseName, count, shortId } from "./format.js";
-import { icon } from "./icons.js";
 import { empty, failure, panel } from "./parts.js";
 import { call, loader } from "./server.js";
 

@@ -2,7 +2,7 @@
 //
 // A screen has an `element`, `show()` for a new address, `refresh()`, and perhaps `keys()`.
 
-import { address, go, here, focusScroller, onAddress } from "./address.js";
+import { address, focusScroller, go, here, onAddress } from "./address.js";
 import { fill } from "./dom.js";
 import { findingsScreen } from "./findings.js";
 import { header, refreshHeader, restoreTheme, showTabs, TABS } from "./header.js";

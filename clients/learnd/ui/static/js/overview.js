@@ -1,9 +1,8 @@
 // The first screen: how a folder stands, its map, and what needs attention.
 
 import { address, here } from "./address.js";
-import { h, refill } from "./dom.js";
+import { h, icon, refill } from "./dom.js";
 import { ago, baseName, bytes, count, number, percent, prose } from "./format.js";
-import { icon } from "./icons.js";
 import { areaAddress, areaName, shares, treeMap } from "./map.js";
 import {
   callout,

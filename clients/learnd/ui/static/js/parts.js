@@ -1,9 +1,8 @@
 // Small pieces that several screens use.
 
 import { findingAddress, go, here, isOpen, withQuery } from "./address.js";
-import { fill, h, refill } from "./dom.js";
+import { fill, h, icon, refill } from "./dom.js";
 import { baseName, capital, count, marked, number, prose, shellPath } from "./format.js";
-import { icon } from "./icons.js";
 import { loader } from "./server.js";
 
 export const HOW_TO_START =

@@ -1,9 +1,8 @@
 // Try a task: what an agent would be given for it, and why it would not be given the rest.
 
 import { findingAddress, go, here, withQuery } from "./address.js";
-import { fill, h } from "./dom.js";
+import { fill, h, icon } from "./dom.js";
 import { count, prose } from "./format.js";
-import { icon } from "./icons.js";
 import { shares } from "./map.js";
 import {
   copyButton,
