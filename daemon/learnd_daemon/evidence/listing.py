@@ -74,7 +74,7 @@ async def under(root: str, folder: str) -> list[str]:
 
 
 async def folders(root: str, folder: str) -> set[str]:
-    """Those in which a new file would be searched. Git lists no empty ones."""
+    """Those to watch, empty ones too. Git takes one that has only ignored files for ignored."""
     searched = await Folder.at(root, folder)
     ignored = await searched.tags("--others", "--ignored", "--directory")
     found = await disk.steps(root, islice(_walk(searched, ignored), 2 * limits.SEARCH_FILES))
@@ -104,9 +104,8 @@ def _repository_prefix(root: str, prefix: str) -> str:
 
 def _of_this_checkout(searched: Folder, tags: dict[str, str]) -> list[str]:
     """Git's tag is "S" for what it may leave off the disk."""
-    if any(
-        tag == "S" and not os.path.lexists(f"{searched.root}/{path}") for path, tag in tags.items()
-    ):
+    skipped = (path for path, tag in tags.items() if tag == "S")
+    if not all(os.path.lexists(f"{searched.root}/{path}") for path in skipped):
         raise files.Unreadable(Code.SOURCE_MISSING, OUTSIDE_SPARSE)
     # Git passes another git repository by, but enters a Jujutsu workspace.
     untracked = paths.above(path for path, tag in tags.items() if tag == "?")

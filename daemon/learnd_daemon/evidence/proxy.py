@@ -16,7 +16,6 @@ from typing import TypeVar, TypeVarTuple
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-
 _own = threading.local()
 
 

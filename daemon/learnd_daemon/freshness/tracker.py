@@ -10,7 +10,6 @@ import itertools
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -25,7 +24,7 @@ from learnd_daemon.model.readings import OUTSIDE_SPARSE, Reading
 from learnd_daemon.model.symbols import Unresolved
 from learnd_daemon.symbols.parser import SymbolParser
 
-Unfinished: TypeAlias = Callable[[], Awaitable[None]]
+Unfinished = Callable[[], Awaitable[None]]
 """What is left to do for a path before its findings can be judged."""
 
 # How long anyone waits for a parse, and how long once another has already taken longer than that.

@@ -1,6 +1,7 @@
 """The process that parses: answers requests on stdin until it closes.
 
 A request is pickled. A reply is MessagePack, after four bytes that give its length.
+
 A grammar is C code that can spin or crash, so the kernel bounds each answer's processor time.
 That also ends a busy worker whose daemon was killed; an idle one sees its stdin close.
 """
