@@ -7,8 +7,7 @@ import msgspec
 from learnd_daemon.api import calls, review
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.changes.impact import effects
-from learnd_daemon.changes.recheck import batches, pages
-from learnd_daemon.changes.recheck.selection import Worklist, in_reading_order, to_recheck
+from learnd_daemon.changes.recheck import pages, selection
 from learnd_daemon.changes.review import pieces
 from learnd_daemon.model import limits
 from learnd_daemon.model.text import NOTICE
@@ -42,10 +41,10 @@ async def plan(
     call = await calls.locate(daemon, request, request.paths)
     findings = (await _select(call, request.ids, request.paths)).findings
     if not request.ids:
-        findings = in_reading_order(call.checkout, findings)
+        findings = selection.in_reading_order(call.checkout, findings)
     reply = recheck_pb2.PlanRecheckReply(total=len(findings))
-    most = request.batches or batches.MOST_BATCHES
-    for batch in await batches.cut(call.checkout, findings, most):
+    most = request.batches or selection.MOST_BATCHES
+    for batch in await selection.cut(call.checkout, findings, most):
         reply.batches.add(
             findings=msgspec.to_builtins(batch.statements),
             paths=[path for path, _ in batch.paths.most_common()],
@@ -54,17 +53,17 @@ async def plan(
     return reply
 
 
-async def _select(call: Call, ids: Sequence[str], paths: Sequence[str]) -> Worklist:
+async def _select(call: Call, ids: Sequence[str], paths: Sequence[str]) -> selection.Worklist:
     limits.at_most(len(ids), limits.QUERY_PATHS, "ids")
     named = [call.checkout.ledger.find(id_) for id_ in ids]
     among = await effects.resting_on(call, paths) if paths else None
     if named:
         among = named if among is None else list(filter(set(among).__contains__, named))
-    worklist = await to_recheck(call.checkout, among)
+    worklist = await selection.to_recheck(call.checkout, among)
     # A moved file's findings cite its old path, and its new one must not read as an all-clear.
     is_empty = paths and not (named or worklist.findings)
     if is_empty and (moved := await effects.moved_to(call, paths)):
-        return await to_recheck(call.checkout, moved)
+        return await selection.to_recheck(call.checkout, moved)
     return worklist
 
 

@@ -21,19 +21,9 @@ from learnd_proto.v1 import learnd_pb2 as pb
 async def record(daemon: Daemon, request: pb.RecordRequest) -> pb.WriteReply:
     limits.at_most(len(request.citations), limits.CITATIONS, "review citations")
     joined = await calls.join(daemon, request, [source.path for source in request.sources])
-    typed = recording.Record(
-        request.topic,
-        request.statement,
-        list(map(_cited, request.sources)),
-        request.cues,
-        request.category,
-        request.scope,
-        request.replaces_id,
-        {"contradicts": request.contradicts_id, "agrees": request.agrees_id},
-        request.if_version,
-    )
+    sources = list(map(_cited, request.sources))
     proof = await joined.proof(request.proof.as_is, request.proof.read_since_ns)
-    draft, notes = await recording.draft(joined.call, typed, proof)
+    draft, notes = await recording.draft(joined.call, request, sources, request.cues, proof)
     citations = await reviews.checked_citations(joined.call, request, draft.claim.statement)
     written = await recording.commit(joined.call.checkout, draft._replace(citations=citations))
     reply = await _reply(joined, written._replace(notes=notes + written.notes))

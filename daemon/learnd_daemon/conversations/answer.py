@@ -5,7 +5,6 @@ Nothing counts as told until the answer is known to be in time for its hook.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +23,6 @@ from learnd_daemon.workspaces.checkout import Checkout
 MOST_BYTES = 9_000
 
 
-class _Part(NamedTuple):
-    """What an answer says about one checkout."""
-
-    checkout: Checkout
-    updates: Updates
-    selection: Selection
-
-
 class Answer:
     """The answer to one event."""
 
@@ -39,7 +30,7 @@ class Answer:
         self._name = name
         self._conversation = conversation
         self._remind = remind
-        self._parts: list[_Part] = []
+        self._parts: list[tuple[Checkout, Updates, Selection]] = []
         self._framed: list[str] = []
         self._own: list[str] = []
         """learnd's own words, which stand outside the frame for other people's."""
@@ -78,14 +69,14 @@ class Answer:
                 own += _brief(checkout)
             if len(self._text(framed, own).encode()) <= MOST_BYTES:
                 self._framed, self._own = framed, own
-                self._parts.append(_Part(checkout, told, selection))
+                self._parts.append((checkout, told, selection))
                 return
 
     async def _choose(self, checkout: Checkout, told: Updates, most_in_full: int) -> Selection:
         """What is due, less what it has already from any checkout, or what agrees with that."""
         conversation, by_id = self._conversation, checkout.ledger.by_id
         memory = conversation.in_checkout(checkout.entry.root)
-        given = conversation.given.union(e.id for p in self._parts for e in p.selection.findings)
+        given = conversation.given.union(e.id for _, _, part in self._parts for e in part.findings)
         due = [*(finding.id for finding in told.successors.values()), *memory.due]
         ranked = Ranked.in_order(
             [by_id[id_] for id_ in due if id_ in by_id and id_ not in given],
@@ -106,6 +97,5 @@ def _brief(checkout: Checkout) -> list[str]:
     slots = np.arange(len(checkout.ledger.findings))
     count = np.count_nonzero(checkout.index.maybe_current(slots))
     known = "1 finding" if count == 1 else f"{count:,} findings"
-    return (
-        [f"learnd has {known} on this code, which pathrule_get_context searches."] if count else []
-    )
+    told = f"learnd has {known} on this code, which pathrule_get_context searches."
+    return [told] if count else []

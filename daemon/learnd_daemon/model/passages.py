@@ -20,7 +20,7 @@ _HUNK = re.compile(r"@@ -[\d,]+ \+(\d{1,7})(?:,(\d{1,7}))? @@")
 def split(text: str) -> list[str]:
     """Its lines, without the spaces at their ends, which tools may drop."""
     rows = text.removeprefix("\ufeff").removesuffix("\n").split("\n")
-    return [row.rstrip() for row in rows]
+    return list(map(str.rstrip, rows))
 
 
 class Passages:
@@ -36,9 +36,11 @@ class Passages:
         """Each stretch of these lines that the text has in one piece."""
         if self._has_all(lines):
             return [(1, len(lines))]
-        numbers = [n for n, line in enumerate(lines, 1) if (n, line) in self._numbered]
+        numbers = [n for n, line in self._numbered if 0 < n <= len(lines) and lines[n - 1] == line]
         numbered = [(a, b) for a, b in spans(numbers) if any(lines[a - 1 : b])]
-        return [*numbered, *self._unnumbered(lines)]
+        # Of a search's output, no row is a whole line.
+        has_any = not self._rows_with.keys().isdisjoint(filter(None, lines))
+        return [*numbered, *self._unnumbered(lines)] if has_any else numbered
 
     @cached_property
     def _numbered(self) -> set[tuple[int, str]]:

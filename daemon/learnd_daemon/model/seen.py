@@ -229,4 +229,4 @@ def _undone(
 
 
 def _hashes(texts: Iterable[str]) -> list[str]:
-    return [xxh32_hexdigest(text.encode()) for text in texts]
+    return list(map(xxh32_hexdigest, map(str.encode, texts)))

@@ -1,7 +1,7 @@
 """Records a finding: a new one, a repeat of one that is known, or a correction."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Protocol
 
 from learnd_daemon.changes.review.moves import Moves, is_gone
 from learnd_daemon.evidence import disk
@@ -17,31 +17,32 @@ from learnd_daemon.writes.sources import Cited, Examiner
 from learnd_daemon.writes.written import Written, store
 
 
-class Record(NamedTuple):
-    """A record as the caller typed it."""
+class Record(Protocol):
+    """The words of a request to record, as the caller typed them."""
 
     topic: str
     statement: str
-    sources: Sequence[Cited]
-    cues: Sequence[str] = ()
-    category: str = ""
-    scope: str = ""
-    replaces_id: str = ""
-    verdict_ids: Mapping[Verdict, str] = {}
-    if_version: str = ""
+    category: str
+    scope: str
+    replaces_id: str
+    contradicts_id: str
+    agrees_id: str
+    if_version: str
 
 
-async def draft(call: Call, typed: Record, proof: Proof) -> tuple[Draft, list[str]]:
+async def draft(
+    call: Call, typed: Record, named: Sequence[Cited], cues: Sequence[str], proof: Proof
+) -> tuple[Draft, list[str]]:
     """The record, checked and with its evidence, and notes for the caller. Stores nothing."""
     checkout, ledger, place = call.checkout, call.checkout.ledger, call.place
     old = authoring.live(ledger.find(typed.replaces_id)) if typed.replaces_id else None
     topic, statement, category = _words(typed, old.claim if old else None)
-    cues = authoring.checked_cues(typed.cues)
-    limits.at_most(len(typed.sources), limits.SOURCES, "sources")
-    if not typed.sources and not old:
+    cues = authoring.checked_cues(cues)
+    limits.at_most(len(named), limits.SOURCES, "sources")
+    if not named and not old:
         raise Refusal(Code.INVALID_ARGUMENT, "A finding needs a source. Cite the code it rests on.")
     examiner, moves = Examiner(call), Moves(checkout)
-    given = await examiner.locate(typed.sources)
+    given = await examiner.locate(named)
     if old and all(_is_only_proof(cited, old) for cited in given):
         citings = await cite_again(examiner, moves, old, given)
         notes, dropped = notes_on(citings), list[Citing]()
@@ -59,7 +60,8 @@ async def draft(call: Call, typed: Record, proof: Proof) -> tuple[Draft, list[st
     )
     if not any(s.path == "." or paths.scopes_overlap(claim.scope, f"/{s.path}") for s in sources):
         notes.append(f"No source is in its scope, {claim.scope}, so queries near them miss it.")
-    verdicts = {verdict: ledger.find(id_) for verdict, id_ in typed.verdict_ids.items() if id_}
+    others: dict[Verdict, str] = {"contradicts": typed.contradicts_id, "agrees": typed.agrees_id}
+    verdicts = {verdict: ledger.find(id_) for verdict, id_ in others.items() if id_}
     head = await examiner.commit()
     return Draft(claim, sources, (), cues, head, not scope, old, verdicts, typed.if_version), notes
 

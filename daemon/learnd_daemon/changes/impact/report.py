@@ -6,10 +6,9 @@ Whatever a finding or a file says stays text: it makes no markup or link, and me
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
-from learnd_daemon.changes import texts
 from learnd_daemon.changes.impact.effects import Impact
 from learnd_daemon.changes.review import pieces
-from learnd_daemon.changes.review.comparison import Comparison
+from learnd_daemon.changes.review.comparison import Comparison, read_today
 from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
 from learnd_daemon.changes.review.reviewer import changed, in_place
 from learnd_daemon.evidence import files
@@ -161,7 +160,7 @@ class _Report:
         if each.source.search or self._impact.judge.reading(path).problem:
             return []
         old, root = await before.text(path), self._checkout.entry.root
-        new = await (after.text(path) if after else texts.today(root, path)) or b""
+        new = await (after.text(path) if after else read_today(root, path)) or b""
         # What git stores of a filtered file, such as an LFS pointer, is not the cited text.
         if b"\0" in old + new or files.fingerprint(old) != before.judge.reading(path).fingerprint:
             return []
@@ -182,8 +181,8 @@ def _source(source: Source, lines: Sequence[int] = ()) -> str:
 
 
 def _text(words: str) -> str:
-    pieces = _TRIGGER.sub(lambda found: f"{found[0]}\0", clean(words))
-    escaped = _MARKUP.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), pieces)
+    parted = _TRIGGER.sub(lambda found: f"{found[0]}\0", clean(words))
+    escaped = _MARKUP.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), parted)
     return escaped.replace("\0", "&ZeroWidthSpace;")
 
 

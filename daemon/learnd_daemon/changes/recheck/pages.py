@@ -10,7 +10,7 @@ that is what is measured.
 
 import json
 import secrets
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -31,7 +31,6 @@ from learnd_proto.spelling import source_label
 
 PAGE_CHARS = 20_000
 _MOST_CURSORS = 64
-_ID_DIGITS = 8
 # The names of the fields, the total, and the words on the cursor or on what is left out.
 _FRAME_CHARS = 250
 # The names of a change's fields, and a digest: once among the changes, and once in the next step.
@@ -199,7 +198,7 @@ class Page:
             lines.append(f"{count} of {self.total:,} held findings, for review only.")
         for item in self.items:
             if isinstance(item, Statement):
-                lines += _statement_lines(item)
+                lines += sections.as_lines(item)
                 heading = None
                 continue
             if item.heading != heading:
@@ -216,13 +215,6 @@ class Page:
         return headings + sum(map(_json_size, items))
 
 
-def text_size(item: Item) -> int:
-    """About how much of a page's text it takes."""
-    if isinstance(item, Statement):
-        return sum(len(line) + 1 for line in _statement_lines(item))
-    return len(item.text) + len(item.heading.target.path)
-
-
 def _places(item: Item) -> set[Target]:
     if isinstance(item, Piece):
         return {item.heading.target}
@@ -235,23 +227,3 @@ def _json_size(item: Item) -> int:
         return len(json.dumps(inert_json(msgspec.to_builtins(item)))) + 10 * len(item.sources)
     (path, _), _, note = item.heading
     return size(item.text) + (size(path + note) + _HEADING_CHARS if note else 0)
-
-
-def _statement_lines(shown: Statement) -> Iterator[str]:
-    yield f"\n[{shown.id[:_ID_DIGITS]}] {shown.topic}: {shown.statement}"
-    if shown.cues:
-        yield f"Cues: {'; '.join(shown.cues)}"
-    by_note: dict[str, list[str]] = {}
-    for source in shown.sources:
-        by_note.setdefault(source.note or "unchanged", []).append(_source(source))
-    yield from (f"{note.capitalize()}: {', '.join(labels)}" for note, labels in by_note.items())
-    if shown.partner_ids:
-        yield f"In conflict with {', '.join(id_[:_ID_DIGITS] for id_ in shown.partner_ids)}."
-    elif shown.reason:
-        yield f"Held: {shown.reason}."
-
-
-def _source(source: ShownSource) -> str:
-    label = source_label(source.path, source.symbol, source.lines or (), source.search)
-    today = source_label(source.moved_to or source.path, source.renamed_to or source.symbol)
-    return f"{label} (now {today})" if source.moved_to or source.renamed_to else label

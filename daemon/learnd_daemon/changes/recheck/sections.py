@@ -1,6 +1,6 @@
 """What a recheck shows for one held finding: the changes that hold it, and then its statement."""
 
-from collections.abc import AsyncIterator, Hashable, Sequence
+from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,9 +14,11 @@ from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.states import State
 from learnd_daemon.model.steps import ShownSource
 from learnd_daemon.workspaces.checkout import Checkout
+from learnd_proto.spelling import source_label
 
 _FETCHED_AHEAD = 40
 _MOST_TITLES = 4
+_ID_DIGITS = 8
 
 
 class Statement(Struct, omit_defaults=True):
@@ -108,3 +110,23 @@ def _only_changes(exhibit: Exhibit) -> Exhibit:
         return exhibit
     note = "+ is a new match, and - a lost one. The others are as they were."
     return exhibit._replace(hunks=[h for h in marked if h.rows], notes=[*exhibit.notes, note])
+
+
+def as_lines(shown: Statement) -> Iterator[str]:
+    yield f"\n[{shown.id[:_ID_DIGITS]}] {shown.topic}: {shown.statement}"
+    if shown.cues:
+        yield f"Cues: {'; '.join(shown.cues)}"
+    by_note: dict[str, list[str]] = {}
+    for source in shown.sources:
+        by_note.setdefault(source.note or "unchanged", []).append(_source(source))
+    yield from (f"{note.capitalize()}: {', '.join(labels)}" for note, labels in by_note.items())
+    if shown.partner_ids:
+        yield f"In conflict with {', '.join(id_[:_ID_DIGITS] for id_ in shown.partner_ids)}."
+    elif shown.reason:
+        yield f"Held: {shown.reason}."
+
+
+def _source(source: ShownSource) -> str:
+    label = source_label(source.path, source.symbol, source.lines or (), source.search)
+    today = source_label(source.moved_to or source.path, source.renamed_to or source.symbol)
+    return f"{label} (now {today})" if source.moved_to or source.renamed_to else label

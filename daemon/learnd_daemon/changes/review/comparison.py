@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
-from learnd_daemon.changes import texts
 from learnd_daemon.changes.remembering import remembered
 from learnd_daemon.changes.review import diffs
 from learnd_daemon.changes.review.diffs import Focus
 from learnd_daemon.changes.review.exhibits import Hunk, ReviewedSource
-from learnd_daemon.evidence import files
+from learnd_daemon.evidence import disk, files
 from learnd_daemon.freshness.completing import sources_in
-from learnd_daemon.model.lines import Row, Span, compare, numbers, spans
+from learnd_daemon.model.lines import Row, Span, compare, numbers, spans, split
 from learnd_daemon.model.symbols import Symbol, Unresolved
 from learnd_daemon.model.text import clean
 from learnd_daemon.workspaces.checkout import Checkout
@@ -25,6 +24,14 @@ _Answers = Mapping[str, Symbol | Unresolved]
 _Outline = Collection[tuple[str, Span]]
 
 
+async def read_today(root: str, path: str) -> bytes | None:
+    """The file's bytes, or None if it cannot be read."""
+    try:
+        return (await disk.read(root, path)).data
+    except files.Unreadable:
+        return None
+
+
 class Comparison:
     """One file as it is after a change."""
 
@@ -33,13 +40,13 @@ class Comparison:
         self.data = data
         self.text = files.with_lf(data)
         self.fingerprint = files.fingerprint(self.text)
-        self._lines = texts.lines(data)
+        self._lines = split(self.text)
         self._parser = checkout.parser
         self._ledger = checkout.ledger
         self._root = checkout.entry.root
 
     async def hunks(self, old: bytes, sources: Sequence[ReviewedSource]) -> list[Hunk]:
-        """The changes since `old`, which is the text that all of `sources` were recorded on.
+        """The changes since `old`, the text with LF line ends that all `sources` were recorded on.
 
         Those to their own symbols come before those to what the symbols rest on.
         """
@@ -51,7 +58,7 @@ class Comparison:
         focus = diffs.union(known) if len(known) == len(focuses) else None
         if focus and old_path != self.path:
             # The rest of the two files may have nothing to do with each other.
-            rows = await asyncio.to_thread(diffs.within, texts.lines(old), self._lines, focus)
+            rows = await asyncio.to_thread(diffs.within, split(old), self._lines, focus)
         else:
             rows = diffs.with_crossings(await self._compared(old), known)
             changed = [row for row in rows if row.mark != " "]
@@ -91,7 +98,7 @@ class Comparison:
 
     @remembered
     async def _compared(self, old: bytes) -> list[Row]:
-        return await asyncio.to_thread(compare, texts.lines(old), self._lines)
+        return await asyncio.to_thread(compare, split(old), self._lines)
 
     async def _outline(self, path: str, text: bytes) -> _Outline:
         return (await self._parser.outline(path, text, owner=self._root)).items()

@@ -10,12 +10,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from learnd_daemon.changes import texts
 from learnd_daemon.changes.remembering import remembered
+from learnd_daemon.changes.review.comparison import read_today
 from learnd_daemon.evidence import files, git, recorded
 from learnd_daemon.model import paths
 from learnd_daemon.model.events import Source
-from learnd_daemon.model.lines import Span
+from learnd_daemon.model.lines import Span, split
 from learnd_daemon.model.readings import Reading
 from learnd_daemon.workspaces.checkout import Checkout
 
@@ -90,7 +90,7 @@ class Moves:
     async def _file(self, path: str, fingerprint: str, blob: str, crlf_blob: str) -> _File:
         file = Source(path, fingerprint, blob, crlf_blob)
         old = (await recorded.texts(self._root, [file])).get(fingerprint)
-        is_missing = await texts.today(self._root, path) is None
+        is_missing = await read_today(self._root, path) is None
         return old, await self._new_path(file, old) if is_missing else path
 
     async def _new_path(self, source: Source, old: bytes | None) -> str:
@@ -118,7 +118,7 @@ class Moves:
             if old is None:
                 score = float(namesakes == [path])
             else:
-                score = _likeness(texts.lines(old), texts.lines(text))
+                score = _likeness(split(old), split(text))
             if score > best_score:
                 best, best_score = path, score
         return best
@@ -150,7 +150,7 @@ class Moves:
 
     async def _read(self, path: str) -> bytes:
         """With LF line ends. Empty if it cannot or may not be read."""
-        data = None if paths.forbidden(path) else await texts.today(self._root, path)
+        data = None if paths.forbidden(path) else await read_today(self._root, path)
         return files.with_lf(data or b"")
 
     @remembered

@@ -5,11 +5,11 @@ Each file is read once, and its changes and its digest both come from those byte
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from learnd_daemon.changes import texts
 from learnd_daemon.changes.remembering import remembered
 from learnd_daemon.changes.review import searches
-from learnd_daemon.changes.review.comparison import Comparison
+from learnd_daemon.changes.review.comparison import Comparison, read_today
 from learnd_daemon.changes.review.exhibits import Exhibit, Fate, Hunk, ReviewedSource, Target
 from learnd_daemon.changes.review.moves import Move, Moves, is_gone
 from learnd_daemon.evidence import files, recorded, search
@@ -74,7 +74,7 @@ class Reviewer:
 
     @remembered
     async def _file(self, path: str) -> Comparison | None:
-        data = await texts.today(self._root, path)
+        data = await read_today(self._root, path)
         return None if data is None else Comparison(self.checkout, path, data)
 
     async def _of_file(self, target: Target, sources: Sequence[ReviewedSource]) -> Exhibit:
@@ -144,6 +144,8 @@ def _note(
     if old is None:
         shown = "this is today's code" if hunks else "nothing is left of the cited code"
         return f"Git never had the recorded text, and {shown}."
+    if any(a.mark == "-" and a[1:] == b[1:] for hunk in hunks for a, b in pairwise(hunk.rows)):
+        return "A line that is both removed and added has entered or left what the code rests on."
     if hunks:
         return ""
     if old == file.text or sources[0].moved_to:
