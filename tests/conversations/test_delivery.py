@@ -212,6 +212,18 @@ def test_it_is_asked_once_to_correct_what_it_was_given_if_it_changed_the_decidin
     assert agent.edit(REFUND) == agent.shell("git commit -am x") == ""
 
 
+def test_one_edit_in_two_checkouts_asks_for_three_corrections_in_all(agent, adapter, client, repo):
+    ids = vouchers(client, repo, 3)
+    repo.commit()
+    repo.git("worktree", "add", "-q", "build/tree")
+    both = [repo, Repo(repo.root / "build/tree")]
+    for each in both:
+        agent.call(adapter, "get_context", {"ids": ids, "cwd": str(each.root)})
+        rewrite(each, 0, 10, 20)
+    told = agent.tool("Edit", {"paths": [str(each.root / REFUND) for each in both]})
+    assert len(asked_about(told)) == 3 and "now held, since the code changed" in told
+
+
 def test_it_is_not_asked_to_correct_what_someone_else_changed(agent, client, repo):
     vouchers(client, repo, 2)
     assert len(in_full(agent.prompt(ABOUT_VOUCHERS))) == 2

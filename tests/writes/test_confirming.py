@@ -168,8 +168,10 @@ def test_a_line_that_leaves_a_symbol_is_shown(client, repo):
     repo.commit()
     client.record("admin", "It takes a login.", [f"{CART}::admin"], as_is=True)
     repo.write({CART: code.format("def other():\n    pass\n\n\n", "entered")})
+    assert "-@login_required" in client.recheck().changes[0].diff
+    repo.write({CART: code.format("def other(): pass\n", "entered")})
     [change] = client.recheck().changes
-    assert "-@login_required" in change.diff
+    assert "-@login_required\n+@login_required\n" in change.diff
     assert "both removed and added has entered or left" in change.note
 
 

@@ -43,10 +43,9 @@ async def _of_diff(checkout: Checkout, request: pb.ImpactRequest) -> pb.ImpactRe
     found = await of_diff(checkout, request.diff)
 
     def after(finding: Finding) -> pb.Finding:
-        state = found.judge.state(finding)
         if found.after:
-            return views.as_judged(found.judge, finding, state)
-        return views.for_review(checkout, finding, state)
+            return views.as_judged(found.judge, finding, found.states[finding])
+        return views.for_review(checkout, finding, found.states[finding])
 
     return pb.ImpactReply(
         notice=NOTICE,

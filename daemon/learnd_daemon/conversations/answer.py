@@ -58,7 +58,8 @@ class Answer:
 
     async def _add(self, checkout: Checkout, is_here: bool) -> None:
         conversation = self._conversation
-        told = await updates.gather(checkout, conversation)
+        asking = sum(len(earlier.to_correct) for _, earlier, _ in self._parts)
+        told = await updates.gather(checkout, conversation, asking)
         own = [*self._own, *told.lines(conversation)]
         heading = [] if is_here else [f"In {quoted(checkout.entry.root, 300)}:"]
         for full in range(tasks.TIERS.full, -1, -1):

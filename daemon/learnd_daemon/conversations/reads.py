@@ -6,7 +6,7 @@ It compares the text that the client showed with the file itself, whatever comma
 
 import asyncio
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from learnd_daemon.conversations import commands
 from learnd_daemon.conversations.locating import CheckoutEvent, Touch, locate
@@ -36,8 +36,8 @@ class ReadTracker:
     def __init__(self, registry: Registry, memory: Memory) -> None:
         self._registry = registry
         self._memory = memory
-        self._tracked: dict[str, Tracked] = {}
-        """By root, for checkouts that are not open because they have no findings yet."""
+        self._tracked_in = lru_cache(_MOST_ROOTS)(Tracked)
+        """For checkouts that are not open because they have no findings yet."""
 
     async def note(self, request: Request, conversation: Conversation) -> list[CheckoutEvent]:
         own, parent, memory = conversation.seen, conversation, self._memory
@@ -58,11 +58,6 @@ class ReadTracker:
             tracked = checkout.tracker.tracked if checkout else self._tracked_in(root)
             touches[:] = [await comparison.with_lines(root, tracked, touch) for touch in touches]
         return events
-
-    def _tracked_in(self, root: str) -> Tracked:
-        if len(self._tracked) > _MOST_ROOTS:
-            self._tracked.clear()
-        return self._tracked.setdefault(root, Tracked(root))
 
 
 def _note_subagent(request: Request, parent: Seen, own: Seen) -> None:

@@ -64,7 +64,8 @@ class Updates(NamedTuple):
         conversation.task.corrections_asked += len(self.to_correct)
 
 
-async def gather(checkout: Checkout, conversation: Conversation) -> Updates:
+async def gather(checkout: Checkout, conversation: Conversation, asking: int) -> Updates:
+    """The same answer is `asking` for so many corrections in other checkouts."""
     memory, judge = conversation.in_checkout(checkout.entry.root), checkout.judge
     states = await _states(checkout, memory)
     differing = [(f, state) for f, state in states.items() if state != memory.states[f.id]]
@@ -81,7 +82,7 @@ async def gather(checkout: Checkout, conversation: Conversation) -> Updates:
         changed,
         {finding: reasons.successor(judge, finding) for finding in replaced},
         list(undermined),
-        own[: _CORRECTIONS_A_TASK - conversation.task.corrections_asked],
+        own[: _CORRECTIONS_A_TASK - conversation.task.corrections_asked - asking],
     )
 
 

@@ -121,7 +121,7 @@ class _Chooser:
                 return
         if self._topic_places:
             self._topic_places -= 1
-            if self._answer.add(entries.topic(finding, was_given)):
+            if self._answer.add(entries.Topic(finding.id, finding.claim.topic, was_given)):
                 return
         if is_clear and not was_given:
             self._answer.omitted += 1
@@ -177,7 +177,7 @@ def exactly(checkout: Checkout, gate: Gate, wanted: Sequence[Finding], budget: i
         state = gate.state(finding)
         if state is State.CURRENT:
             entry = _full(checkout, gate, finding)
-            if not (answer.add(entry) or answer.add(entries.topic(finding))):
+            if not (answer.add(entry) or answer.add(entries.Topic(entry.id, entry.topic))):
                 answer.omitted += 1
         elif state.held:
             if not answer.add(entries.held(judge, finding, state)):

@@ -64,10 +64,6 @@ def full(judge: Judge, finding: Finding, agreeing_ids: tuple[str, ...] = ()) -> 
     )
 
 
-def topic(finding: Finding, given: bool = False) -> Topic:
-    return Topic(finding.id, finding.claim.topic, given)
-
-
 def held(judge: Judge, finding: Finding, state: State) -> Held:
     """Names the sources that changed, or all of them if none did."""
     evidence = judge.evidence(finding)

@@ -30,6 +30,8 @@ _SURE_LINES = 7
 _MOST_FILES = 500
 _MOST_VERSIONS = 32
 _MOST_TRIES = 2_000
+# Where some known lines start and end, the lines that they became, and those that the edit typed.
+_Splice = tuple[int, int, list[str], list[str]]
 
 
 class Replacement(NamedTuple):
@@ -182,15 +184,6 @@ def to_read(version: Version, unseen: Iterable[int]) -> tuple[Span, ...]:
     return lines.spans(lines.numbers(around))
 
 
-class _Splice(NamedTuple):
-    """The known lines from `start` up to `end` became `written`."""
-
-    start: int
-    end: int
-    written: list[str]
-    typed: list[str]
-
-
 def _splices(
     edit: Replacement, known: list[str], today: list[str], changes: Sequence[lines.Row]
 ) -> list[_Splice]:
@@ -206,7 +199,7 @@ def _splices(
         for start in starts.get(wanted[0], ()):
             end = start + len(wanted)
             if known[start:end] == wanted and not changed.isdisjoint(range(start, end)):
-                found[start] = _Splice(start, end, after.split("\n"), new.split("\n"))
+                found[start] = start, end, after.split("\n"), new.split("\n")
     return list(found.values()) if edit.everywhere or len(found) == 1 else []
 
 

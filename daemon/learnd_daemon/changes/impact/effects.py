@@ -39,10 +39,12 @@ class Impact(NamedTuple):
     """Those that were recorded on one of its commits, about code that it leaves alone."""
     confirmed: list[Finding]
     """Those whose code it changes, and that someone has confirmed on the new code."""
+    states: dict[Finding, State]
+    """Of all of these, after it."""
 
     @property
     def held(self) -> list[Finding]:
-        return [f for f in (*self.doubted, *self.added) if self.judge.state(f).held]
+        return [f for f in (*self.doubted, *self.added) if self.states[f].held]
 
     async def counts_before(self) -> tuple[int, int]:
         """How many findings are in use on either side, and how many of them were held already."""
@@ -82,10 +84,8 @@ async def of_diff(checkout: Checkout, diff: str) -> Impact:
     if not checkout.entry.object_format:
         raise Refusal(Code.NOT_FOUND, "This is no git checkout, so it has no diff. Give paths.")
     old, new = await _commits(checkout.entry.root, diff.strip())
-    before, after = (Snapshot(checkout, old), Snapshot(checkout, new) if new else None)
-    sides = [before, after] if after else [before]
-    for side in sides:
-        await side.load()
+    before = await Snapshot(checkout, old).load()
+    after = await Snapshot(checkout, new).load() if new else None
     await checkout.sweep()
     if after:
         changed = [path for path in ledger.by_path if before.entry(path) != after.entry(path)]
@@ -96,14 +96,15 @@ async def of_diff(checkout: Checkout, diff: str) -> Impact:
     own = {f for f in ledger.findings if f.live and f.record and f.record.commit in within}
     near = sorted(own | ledger.dependents(ledger.citing(changed)), key=lambda f: f.slot)
     needed = {path for finding in near for path in ledger.dependencies(finding)}
-    for side in sides:
+    for side in filter(None, (before, after)):
         await side.read(needed)
 
-    impact = Impact(before, after, after.judge if after else checkout.judge, [], [], [], [])
+    impact = Impact(before, after, after.judge if after else checkout.judge, [], [], [], [], {})
     for finding in near:
         if not after and reasons.is_outside_sparse(checkout.judge, finding):
             continue
-        was, now = before.judge.state(finding), impact.judge.state(finding)
+        now = after.judge.state(finding) if after else checkout.index.state(finding)
+        was, impact.states[finding] = before.judge.state(finding), now
         matched, matches = (state in (State.CURRENT, State.CONFLICT) for state in (was, now))
         if matched and (not matches or _gains_a_rival(before.judge, impact.judge, finding)):
             impact.doubted.append(finding)

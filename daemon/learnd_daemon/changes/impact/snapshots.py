@@ -2,14 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import islice
 
 from learnd_daemon.evidence import committed, files, git, search
-from learnd_daemon.freshness.completing import complete
-from learnd_daemon.model import limits, paths
+from learnd_daemon.freshness.completing import complete, sources_in
+from learnd_daemon.model import paths
 from learnd_daemon.model.errors import Code, Refusal
-from learnd_daemon.model.events import Evidence, Source
 from learnd_daemon.model.readings import Reading
 from learnd_daemon.model.states import Judge
 from learnd_daemon.model.text import quoted
@@ -29,11 +28,12 @@ class Snapshot:
         self._tree: dict[str, tuple[str, str]] = {}
         self._readings: dict[str, Reading] = {}
 
-    async def load(self) -> None:
+    async def load(self) -> "Snapshot":
         for record in await git.records(self._root, "ls-tree", "-rtz", self.commit):
             entry, _, path = record.partition("\t")
             mode, _, id_ = entry.split()
             self._tree[path] = mode, id_
+        return self
 
     def entry(self, path: str) -> tuple[str, str]:
         """The mode and object id of a file or folder. Equal entries have equal contents."""
@@ -42,7 +42,7 @@ class Snapshot:
     def is_as_on_disk(self, path: str) -> bool:
         """Whether some evidence shows, with nothing read, that the file is the one on disk."""
         today, (_, blob) = self._checkout.judge.reading(path).fingerprint, self.entry(path)
-        sources = (source for _, source in self._cited(path) if source.fingerprint == today)
+        sources = (s for s in sources_in(self._checkout.ledger, path) if s.fingerprint == today)
         return bool(blob) and any(blob in (source.blob, source.crlf_blob) for source in sources)
 
     async def text(self, path: str) -> bytes:
@@ -66,24 +66,25 @@ class Snapshot:
                 continue
             if not self.entry(path)[0]:
                 self._readings[path] = Reading(problem=files.MISSING)
-            elif cited := {source.search for _, source in self._cited(path)} - {""}:
+            elif cited := {s.search for s in sources_in(self._checkout.ledger, path) if s.search}:
                 self._readings[path] = await self._searched(path, cited)
 
     def _reading(self, path: str) -> Reading:
         return self._readings.get(path) or self._checkout.judge.reading(path)
 
-    def _cited(self, path: str) -> Iterator[tuple[Evidence, Source]]:
-        for finding in self._checkout.ledger.by_path.get(path, ()):
-            for evidence in finding.evidence:
-                yield from ((evidence, s) for s in evidence.sources if s.path == path)
-
     async def _of_blob(self, path: str, blobs: dict[str, bytes], converted: bool) -> Reading:
         _, blob = self.entry(path)
-        if blob not in blobs:
-            return await self._without_text(path, blob)
-        if converted or committed.LFS_POINTER.match(blobs[blob]):
+        if blob in blobs and (converted or committed.LFS_POINTER.match(blobs[blob])):
             return await self._stood_for(path, blob, blobs[blob])
-        return await self._of_text(path, blobs[blob])
+        if blob in blobs:
+            return await self._of_text(path, blobs[blob])
+        if await git.object_ids(self._root, [blob], "blob") == [blob]:
+            return Reading(problem=files.too_large(b"").problem)
+        raise Refusal(
+            Code.NOT_FOUND,
+            f"This partial clone lacks {quoted(path)} as of {self.commit[:12]}. Have git fetch it "
+            "by running `git diff` on the same commits, and try again.",
+        )
 
     async def _of_text(self, path: str, data: bytes) -> Reading:
         today, reading = self._checkout.judge.reading(path), Reading(files.fingerprint(data))
@@ -92,18 +93,10 @@ class Snapshot:
         parser, ledger = self._checkout.parser, self._checkout.ledger
         return await complete(parser, ledger, self._root, path, data, reading)
 
-    async def _without_text(self, path: str, blob: str) -> Reading:
-        if await git.object_ids(self._root, [blob], "blob") == [blob]:
-            return Reading(problem=f"is larger than {limits.FILE_BYTES >> 20} MiB")
-        raise Refusal(
-            Code.NOT_FOUND,
-            f"This partial clone lacks {quoted(path)} as of {self.commit[:12]}. Have git fetch it "
-            "by running `git diff` on the same commits, and try again.",
-        )
-
     async def _stood_for(self, path: str, blob: str, data: bytes) -> Reading:
         """The file that git would make of `data`. No filter is run: one may go to the network."""
-        cited = list(self._cited(path))
+        evidence = (e for f in self._checkout.ledger.by_path.get(path, ()) for e in f.evidence)
+        cited = [(e.commit, s) for e in evidence for s in e.sources if s.path == path]
         if pointer := committed.LFS_POINTER.match(data):
             with contextlib.suppress(Refusal):
                 content = await committed.from_lfs(self._root, self.commit, path, pointer)
@@ -111,13 +104,13 @@ class Snapshot:
                     return await self._of_text(path, content)
             reading = Reading(f"{files.SCHEME}:{pointer[1].decode()}")
             # That is the file's own fingerprint, unless the file has CRLF in it.
-            cited = [(evidence, source) for evidence, source in cited if source.crlf_blob]
+            cited = [(commit, source) for commit, source in cited if source.crlf_blob]
         else:
             reading = await self._of_text(path, data)
         if any(source.fingerprint == reading.fingerprint for _, source in cited):
             return reading
         # What is left to go by: evidence taken on a commit that stores the file just so.
-        dated = [(f"{e.commit}:{path}", source.fingerprint) for e, source in cited if e.commit]
+        dated = [(f"{commit}:{path}", source.fingerprint) for commit, source in cited if commit]
         then = await git.object_ids(self._root, [name for name, _ in dated], "blob")
         for (_, fingerprint), id_ in zip(dated, then, strict=True):
             if id_ == blob:

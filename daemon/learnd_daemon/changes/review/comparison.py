@@ -55,7 +55,8 @@ class Comparison:
         today = await self._today(sources)
         focuses = [_focus(source, before, today) for source in sources]
         known = [focus for focus in focuses if focus]
-        focus = diffs.union(known) if len(known) == len(focuses) else None
+        union = Focus({n for f in known for n in f.old}, {n for f in known for n in f.new})
+        focus = union if all(focuses) else None
         if focus and old_path != self.path:
             # The rest of the two files may have nothing to do with each other.
             rows = await asyncio.to_thread(diffs.within, split(old), self._lines, focus)

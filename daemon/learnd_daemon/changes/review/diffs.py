@@ -22,10 +22,6 @@ class Focus(NamedTuple):
         return row.old in self.old if row.mark == "-" else row.new in self.new
 
 
-def union(focuses: Sequence[Focus]) -> Focus:
-    return Focus(set().union(*(f.old for f in focuses)), set().union(*(f.new for f in focuses)))
-
-
 def within(old: Sequence[str], new: Sequence[str], focus: Focus) -> list[Row]:
     """The comparison of only the lines in focus, under their numbers in the whole texts."""
     old_numbers = [n for n in sorted(focus.old) if n <= len(old)]

@@ -3,21 +3,23 @@
 Each file is read once, and its changes and its digest both come from those bytes.
 """
 
-from collections import defaultdict
+import contextlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from learnd_daemon.changes.remembering import remembered
-from learnd_daemon.changes.review import searches
 from learnd_daemon.changes.review.comparison import Comparison, read_today
 from learnd_daemon.changes.review.exhibits import Exhibit, Fate, Hunk, ReviewedSource, Target
 from learnd_daemon.changes.review.moves import Move, Moves, is_gone
-from learnd_daemon.evidence import files, recorded, search
+from learnd_daemon.evidence import committed, files, recorded, search
+from learnd_daemon.evidence.search import Line
 from learnd_daemon.model import digests
 from learnd_daemon.model.deciding import Region
+from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import Source
 from learnd_daemon.model.findings import Finding
-from learnd_daemon.model.lines import Span
+from learnd_daemon.model.lines import Row, Span
 from learnd_daemon.model.states import Judge
 from learnd_daemon.model.text import clean
 from learnd_daemon.workspaces.checkout import Checkout
@@ -49,7 +51,7 @@ class Reviewer:
             by_target[each.target].append(each)
         await self.fetch(each.source for each in changed(sources))
         return [
-            await searches.exhibit(self.checkout, some, commit)
+            await _of_search(self.checkout, some, commit)
             if target.search
             else await self._of_file(target, some)
             for target, some in by_target.items()
@@ -151,3 +153,57 @@ def _note(
     if old == file.text or sources[0].moved_to:
         return "Its text is the same."
     return "Only the encoding, or the newline at the end of the file, differs."
+
+
+async def _of_search(checkout: Checkout, sources: Sequence[ReviewedSource], commit: str) -> Exhibit:
+    """Today's matches and, where git can tell, which are new and which are gone since `commit`."""
+    each, target = sources[0], sources[0].target
+    try:
+        found = await search.run(checkout.entry.root, *target)
+    except Refusal as refusal:
+        if refusal.code is Code.UNAVAILABLE:
+            raise
+        return Exhibit(target, sources, problem=f"It cannot be searched: {refusal.message}")
+    notes = [] if found else ["Nothing matches."]
+    before: list[Line] | None = found
+    if search.fingerprint(found) != each.source.fingerprint:
+        before = await _recorded_matches(checkout, each.source, commit)
+    if before is None:
+        notes.append("These are today's matches. Git cannot tell which are new.")
+        marks = [(line, " ") for line in found]
+    else:
+        if each.moved_to:
+            before = [line._replace(path=each.path) for line in before]
+        new = _lacking(found, before)
+        marks = [(line, "-") for line in _lacking(before, found)]
+        marks += ((line, "+" if line in new else " ") for line in found)
+    # A line that may have changed is shown whole, since the change may be anywhere in it.
+    doubted = {line for line, mark in marks if mark != " " or before is None}
+    by_file = defaultdict(list)
+    for line, mark in sorted(marks, key=lambda pair: (pair[0].path, pair[0].number)):
+        text = line.whole if line in doubted and line.whole else line.text
+        by_file[line.path].append(Row(mark, line.number, line.number, text))
+    hunks = [Hunk("matches", rows, path=path) for path, rows in by_file.items()]
+    problem = "" if all(line.whole for line in doubted) else "A line is too long to show whole."
+    return Exhibit(target, sources, hunks, notes, problem, search.fingerprint(found))
+
+
+async def _recorded_matches(checkout: Checkout, source: Source, commit: str) -> list[Line] | None:
+    """The matches that it had. Work that was recorded first may be in HEAD by now."""
+    for each in filter(None, (commit, "HEAD") if checkout.entry.object_format else ()):
+        with contextlib.suppress(files.Unreadable, Refusal):
+            found = await committed.search(checkout.entry.root, each, source.path, [source.search])
+            if search.fingerprint(found[source.search]) == source.fingerprint:
+                return found[source.search]
+    return None
+
+
+def _lacking(lines: list[Line], others: list[Line]) -> list[Line]:
+    """Those of `lines` that `others` do not have, or have fewer times."""
+    spare = Counter((line.path, line.checksum) for line in others)
+    lacking = []
+    for line in lines:
+        spare[line.path, line.checksum] -= 1
+        if spare[line.path, line.checksum] < 0:
+            lacking.append(line)
+    return lacking
