@@ -1313,9 +1313,7 @@ class UpkeepSummary(_message.Message):
     HELD_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
     WANTED_FIELD_NUMBER: _builtins.int
-    MANY_HELD_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
-    PROBLEM_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     COMMAND_FIELD_NUMBER: _builtins.int
     held: _builtins.int
@@ -1323,12 +1321,8 @@ class UpkeepSummary(_message.Message):
     total: _builtins.int
     wanted: _builtins.int
     """How many times agents wanted one of the held ones."""
-    many_held: _builtins.bool
-    """Whether the held ones are a large share."""
     state: _builtins.str
     """off, on, running, or stopped after repeated failures."""
-    problem: _builtins.str
-    """Why it has stopped."""
     message: _builtins.str
     """What the person should be told, if anything, and the command that deals with it."""
     command: _builtins.str
@@ -1338,15 +1332,13 @@ class UpkeepSummary(_message.Message):
         held: _builtins.int = ...,
         total: _builtins.int = ...,
         wanted: _builtins.int = ...,
-        many_held: _builtins.bool = ...,
         state: _builtins.str = ...,
-        problem: _builtins.str = ...,
         message: _builtins.str = ...,
         command: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "held", b"held", "many_held", b"many_held", "message", b"message", "problem", b"problem", "state", b"state", "total", b"total", "wanted", b"wanted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "held", b"held", "message", b"message", "state", b"state", "total", b"total", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
