@@ -114,12 +114,12 @@ def test_a_write_under_way_at_a_stop_is_reported_as_stored(own_home, repo):
     stop_before_each_write = """
 import asyncio, os, signal
 from learnd_daemon.workspaces.workspace import Workspace
-commit = Workspace.commit
+store = Workspace.store
 async def late(*args, **options):
     os.kill(os.getpid(), signal.SIGTERM)
     await asyncio.sleep(0.1)
-    return await commit(*args, **options)
-Workspace.commit = late
+    return await store(*args, **options)
+Workspace.store = late
 """
     with daemon(own_home, stop_before_each_write) as process:
         reply = own_home.client(repo).record(*TAX, as_is=True)
