@@ -22,6 +22,7 @@ def test_the_map_leads_to_folders_and_files(visit, client, repo):
     page = visit()
     tiles = page.locator(".tile")
     expect(tiles).to_have_text(["cart.py1 current", "refund.py1 held", "login.py"])
+    expect(tiles.nth(1)).to_have_attribute("title", re.compile(r"refund.py\n\d+ B\n1 held"))
     areas = [(box := tile.bounding_box())["width"] * box["height"] for tile in tiles.all()]
     sizes = [(repo.root / path).stat().st_size for path in (CART, REFUND)]
     assert areas[0] / areas[1] == pytest.approx(sizes[0] / sizes[1], rel=0.05)
@@ -277,6 +278,19 @@ def test_a_task_says_why_a_chosen_finding_was_not_given(visit, client, repo):
     shop.edit(repo, LOGIN, "3", "5")
     outcome.to_have_text("Held")
     expect(page.locator(".verdict")).to_contain_text(LOGIN)
+    page.get_by_text("Forget the chosen finding").click()
+    expect(page.locator(".verdict")).to_have_count(0)
+
+
+def test_a_task_may_be_only_files_and_escape_gives_the_keys_back(visit, client):
+    shop.tax(client)
+    shop.fee(client)
+    page = visit("/task")
+    page.get_by_label("Files in hand").fill(f"{REFUND} , ")
+    expect(page.locator(".candidate .topic")).to_have_text(["refund fee"])
+    page.keyboard.press("Escape")
+    page.keyboard.press("1")
+    expect(page.locator("h1")).to_have_text("shop")
 
 
 def test_the_browser_is_let_in_by_what_it_is_given(window, home, repo, tmp_path):

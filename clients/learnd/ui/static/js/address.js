@@ -22,7 +22,8 @@ export function withQuery(query, path = location.pathname) {
 }
 
 export function isOpen(id) {
-  return Boolean(here().id) && id.startsWith(here().id);
+  const open = here().id;
+  return Boolean(open) && id.startsWith(open);
 }
 
 // From the list of findings, its search and filters are kept.

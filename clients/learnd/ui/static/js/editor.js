@@ -81,8 +81,8 @@ export function editor(review, { onSave, onClose }) {
     // New words for a stale finding are about the code shown. A new cue says nothing of that code.
     const isRestated = state === "stale" && (topic || statement || (hasLost && !edits.length));
     if (isRestated || Object.keys(onSources).length) {
-      const sources = rows.map((row, index) => chosenSource(row, index, form.elements));
-      edits.push(["sources", sources.filter(Boolean)], ["scope", onSources.scope]);
+      const sources = rows.map((row) => chosenSource(row, form.elements)).filter(Boolean);
+      edits.push(["sources", sources], ["scope", onSources.scope]);
     }
     onSave(Object.fromEntries(edits));
   }
@@ -102,12 +102,14 @@ function sourceRows({ finding, sources, exhibits, actions }) {
     const source = { path, digest, symbol: finding.sources[index].symbol };
     return fate === "gone" || (problem && !digest) ? [{ source, isLost: true }] : [];
   });
-  return [...actions.correct.sources.map((source) => ({ source })), ...lost];
+  return [...actions.correct.sources.map((source) => ({ source })), ...lost].map((row, index) => ({
+    ...row,
+    name: `${index} ${row.source.path}`,
+  }));
 }
 
-function sourceRow({ source: { path, symbol, search, digest }, isLost }, index) {
+function sourceRow({ source: { path, symbol, search, digest }, name, isLost }) {
   const disabled = isLost && !digest;
-  const name = `${index} ${path}`;
   const keep = h("input", { type: "checkbox", name: `keep ${name}`, checked: !isLost, disabled });
   const narrowed = h("input", {
     name: `symbol ${name}`,
@@ -121,8 +123,7 @@ function sourceRow({ source: { path, symbol, search, digest }, isLost }, index) 
   return h(".split", h("label.row", keep, h("code", path), isLost && h("small", "gone")), narrowed);
 }
 
-function chosenSource({ source }, index, controls) {
-  const name = `${index} ${source.path}`;
+function chosenSource({ source, name }, controls) {
   if (!controls[`keep ${name}`].checked) return null;
   const symbol = valueOf(controls[`symbol ${name}`]);
   // Its deciding lines are in the symbol that it cited before.

@@ -3,7 +3,7 @@
 import { address, findingAddress, go, here, isOpen, withQuery } from "./address.js";
 import { Detail } from "./detail.js";
 import { h, icon, refill } from "./dom.js";
-import { count, number } from "./format.js";
+import { capital, count, number } from "./format.js";
 import {
   command,
   empty,
@@ -22,6 +22,7 @@ import { call, loader } from "./server.js";
 
 const PAGE = 40;
 const LARGEST_PAGE = 1000;
+const MENUS = ["state", "folder", "author"];
 const STATES = {
   "": "Active",
   current: "Current",
@@ -38,36 +39,12 @@ const STATES = {
 const sideBySide = matchMedia("(min-width: 900px)");
 
 export function findingsScreen() {
-  const label = "Search findings";
-  const input = queryInput("/findings", "q", {
-    type: "search",
-    placeholder: label,
-    "aria-label": label,
-  });
-  const box = h(
-    "label.search.row",
-    icon("search"),
-    input,
-    h("kbd.muted", { "aria-hidden": "true" }, "/"),
-  );
-  const menus = {
-    state: filter("state", "State"),
-    folder: filter("folder", "Folder"),
-    author: filter("author", "Author"),
-  };
-  const total = h("p.muted", { role: "status" });
-  const form = h(
-    ".filters.stack",
-    { role: "search" },
-    box,
-    h(".row.wrap", Object.values(menus)),
-    total,
-  );
+  const bar = filterBar(onSearchKey);
   const list = h(".scroller", { tabindex: -1, onscroll: extend });
   const detail = new Detail({ onDone: afterAction, onSkip: () => step(1) });
   const element = h(
     ".findings",
-    h("section.list", { "aria-label": "Findings" }, form, list),
+    h("section.list", { "aria-label": "Findings" }, bar.element, list),
     detail.element,
   );
   let searched = "";
@@ -84,7 +61,7 @@ export function findingsScreen() {
   async function show() {
     const [before, { id }] = [searched, here()];
     searched = JSON.stringify(filters());
-    showQuery(form);
+    showQuery(bar.element);
     markOpen();
     const opening = (id || !sideBySide.matches) && detail.show(id);
     if (searched !== before) {
@@ -108,8 +85,7 @@ export function findingsScreen() {
     found = result;
     wanted = Math.max(wanted, found.matches.length);
     if (listed().some(isOpen)) order = listed();
-    offer(menus, found);
-    refill(total, count(found.total, "finding"));
+    bar.offer(found);
     const rows = found.matches.map((match) => matchRow(match, found.stems));
     refill(list, found.total ? rows : nothingFound(found.states));
   }
@@ -165,20 +141,21 @@ export function findingsScreen() {
 
   function focusSearch() {
     if (!sideBySide.matches) go(findingAddress(""));
-    input.select();
-    input.focus();
+    bar.input.select();
+    bar.input.focus();
   }
 
-  input.addEventListener("keydown", (event) => {
+  function onSearchKey(event) {
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (by) {
       event.preventDefault();
       step(by);
     } else if (event.key === "Enter") {
-      input.blur();
+      bar.input.blur();
       if (!here().id) step(1);
     }
-  });
+  }
+
   const keys = () => ({ j: () => step(1), k: () => step(-1), ...detail.keys });
   return { element, show, refresh, keys, focusSearch };
 }
@@ -189,26 +166,45 @@ function filters() {
   return { text: q, state, folder, author };
 }
 
-function filter(name, label) {
-  return menu(label, (value) => go(withQuery({ [name]: value }, "/findings"), { replace: true }));
+// The search box and menus above the list. They only read and write the address.
+function filterBar(onkeydown) {
+  const label = "Search findings";
+  const attributes = { type: "search", placeholder: label, "aria-label": label, onkeydown };
+  const input = queryInput("/findings", "q", attributes);
+  const choose = (name) => (value) =>
+    go(withQuery({ [name]: value }, "/findings"), { replace: true });
+  const menus = Object.fromEntries(MENUS.map((name) => [name, menu(capital(name), choose(name))]));
+  const total = h("p.muted", { role: "status" });
+  const element = h(
+    ".filters.stack",
+    { role: "search" },
+    h("label.search.row", icon("search"), input, h("kbd.muted", { "aria-hidden": "true" }, "/")),
+    h(".row.wrap", Object.values(menus)),
+    total,
+  );
+
+  function offer(found) {
+    refill(total, count(found.total, "finding"));
+    for (const [name, options] of Object.entries(choices(found))) {
+      const chosen = filters()[name];
+      if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
+      setOptions(menus[name], options, chosen);
+      menus[name].classList.toggle("set", Boolean(chosen));
+    }
+  }
+  return { element, input, offer };
 }
 
-// Offers the choices that a search found.
-function offer(menus, { states, folders, authors }) {
+// What a search found for each menu to offer.
+function choices({ states, folders, authors }) {
   const counted = (value, label, total) => [value, `${label} (${number(total)})`];
   const byState = ([state, label]) => counted(state, label, states[state || "active"]);
   const byAuthor = ([name, total]) => counted(name, name, total);
-  const choices = {
+  return {
     state: Object.entries(STATES).map(byState),
     folder: [["", "Any folder"], ...folders.map((folder) => [folder, folder])],
     author: [["", "Any author"], ...Object.entries(authors).map(byAuthor)],
   };
-  for (const [name, options] of Object.entries(choices)) {
-    const chosen = filters()[name];
-    if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
-    setOptions(menus[name], options, chosen);
-    menus[name].classList.toggle("set", Boolean(chosen));
-  }
 }
 
 // At least `wanted` matches, if there are so many, and as far as the open one.

@@ -53,7 +53,7 @@ export function taskScreen() {
 
   function draw(reply, { intent = "", paths = "", why }) {
     const { explanation } = reply;
-    const isAsked = Boolean(intent.trim() || paths.trim());
+    const isAsked = intent.trim() || /[^\s,]/.test(paths);
     const candidate = why && explanation?.candidates.find((each) => each.id.startsWith(why));
     fill(chosen, candidate && verdict(candidate, explanation, isAsked));
     const advice =
@@ -76,12 +76,10 @@ export function taskScreen() {
 }
 
 function askAsAgent({ intent = "", paths = "", scope = "", max_tokens, why }) {
+  const typed = paths.split(",").map((path) => path.trim());
   return call("task", {
     intent,
-    paths: paths
-      .trim()
-      .split(/\s*,\s*/)
-      .filter(Boolean),
+    paths: typed.filter(Boolean),
     scope,
     max_tokens: Math.max(0, parseInt(max_tokens) || 0),
     explain_ids: why ? [why] : [],
