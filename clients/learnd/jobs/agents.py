@@ -9,7 +9,7 @@ import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tomlkit
 
@@ -32,9 +32,8 @@ class Terms(NamedTuple):
     """The checkout."""
     scratch: Path
     """An empty, private folder."""
-    server: Sequence[str]
-    """The command that serves `TOOLS` over MCP."""
-    server_env: Mapping[str, str]
+    server: dict[str, Any]
+    """The `command`, `args` and `env` that serve `TOOLS` over MCP."""
 
 
 class Command(NamedTuple):
@@ -68,10 +67,6 @@ class Agent(NamedTuple):
         return found and os.path.abspath(found)
 
 
-def _server_entry(terms: Terms) -> dict[str, object]:
-    return {"command": terms.server[0], "args": terms.server[1:], "env": terms.server_env}
-
-
 def _claude(terms: Terms) -> Command:
     # Not --restricted, which would also drop the user's model, provider and key helper.
     denied = [f"Read(//**/{name})" for name in SECRET_FILES]
@@ -81,7 +76,7 @@ def _claude(terms: Terms) -> Command:
         *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
         *("--setting-sources", "user", "--settings", json.dumps(settings)),
         *("--tools", "Read,Grep,Glob", "--disable-slash-commands", "--strict-mcp-config"),
-        *("--mcp-config", json.dumps({"mcpServers": {"learnd": _server_entry(terms)}})),
+        *("--mcp-config", json.dumps({"mcpServers": {"learnd": terms.server}})),
         *("--allowedTools", ",".join(f"mcp__learnd__{tool}" for tool in TOOLS)),
         *("--permission-mode", "dontAsk"),
     ]
@@ -93,7 +88,7 @@ def _codex(terms: Terms) -> Command:
     # Other MCP servers would run outside the sandbox.
     others = [name for each in credentials.codex_settings() for name in each.get("mcp_servers", {})]
     servers: dict[str, object] = {name: {"enabled": False} for name in others}
-    servers["learnd"] = _server_entry(terms) | {
+    servers["learnd"] = terms.server | {
         "enabled": True,
         "required": True,
         "startup_timeout_sec": 60,
@@ -134,7 +129,7 @@ def _inline_toml(value: object) -> str:
 def _gemini(terms: Terms) -> Command:
     """It takes a server only from a trusted folder's settings, so it starts in the scratch one."""
     settings = {
-        "mcpServers": {"learnd": _server_entry(terms)},
+        "mcpServers": {"learnd": terms.server},
         "context": {
             "includeDirectories": [terms.root],
             "fileFiltering": {"customIgnoreFilePaths": [".gemini/ignore"]},
@@ -177,7 +172,8 @@ def _opencode(terms: Terms) -> Command:
         "external_directory": {f"{terms.root}/*": "allow"},
         **dict.fromkeys(allowed, "allow"),
     }
-    server = {"type": "local", "command": terms.server, "environment": terms.server_env}
+    command = [terms.server["command"], *terms.server["args"]]
+    server = {"type": "local", "command": command, "environment": terms.server["env"]}
     settings = {
         "mcp": {"learnd": server | {"enabled": True, "timeout": 60_000}},
         "agent": {"learnd-job": {"mode": "primary", "permission": permission}},

@@ -43,6 +43,8 @@ class Activity:
     """What tools have shown the model, from a client that prints it."""
     reads: list[tuple[str, int, int]] = field(default_factory=list)
     """From one that does not: each file that was read, with its first and last line."""
+    recorded_ids: list[str] = field(default_factory=list)
+    """These come from learnd's own server, at the end."""
 
     def called(self, tool: str) -> None:
         self.calls.append(tool)

@@ -7,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from typing import NamedTuple
 
-from learnd.jobs.events import Cost
+from learnd.jobs.events import Activity, Cost
 from learnd.jobs.progress import Progress
-from learnd.jobs.runner import Conversation, End, Ending, Runner, interruptible, quoted
+from learnd.jobs.runner import End, Ending, Runner, interruptible, quoted
 
 # Plain code yields no findings, but so many conversations in a row mean that something is wrong.
 _FRUITLESS_IN_A_ROW = 3
@@ -30,7 +30,8 @@ class Result(NamedTuple):
 class Taken(NamedTuple):
     """What came of one step."""
 
-    conversation: Conversation
+    ending: Ending
+    activity: Activity
     results: list[Result]
     fruitful: bool
     """Whether the agent did what it was there for."""
@@ -78,7 +79,7 @@ class Job:
         self._ending: Ending | None = None
         self._results: dict[str, Result] = {}
         self._done = 0
-        self._fruitless: list[Conversation] = []
+        self._fruitless: list[Activity] = []
 
     def run(self) -> Report:
         with ThreadPoolExecutor(self._width) as pool, interruptible(self._runner):
@@ -109,7 +110,7 @@ class Job:
 
     def _note(self, step: Step, taken: Taken) -> None:
         self._results |= {result.id: result for result in taken.results}
-        ending = taken.conversation.ending
+        ending = taken.ending
         if ending.end is End.RATE_LIMIT and self._back_off():
             self._steps = chain([step], self._steps)
             return
@@ -119,7 +120,7 @@ class Job:
             return
         self._done += 1
         self._pauses = iter(_PAUSES)
-        self._fruitless = [] if taken.fruitful else [*self._fruitless, taken.conversation]
+        self._fruitless = [] if taken.fruitful else [*self._fruitless, taken.activity]
         if len(self._fruitless) >= _FRUITLESS_IN_A_ROW:
             self._ending = self._ending or self._nothing_done()
 
@@ -136,7 +137,7 @@ class Job:
         return True
 
     def _nothing_done(self) -> Ending:
-        count, last = len(self._fruitless), self._fruitless[-1].activity
+        count, last = len(self._fruitless), self._fruitless[-1]
         within = f" in {count} conversations" if count > 1 else ""
         tools = "" if last.calls else ", and called no tool"
         answer = f" It said: {quoted(last.answer)}" if last.answer else ""

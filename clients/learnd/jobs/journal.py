@@ -22,7 +22,7 @@ def note_reply(reply: object) -> None:
 
 
 def recorded_ids(file: Path) -> list[str]:
-    return file.read_text().split() if file.exists() else []
+    return list(dict.fromkeys(file.read_text().split())) if file.exists() else []
 
 
 def _append(text: str) -> None:

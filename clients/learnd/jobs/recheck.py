@@ -21,15 +21,15 @@ def step(batch: RecheckBatch, is_upkeep: bool = False) -> Step:
 
 
 def _take(batch: RecheckBatch, is_upkeep: bool, runner: Runner) -> Taken:
-    conversation = runner.converse(prompts.recheck_task(ids=[f.id for f in batch.findings]))
+    ending, activity = runner.converse(prompts.recheck_task(ids=[f.id for f in batch.findings]))
     results = [Result(_outcome(runner.client, f.id), f.id, f.topic) for f in batch.findings]
     left = [result.id for result in results if result.outcome == "left"]
     # An agent that looked, and was unsure of them all, has done its job.
-    looked = any(tool.endswith(agents.REVIEW) for tool in conversation.activity.calls)
+    looked = any(tool.endswith(agents.REVIEW) for tool in activity.calls)
     fruitful = looked or len(left) < len(results)
-    if is_upkeep and fruitful and conversation.ending.end is End.DONE:
+    if is_upkeep and fruitful and ending.end is End.DONE:
         runner.client.upkeep_due(left)  # So that these are not paid for again.
-    return Taken(conversation, results, fruitful)
+    return Taken(ending, activity, results, fruitful)
 
 
 def _outcome(client: Client, id_: str) -> str:

@@ -9,7 +9,7 @@ import re
 import signal
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from subprocess import Popen
@@ -67,14 +67,6 @@ class Ending(NamedTuple):
     message: str = ""
 
 
-class Conversation(NamedTuple):
-    """One finished conversation."""
-
-    ending: Ending
-    activity: Activity
-    recorded_ids: Sequence[str] = ()
-
-
 class Runner:
     """Starts the conversations of one job, in the checkout whose root is `client.cwd`.
 
@@ -102,7 +94,7 @@ class Runner:
             return Ending(End.OUT_OF_TIME, message)
         return None
 
-    def converse(self, prompt: str) -> Conversation:
+    def converse(self, prompt: str) -> tuple[Ending, Activity]:
         self.activities.append(activity := Activity())
         # Not in /tmp: clients take settings from the folders above the one they start in.
         home = self.client.home
@@ -110,17 +102,19 @@ class Runner:
             with TemporaryDirectory(prefix="job-", dir=home, ignore_cleanup_errors=True) as scratch:
                 log = Path(scratch, ".journal")
                 ending = self.must_stop() or self._hold(prompt, activity, log)
-                return Conversation(ending, activity, journal.recorded_ids(log))
+                activity.recorded_ids = journal.recorded_ids(log)
         except (OSError, Refusal) as error:
-            message = f"{self.agent.title} cannot be started: {error}"
-            return Conversation(Ending(End.FAILED, message), activity)
+            ending = Ending(End.FAILED, f"{self.agent.title} cannot be started: {error}")
+        return ending, activity
 
     def _hold(self, prompt: str, activity: Activity, log: Path) -> Ending:
         root, launcher = self.client.cwd, Launcher(Launcher.current().program, self.client.home)
-        served = ["--tools", ",".join(TOOLS), "--max-calls", str(CALLS)]
-        server = [launcher.program, "-C", root, "mcp", *served]
-        server_env = launcher.env | {journal.VARIABLE: str(log)}
-        command = self.agent.command(Terms(root, log.parent, server, server_env))
+        server = {
+            "command": launcher.program,
+            "args": ["-C", root, "mcp", "--tools", ",".join(TOOLS), "--max-calls", str(CALLS)],
+            "env": launcher.env | {journal.VARIABLE: str(log)},
+        }
+        command = self.agent.command(Terms(root, log.parent, server))
         arguments = [self.agent.program or self.agent.name, *command.arguments]
         if self._model:
             arguments.append(f"--model={self._model}")

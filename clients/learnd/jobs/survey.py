@@ -31,21 +31,21 @@ def _take(piece: survey_pb2.Piece, survey: str, runner: Runner) -> Taken:
     client, root = runner.client, runner.client.cwd
     known = client.known_topics(piece.parts).topics
     began = time.time()
-    conversation = runner.converse(prompts.survey_task(root, piece, known))
-    ids = list(dict.fromkeys(conversation.recorded_ids))
+    ending, activity = runner.converse(prompts.survey_task(root, piece, known))
+    ids = activity.recorded_ids
     findings = (client.inspect(id_).findings[0] for id_ in ids)
     new = [finding for finding in findings if finding.state not in ("replaced", "retracted")]
     # A piece whose every record was refused deserves a second try.
-    was_refused = not new and any(tool.endswith(RECORD) for tool in conversation.activity.calls)
-    if conversation.ending.end is End.DONE and not was_refused:
+    was_refused = not new and any(tool.endswith(RECORD) for tool in activity.calls)
+    if ending.end is End.DONE and not was_refused:
         # No finding could be recorded on a file that was saved meanwhile.
         read = [part for part in piece.parts if _saved_at(root, part.path) < began]
-        if shown := _lines_shown(root, conversation.activity):
+        if shown := _lines_shown(root, activity):
             read = [part for part in read if _is_among(root, part, shown)]
         # From a client that reports no reads, a finding on a part is the only sign of one.
         client.mark_surveyed(read, once_recorded=not shown, survey=survey, finding_ids=ids)
     results = [Result("recorded", finding.id, finding.topic) for finding in new]
-    return Taken(conversation, results, fruitful=bool(new))
+    return Taken(ending, activity, results, fruitful=bool(new))
 
 
 def _is_among(root: str, part: survey_pb2.Part, shown: set[str]) -> bool:
