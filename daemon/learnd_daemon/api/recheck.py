@@ -79,7 +79,7 @@ def _changes(page: pages.Page) -> list[pb.Source]:
         if change := last.get((vouched.path, vouched.search)):
             change.digest = vouched.digest
         else:
-            changes.append(pb.Source(**vouched.fields()))
+            changes.append(pb.Source(**msgspec.to_builtins(vouched)))
     return changes
 
 

@@ -17,7 +17,6 @@ from learnd_daemon.delivery import frame
 from learnd_daemon.delivery.entries import Held
 from learnd_daemon.delivery.frame import Selection
 from learnd_daemon.index.usage import LogEntry, Outcome
-from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.seen import Seen
 from learnd_daemon.model.states import State
 from learnd_daemon.model.text import NOTICE
@@ -42,7 +41,8 @@ class CheckoutMemory(msgspec.Struct, omit_defaults=True):
     """Findings to give at the next event that takes context, if they are current then."""
     due_topics: list[str] = []
 
-    def heard(self, id_: str, state: State) -> None:
+    def heard(self, id_: str, state: State = State.CURRENT) -> None:
+        """It knows the finding to be in that state, and should hear when that ends."""
         self.states[id_] = state
         if state is State.CURRENT:
             self.undermined.discard(id_)
@@ -107,7 +107,7 @@ class Conversation(msgspec.Struct, omit_defaults=True):
         for entry in chosen.findings:
             self.given.add(entry.id)
             self.said |= {NOTICE, frame.UNCHANGED}
-            self.in_checkout(checkout.entry.root).heard(entry.id, State.CURRENT)
+            self.in_checkout(checkout.entry.root).heard(entry.id)
             _log(checkout, name, entry.id, "given", len(entry.topic) + len(entry.statement))
         for topic in chosen.more:
             self.named.add(topic.id)
@@ -121,17 +121,6 @@ class Conversation(msgspec.Struct, omit_defaults=True):
             if entry.id not in self.missed:
                 self.missed.add(entry.id)
                 _log(checkout, name, entry.id, "missed")
-
-    def give(self, root: str, finding: Finding) -> None:
-        self.given.add(finding.id)
-        self.follow(root, finding)
-
-    def follow(self, root: str, finding: Finding) -> None:
-        """It knows `finding` to be current, and should hear when that ends."""
-        self.in_checkout(root).heard(finding.id, State.CURRENT)
-
-    def record(self) -> None:
-        self.effort = Effort(recorded=True)
 
 
 def _log(checkout: Checkout, name: str, id_: str, outcome: Outcome, characters: int = 0) -> None:

@@ -30,7 +30,7 @@ async def note(
 ) -> None:
     command = request.text[:_MOST_COMMAND_CHARS] if request.event == "shell" else ""
     if _RECORD_COMMAND.search(command):
-        conversation.record()
+        conversation.effort = Effort(recorded=True)
     elif _COMMIT_COMMAND.search(command):
         conversation.effort.committed = True
     effort = conversation.effort

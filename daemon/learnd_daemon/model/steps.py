@@ -1,7 +1,7 @@
 """What can be done next about a finding, as data, and as the tool call that an agent would make."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -20,12 +20,8 @@ class ShownSource(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     renamed_to: str = ""
     note: str = ""
 
-    def fields(self) -> dict[str, Any]:
-        """Those that are set."""
-        return dict(msgspec.to_builtins(self))
 
-
-class Step(NamedTuple):
+class Step(msgspec.Struct):
     """One action on a finding. The command line and the page word it in their own ways."""
 
     action: Literal["inspect", "recheck", "confirm", "resolve", "correct", "retire"]

@@ -19,10 +19,11 @@ import msgspec
 from learnd_daemon.changes.recheck import sections
 from learnd_daemon.changes.recheck.sections import Section, Statement
 from learnd_daemon.changes.recheck.selection import Worklist, in_reading_order
-from learnd_daemon.changes.review import reviewer
-from learnd_daemon.changes.review.exhibits import Exhibit, Target
+from learnd_daemon.changes.review.exhibits import Target
 from learnd_daemon.changes.review.pieces import Piece, size
+from learnd_daemon.model.digests import of_review
 from learnd_daemon.model.errors import Code, Refusal
+from learnd_daemon.model.events import Source
 from learnd_daemon.model.steps import ShownSource
 from learnd_daemon.model.text import NOTICE
 from learnd_daemon.workspaces.checkout import Checkout
@@ -117,7 +118,8 @@ class Page:
         self.next_cursor = ""
         self._elsewhere = start.worklist.elsewhere
         self._judging = _JUDGE_AGAIN if start.position else _JUDGE
-        self._exhibits: dict[tuple[Target, str], Exhibit] = {}
+        self._vouched: dict[tuple[Target, str], list[Source]] = {}
+        """By file or search, and its fingerprint: the sources whose changes have all been shown."""
         self._places: set[Target] = set()
         self._used = 0
 
@@ -139,12 +141,10 @@ class Page:
         self._add(section.statements)
         self.statements += section.statements
         self.shown.update(statement.id for statement in section.statements)
-        # All the changes to these sources have now been shown, so they get a digest.
         for exhibit in section.exhibits:
             if not exhibit.problem:
-                key = exhibit.target, exhibit.fingerprint
-                earlier = self._exhibits[key].sources if key in self._exhibits else ()
-                self._exhibits[key] = exhibit._replace(sources=[*earlier, *exhibit.sources])
+                vouched = self._vouched.setdefault((exhibit.target, exhibit.fingerprint), [])
+                vouched += (each.source for each in exhibit.sources)
         return True
 
     def _must_wait(self, items: Sequence[Item]) -> bool:
@@ -162,8 +162,8 @@ class Page:
     def digests(self) -> list[ShownSource]:
         """All that confirming this page's findings takes."""
         return [
-            ShownSource(path, search=search, digest=reviewer.digest(exhibit))
-            for ((path, search), _), exhibit in self._exhibits.items()
+            ShownSource(path, search=search, digest=of_review(fingerprint, sources))
+            for ((path, search), fingerprint), sources in self._vouched.items()
         ]
 
     @property
