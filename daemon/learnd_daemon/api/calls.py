@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from learnd_daemon.api.daemon import Daemon
 from learnd_daemon.conversations.announcements import Caller
 from learnd_daemon.conversations.listener import Hooks
-from learnd_daemon.conversations.memory import Conversation
+from learnd_daemon.conversations.memory import Conversation, Effort
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.findings import Finding
 from learnd_daemon.model.text import quoted
@@ -41,12 +41,12 @@ class Joined(NamedTuple):
         return self.hooks.memory.get(self.name).given if self.name else ()
 
     def recorded(self, finding: Finding) -> None:
-        conversation = self._changing()
-        conversation.record()
-        conversation.give(self.call.place.root, finding)
+        conversation = self._following(finding)
+        conversation.effort = Effort(recorded=True)
+        conversation.given.add(finding.id)
 
     def confirmed(self, finding: Finding) -> None:
-        self._changing().follow(self.call.place.root, finding)
+        self._following(finding)
 
     async def proof(self, as_is: bool, read_since_ns: int = 0) -> Proof:
         """With what it and its subagents have seen, here and in the workspace's other checkouts."""
@@ -74,9 +74,9 @@ class Joined(NamedTuple):
             return site is not None and site.workspace == self.call.checkout.workspace.id
         return False
 
-    def _changing(self) -> Conversation:
+    def _following(self, finding: Finding) -> Conversation:
         conversation = self.hooks.memory.get(self.name)
-        conversation.in_checkout(self.call.place.root)  # Without one it would not be saved.
+        conversation.in_checkout(self.call.place.root).heard(finding.id)
         self.hooks.memory.changed(self.name, conversation)
         return conversation
 

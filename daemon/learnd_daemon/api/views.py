@@ -70,9 +70,7 @@ def _placed(view: pb.Finding, place: str | None) -> pb.Finding:
 def add_steps(view: pb.Finding, steps: Sequence[Step]) -> None:
     """Set what can be done next: as data, and as `next_step`, its wording for an agent."""
     del view.steps[:]
-    for step in steps:
-        sources = [pb.Source(**vouched.fields()) for vouched in step.sources]
-        view.steps.add(action=step.action, id=step.id, other_id=step.other_id, sources=sources)
+    view.steps.extend(pb.Step(**msgspec.to_builtins(step)) for step in steps)
     view.next_step = for_agent(steps)
 
 
