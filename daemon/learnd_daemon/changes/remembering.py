@@ -8,7 +8,10 @@ Method = TypeVar("Method", bound=Callable[..., Awaitable[object]])
 
 
 def remembered(method: Method) -> Method:
-    """As `functools.cache`, for a coroutine method. The results go when their object does."""
+    """As `functools.cache`, for a coroutine method that is given its arguments by position.
+
+    The results go when their object does.
+    """
 
     @functools.wraps(method)
     async def recall(self: object, *args: object) -> object:
