@@ -111,10 +111,8 @@ INSERT OR IGNORE INTO unchecked SELECT sequence FROM events
 UPDATE teams SET stamp = x'' WHERE event_version < 2;
 ALTER TABLE teams DROP COLUMN event_version;
 
-ALTER TABLE deliveries ADD COLUMN given_at INTEGER NOT NULL DEFAULT 0;
 -- How often a task matched the finding while it was held.
 ALTER TABLE deliveries ADD COLUMN missed INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE deliveries ADD COLUMN missed_at INTEGER NOT NULL DEFAULT 0;
 
 -- What each recent conversation was given, named or missed.
 CREATE TABLE conversation_log (

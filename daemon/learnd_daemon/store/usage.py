@@ -12,19 +12,14 @@ Row = tuple[Any, ...]
 
 def counts(db: Connection, workspace: str) -> list[Row]:
     """Each finding's id, followed by the fields of its `Use`."""
-    query = (
-        "SELECT finding, count, characters, given_at, missed, missed_at FROM deliveries"
-        " WHERE workspace = ?"
-    )
+    query = "SELECT finding, count, characters, missed FROM deliveries WHERE workspace = ?"
     return list(db.execute(query, (workspace,)))
 
 
 def save(db: Connection, workspace: str, entries: Sequence[Row], uses: Mapping[str, Row]) -> None:
     """`entries` are each a `LogEntry`, and `uses` each finding's `Use`."""
     db.executemany(
-        "INSERT OR REPLACE INTO deliveries"
-        " (workspace, finding, count, characters, given_at, missed, missed_at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?, ?)",
         [(workspace, id_, *use) for id_, use in uses.items()],
     )
     db.executemany(
