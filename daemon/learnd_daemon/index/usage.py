@@ -12,15 +12,13 @@ Outcome = Literal["given", "named", "missed"]
 
 
 class Use(NamedTuple):
-    """One finding's counts. Times are of the latest, in milliseconds since the epoch."""
+    """One finding's counts."""
 
     given: int = 0
     """How often it was given in full."""
     characters: int = 0
-    given_at: int = 0
     missed: int = 0
     """How often a task matched it while it was held."""
-    missed_at: int = 0
 
 
 _UNUSED = Use()
@@ -53,11 +51,10 @@ class Usage:
         self._unsaved.append(entry)
         use = self.by_id.get(entry.finding, _UNUSED)
         if entry.outcome == "given":
-            self.by_id[entry.finding] = use._replace(
-                given=use.given + 1, characters=use.characters + entry.characters, given_at=entry.at
-            )
+            characters = use.characters + entry.characters
+            self.by_id[entry.finding] = use._replace(given=use.given + 1, characters=characters)
         elif entry.outcome == "missed":
-            self.by_id[entry.finding] = use._replace(missed=use.missed + 1, missed_at=entry.at)
+            self.by_id[entry.finding] = use._replace(missed=use.missed + 1)
 
     def totals(self) -> tuple[int, int, int]:
         """How many times findings were given, how many different ones, and their characters."""
