@@ -42,7 +42,8 @@ def _notices(ledger: Ledger, exported: list[Event]) -> Iterator[bytes]:
     live = {finding for finding in recorded if finding and finding.live}
     near = ledger.dependents(live)
     newer = {f for f in near if any(event.version == events.VERSION for event in f.events)}
-    for id_ in sorted(finding.id for finding in live & ledger.dependents(newer) - newer):
+    doubtful = (live - newer) & ledger.dependents(newer)
+    for id_ in sorted(finding.id for finding in doubtful):
         yield msgspec.json.encode(_NOTICE | {"id": events.words_hash((id_,)), "finding": id_})
 
 

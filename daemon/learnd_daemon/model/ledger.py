@@ -100,9 +100,12 @@ class Ledger:
 
     def _ids_starting(self, prefix: str) -> list[str]:
         ids = self._sorted_ids
-        if new := self.findings[len(ids) :]:
-            ids += [finding.id for finding in new]
-            ids.sort()
+        new = [finding.id for finding in self.findings[len(ids) :]]
+        if len(new) > _BULK:
+            ids[:] = sorted(ids + new)
+        else:
+            for id_ in new:
+                bisect.insort(ids, id_)
         return ids[bisect.bisect_left(ids, prefix) : bisect.bisect_left(ids, prefix + "~")]
 
     def citing(self, paths: Iterable[str]) -> list[Finding]:
