@@ -78,13 +78,13 @@ function exhibit(shown, isOnlyChange) {
   const name = h("a.path.link", { href, title: "All findings on it" }, h("b", path));
   const header = [
     icon(search ? "search" : "file"),
-    h(".labels.row.wrap.grow.muted", name, sources.map(narrowing)),
+    h(".labels.row.wrap.muted", name, sources.map(narrowing)),
     flag && h("b.flag.pill.stale", flag),
     citedBy && h("b.flag.pill", `Cited by ${citedBy}`),
   ];
   return h(
     "section.exhibit.card",
-    h("header.item.row.tops", header),
+    h("header.item.row.wrap.tops", header),
     [problem, ...notes].map((remark) => remark && h("p.item.muted", prose(remark))),
     hunks.length > 0 && h(".code", hunks.map(hunk)),
     cited &&
