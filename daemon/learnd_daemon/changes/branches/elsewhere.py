@@ -100,7 +100,7 @@ class _Places:
         """None if it is ours, and otherwise its branch or checkout, or "" if that is unknown."""
         self.history = History(checkout.entry.root)
         self.deciding = asyncio.Lock()
-        self._parser = checkout.parser
+        self._parser, self._reading = checkout.parser, checkout.judge.reading
         self._names: defaultdict[str, set[str]] = defaultdict(set)
         """By path, the symbols in question, so that one parse answers for all."""
         self._fingerprints: dict[tuple[str, str], str] = {}
@@ -233,8 +233,10 @@ class _Places:
             await asyncio.gather(*(self._parse(b, path, copies.get(b, b"")) for b, path in some))
 
     async def _parse(self, blob: str, path: str, data: bytes) -> None:
-        names, root = sorted(self._names[path] - {""}), self.history.root
-        found = await self._parser.resolve(path, files.with_lf(data), names, owner=root)
+        names, root, today = self._names[path] - {""}, self.history.root, self._reading(path)
+        found = today.symbols  # Most often it is the file on disk, which has been parsed.
+        if today.fingerprint != files.fingerprint(data) or not names <= found.keys():
+            found = await self._parser.resolve(path, files.with_lf(data), sorted(names), owner=root)
         for name, got in found.items():
             self._fingerprints[blob, name] = got.fingerprint if isinstance(got, Symbol) else ""
 
