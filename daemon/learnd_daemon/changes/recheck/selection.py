@@ -58,7 +58,8 @@ def in_reading_order(checkout: Checkout, findings: list[Finding]) -> list[Findin
         places = ((-uses[s.path], -held[s.path], s.path, s.lines or ()) for s in changed[finding])
         cites_whole_file = any(not (s.symbol or s.search) for s in changed[finding])
         place = min(places, default=(0, 0, "", ()))
-        return not reasons.deciding_changed(judge, finding), cites_whole_file, place
+        is_doubted = any(judge.reading(s.path).deciding_changed(s) for s in changed[finding])
+        return not is_doubted, cites_whole_file, place
 
     return sorted(findings, key=rank)
 
