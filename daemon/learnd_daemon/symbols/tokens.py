@@ -27,6 +27,7 @@ _TOKEN = re.compile(
 )
 _STRING = rb'"((?:\\.|[^"\\\n])*+)"'
 _SUM_OF_STRINGS = re.compile(rb"[(\s]*%b(?:\s*\+\s*%b)*[\s)]*" % (_STRING, _STRING))
+_ENDS_IN_CODE = re.compile(rb"\\(?:[0-7]{1,2}|x[0-9a-fA-F]+)\Z")
 _TRAILING = [[",", bracket] for bracket in "]}>"]
 _CLOSE = b"\1"
 
@@ -126,7 +127,7 @@ def with_strings_joined(node: Node) -> Pieces | None:
     for term in reversed([*terms, node]):
         is_text = _SUM_OF_STRINGS.fullmatch(source(term))
         contents = re.findall(_STRING, source(term)) if is_text else ()
-        piece = b'"%b"' % b"".join(contents) if is_text else term
+        piece = b'"%b"' % b"".join(map(closed, contents)) if is_text else term
         if isinstance(piece, bytes) and joined and isinstance(joined[-1], bytes):
             joined[-1] = joined[-1][:-1] + piece[1:]
         else:
@@ -134,13 +135,19 @@ def with_strings_joined(node: Node) -> Pieces | None:
     return as_node("sum", joined) if joined[1:] else joined
 
 
-def unescaped(content: bytes) -> bytes:
+def closed(content: bytes) -> bytes:
+    """A string's content, for joining: a code at its end must not take in the next one's digits."""
+    return content + _CLOSE if _ENDS_IN_CODE.search(content) else content
+
+
+def unescaped(content: bytes, has_unicode: bool = True) -> bytes:
     """A string's content, whichever quotes it stands in and however its codes are cased."""
 
     def plain(escape: re.Match[bytes]) -> bytes:
         if escape[1] in (b"'", b'"'):
             return escape[1]
-        return escape[0][:2] + escape[0][2:].lower()
+        is_code = has_unicode or escape[1].startswith(b"x")
+        return escape[0][:2] + escape[0][2:].lower() if is_code else escape[0]
 
     return re.sub(rb"\\(x\w{2}|u\w{4}|U\w{8}|.)", plain, content) if b"\\" in content else content
 

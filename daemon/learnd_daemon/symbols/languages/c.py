@@ -130,7 +130,8 @@ def _joined(node: Node) -> Pieces | None:
     """A long string is the same when it is broken into several."""
     parts = [tokens.source(part) for part in children(node)]
     is_plain = all(part.startswith(b'"') for part in parts)
-    return [b'"' + b"".join(part[1:-1] for part in parts) + b'"'] if is_plain else None
+    content = b"".join(tokens.closed(part[1:-1]) for part in parts)
+    return [b'"%b"' % content] if is_plain else None
 
 
 _FORMS: dict[str, Form] = {

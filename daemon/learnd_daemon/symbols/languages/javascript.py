@@ -172,6 +172,14 @@ def _arrow(node: Node) -> Pieces:
     return tokens.as_node(node.type, inside)
 
 
+def _parenthesized(node: Node) -> Pieces:
+    """`(a?.b).c` throws where `a?.b.c` does not."""
+    is_followed = node.next_sibling and node.next_sibling.type in (".", "[", "arguments")
+    if is_followed and b"?." in tokens.source(node):
+        return tokens.as_node(node.type, children(node))
+    return children(node)
+
+
 def _jsx_expression(node: Node) -> Pieces | None:
     """`{" "}` and a comment are layout."""
     is_layout = all(text(child) in ('" "', "' '") for child in children(node))
@@ -219,6 +227,7 @@ JAVASCRIPT = Language(
         "number": tokens.as_number,
         "regex_flags": lambda node: [bytes(sorted(tokens.source(node)))],
         "arrow_function": _arrow,
+        "parenthesized_expression": _parenthesized,
         "new_expression": tokens.without_empty_arguments,
         "jsx_text": lambda node: tokens.source(node).split(),
         "jsx_expression": _jsx_expression,

@@ -74,12 +74,18 @@ def _string(node: Node) -> Pieces:
             spelled = tokens.source(part)
             if b"f" in prefix:
                 spelled = spelled.replace(b"{{", b"{").replace(b"}}", b"}")
-            content += (
-                spelled.replace(b"\\", b"\\\\") if b"r" in prefix else tokens.unescaped(spelled)
-            )
+            if b"r" in prefix:
+                content += spelled.replace(b"\\", b"\\\\")
+            else:
+                content += tokens.closed(tokens.unescaped(spelled, b"b" not in prefix))
         # The grammar counts the backslashes that end a raw string to its closing quote.
         content += tokens.source(end).rstrip(b"'\"").replace(b"\\", b"\\\\")
     return [*pieces, b'"' + content + b'"' + bytes(sorted(kinds))]
+
+
+def _interpolation(node: Node) -> Pieces | None:
+    """`{x = }` prints its own text, spaces and all."""
+    return [tokens.source(node)] if any(child.type == "=" for child in node.children) else None
 
 
 def _tuple(node: Node) -> Pieces:
@@ -116,6 +122,7 @@ PYTHON = Language(
     rewrites={
         "string": _string,
         "concatenated_string": _string,
+        "interpolation": _interpolation,
         "format_specifier": lambda node: [tokens.source(node).replace(b"'", b'"')],
         "integer": tokens.lower_case,
         "float": lambda node: [b"float", *tokens.as_number(node)],

@@ -81,6 +81,8 @@ RUST = Language(
     rewrites={
         "block": lambda node: children(node) if syntax.has_optional_braces(node) else None,
         "expression_statement": _statement,
+        # `(T,)` is a tuple, and `(T)` is not.
+        "tuple_type": lambda node: None if children(node)[1:] else tokens.with_separators(node),
         "use_list": lambda node: sorted(compact(item).encode() for item in children(node)),
         **dict.fromkeys(words("array_expression token_tree tuple_pattern"), tokens.with_separators),
     },
