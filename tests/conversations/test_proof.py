@@ -125,6 +125,7 @@ def test_what_does_not_show_a_change_is_no_reading_of_it(agent, begin, repo, rec
         "nl -ba {} | tail -n 40",
         "cat src/pay/{{cart,refund}}.py",
         "cd src && cat pay/*.py",
+        "cat src/*/*.py",
         "grep -rn 'value - ' src",
         "git diff",
         "python3 -c \"print(open('{}').read())\"",
@@ -136,6 +137,14 @@ def test_any_command_that_shows_the_change_will_do(agent, begin, repo, record, c
     repo.write({CART: THEIRS})
     agent.shell(command.format(CART))
     assert record(STEP20)["state"] == "current"
+
+
+def test_a_pattern_of_many_levels_is_not_followed(agent, begin, repo, record):
+    begin()
+    agent.read(CART)
+    repo.write({CART: THEIRS})
+    agent.shell("cat */*/*.py")
+    assert is_refused(record(STEP20))
 
 
 def test_a_line_that_was_taken_out_is_seen_by_the_lines_around_it(agent, begin, repo, record):

@@ -23,6 +23,8 @@ from learnd_daemon.workspaces.registry import Registry
 _MOST_NAMES = 400
 _MOST_FILES = 200
 _MOST_CHECKOUTS = 8
+# A pattern such as /*/*/*/*.conf would have the serving loop walk the whole disk.
+_MOST_PATTERN_LEVELS = 2
 # Clients attach the file without a tool call.
 _MENTION = re.compile(r"(?<!\S)@([\w./~-]*\w)")
 
@@ -96,7 +98,8 @@ def _spellings(request: Request, name: str) -> Iterator[str]:
     if len(name) > limits.PATH_CHARS or "\0" in name + request.cwd:
         return
     path = os.path.join(request.cwd, commands.expand_home(name.removeprefix("file://")))
-    is_pattern = "*" in path and not os.path.lexists(path)
+    levels = sum("*" in part for part in path.split("/"))
+    is_pattern = 0 < levels <= _MOST_PATTERN_LEVELS and not os.path.lexists(path)
     for each in glob.iglob("*".join(map(glob.escape, path.split("*")))) if is_pattern else [path]:
         # An edit may have deleted its file.
         if request.event == "edit" or os.path.isfile(each):
