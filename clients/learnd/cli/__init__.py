@@ -17,8 +17,8 @@ from learnd_proto import __version__
 # Command: (module, summary).
 _COMMANDS = {
     "status": ("status", "counts, held findings and health"),
-    "context": ("reading", "what an agent would be given"),
-    "log": ("reading", "what agents were given, by conversation"),
+    "context": ("context", "what an agent would be given"),
+    "log": ("log", "what agents were given, by conversation"),
     "record": ("writing", "record a finding, or correct one"),
     "survey": ("jobs", "have your agent read the code and record findings"),
     "recheck": ("jobs", "have your agent confirm or correct the findings held here"),
@@ -46,7 +46,7 @@ _COMMANDS = {
     "service": ("service", "install the daemon as a systemd or launchd service"),
     "doctor": ("doctor", "check everything, with a fix for each fault"),
     "demo": ("demo", "see learnd work on a scratch copy of real code"),
-    "completion": ("setup", "print a shell's completion script"),
+    "completion": ("completion", "print a shell's completion script"),
 }
 
 

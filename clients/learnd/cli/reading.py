@@ -1,4 +1,4 @@
-"""`learnd context`, `log`, `list` and `show`."""
+"""`learnd list` and `show`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from learnd import Client, Refusal
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
-from learnd.cli.output import ARROW, bold, count, cyan, dim, short, yellow
+from learnd.cli.output import bold, count, cyan, dim, short
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1 import recheck_pb2
 
@@ -14,95 +14,6 @@ _PAGE = 1_000
 _SHORT_LINES = 120
 _ROW_STYLES = {"added": ("+", output.green), "removed": ("-", output.red), "same": (" ", str)}
 _QUESTIONS = {"confirm": "Still true?", "correct": "Wrong now?", "retire": "Obsolete?"}
-
-
-def context_command(parser: Parser) -> Run:
-    options.common(parser)
-    parser.add_argument("intent", nargs="*", metavar="INTENT", help="the task, in any words")
-    parser.add_argument("--path", action="append", default=[], metavar="P", help="a file in hand")
-    parser.add_argument("--scope", default="", help="keep to this folder")
-    parser.add_argument("--max-tokens", type=int, default=0, metavar="N", help="1,500 by default")
-    parser.add_argument(
-        "--id", action="append", default=[], help="give this finding; with --explain, explain it"
-    )
-    parser.add_argument(
-        "--explain", action="store_true", help="say why each finding is given or left out"
-    )
-
-    def run(args: Args) -> None:
-        reply = options.client(args).context(
-            " ".join(args.intent),
-            paths=args.path,
-            scope=args.scope,
-            max_tokens=args.max_tokens,
-            ids=[] if args.explain else args.id,
-            explain=args.explain,
-            explain_ids=args.id if args.explain else [],
-        )
-        output.emit(args, reply, _context)
-
-    return run
-
-
-def _context(reply: pb.ContextReply) -> Iterator[str]:
-    yield dim(output.paragraph(reply.notice, 0))
-    for finding in reply.findings:
-        yield ""
-        yield from output.finding_lines(finding)
-    if not (reply.findings or reply.more):
-        yield "\nNo current finding is relevant."
-    for held in reply.held:
-        cited = ", ".join(map(output.source, held.sources))
-        cue = f'  for "{held.cue}"' if held.cue else ""
-        step = dim(f"{ARROW} learnd show {short(held.id)}")
-        yield f"\n{output.state(held.reason)} {cyan(short(held.id))}  {cited}{cue}  {step}"
-    if reply.more:
-        heading = "More" if reply.findings else "No clear match. These may help"
-        yield f"\n{bold(heading)}  {dim(f'{ARROW} learnd context --id ID')}"
-        yield from (f"{cyan(short(named.id))}  {named.topic}" for named in reply.more)
-    if reply.omitted:
-        yield f"\n{reply.omitted:,} more did not fit."
-    if reply.HasField("explanation"):
-        yield from _explanation(reply.explanation)
-
-
-def _explanation(why: pb.Explanation) -> Iterator[str]:
-    yield f"\n{bold('Why')}  An agent gets {why.characters:,} characters."
-    if why.full_floor:
-        yield f"In full needs a score of {why.full_floor:.2f}, and by topic {why.topic_floor:.2f}."
-    for each in why.candidates:
-        score = f"{each.score:5.2f}  " if why.full_floor else ""
-        matched = f" Matched: {', '.join(each.words)}." if each.words else ""
-        yield f"{cyan(short(each.id))}  {score}{each.outcome.replace('_', ' '):<12}  {each.topic}"
-        yield dim(output.paragraph(each.reason + matched, 10))
-
-
-def log_command(parser: Parser) -> Run:
-    options.common(parser)
-    parser.add_argument("id", nargs="?", default="", metavar="ID", help="keep to this finding")
-    parser.add_argument(
-        "-n", "--limit", type=int, default=0, metavar="N", help="conversations; 20 by default"
-    )
-
-    def run(args: Args) -> None:
-        output.emit(args, options.client(args).log(args.id, limit=args.limit), _log)
-
-    return run
-
-
-def _log(reply: pb.LogReply) -> Iterator[str]:
-    if not reply.conversations:
-        yield "No agent has been given a finding here lately."
-    for place, each in enumerate(reply.conversations):
-        if place:
-            yield ""
-        about = f"{each.root}, {count(each.characters, 'character')} in full"
-        yield f"{bold(output.ago(each.last))}  {dim(about)}"
-        lists = ("given ", each.given), (yellow("missed"), each.missed), (dim("named "), each.named)
-        for outcome, findings in lists:
-            for finding in findings:
-                now = "" if finding.state == "current" else dim(f"  now {finding.state}")
-                yield f"  {outcome}  {cyan(short(finding.id))}  {finding.topic}{now}"
 
 
 def list_command(parser: Parser) -> Run:

@@ -1,11 +1,11 @@
-"""`learnd setup`, for agent clients, and `completion`, for a shell."""
+"""`learnd setup`."""
 
 import argparse
 from collections.abc import Iterator
 from typing import Any
 
 from learnd import Refusal
-from learnd.cli import build_parser, output
+from learnd.cli import output
 from learnd.cli.options import Args, Parser, Run, common
 from learnd.setup.clients import CLIENTS, Client, every_client
 from learnd.setup.diagnosis import obstacles
@@ -82,10 +82,3 @@ def _lines(args: Args, report: dict[str, Any]) -> Iterator[str]:
             yield {"+": output.green, "-": output.red}.get(line[:1], output.dim)(shown)
     for step in report["steps"]:
         yield f"  {output.yellow('To do:')} {step}"
-
-
-def completion_command(parser: Parser) -> Run:
-    import shtab
-
-    parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
-    return lambda args: print(shtab.complete(build_parser(), args.shell))

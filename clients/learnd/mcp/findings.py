@@ -6,8 +6,9 @@ from typing import Any
 from google.protobuf.message import Message
 
 from learnd import AsyncClient, Refusal
+from learnd.mcp.arguments import Arguments
 from learnd.mcp.guidance import GOOD_FINDING_IN_SHORT
-from learnd.mcp.tool import STRING, STRINGS, Arguments, Tool
+from learnd.mcp.tool import STRING, STRINGS, Tool
 
 # Where no hook tells what the agent read, it is only known that it read after the adapter started.
 _STARTED = time.time()

@@ -5,7 +5,8 @@ import shutil
 from google.protobuf.message import Message
 
 from learnd import AsyncClient
-from learnd.mcp.tool import STRING, STRINGS, Arguments, Tool, described
+from learnd.mcp.arguments import Arguments
+from learnd.mcp.tool import STRING, STRINGS, Tool, described
 
 
 async def _history(client: AsyncClient, arguments: Arguments) -> Message:

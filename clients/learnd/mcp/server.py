@@ -8,31 +8,27 @@ import asyncio
 import contextlib
 import gc
 import json
-import os
-import secrets
 import selectors
-import sys
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import mcp_types as types
 from google.protobuf.message import Message
 from mcp import MCPError
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from learnd import AsyncClient, Refusal, to_dict
 from learnd.jobs import journal
+from learnd.mcp.arguments import Arguments
+from learnd.mcp.caller import Context, caller_of
 from learnd.mcp.prompts import PROMPTS, Prompt
-from learnd.mcp.tool import STRING, Arguments, Tool
+from learnd.mcp.stdio import Stdio
+from learnd.mcp.tool import STRING, Tool
 from learnd_proto import __version__
 from learnd_proto.calls import mark
 from learnd_proto.framing import inert, inert_json
 from learnd_proto.v1 import learnd_pb2 as pb
-
-Context = ServerRequestContext[Any, Any]
 
 _INSTRUCTIONS = (
     "learnd keeps findings: what earlier agents worked out about this code. They come with a "
@@ -43,10 +39,6 @@ _INSTRUCTIONS = (
 _TEXT_ONLY_CLIENTS = {"claude-code", "codex-mcp-client", "copilot-cli"}
 # Gemini CLI adds this to every tool's schema for its own scheduler, and passes it on.
 _CLIENTS_ARGUMENTS = {"wait_for_previous"}
-_LONGEST_LINE = 1 << 40  # Whatever is too long gets a refusal, not a closed stream.
-_ADAPTER = secrets.token_hex(8)
-_ROOTS_SECONDS = 1.0
-_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")
 
 
 def _listed(tool: Tool) -> types.Tool:
@@ -106,7 +98,7 @@ class _Adapter:
         prompt = next((prompt for prompt in PROMPTS if prompt.name == wanted.name), None)
         if prompt is None:
             raise MCPError(types.INVALID_PARAMS, "There is no such prompt.")
-        client = self.client.on_behalf_of(await _caller(context, "", self.client.cwd))
+        client = self.client.on_behalf_of(await caller_of(context, "", self.client.cwd))
         try:
             text = await prompt.text(client, wanted.arguments or {})
         except Refusal as refusal:
@@ -123,36 +115,11 @@ class _Adapter:
             raise Refusal("limit_exceeded", f"This run may make {self.max_calls} calls. Stop now.")
         ours = {key: value for key, value in given.items() if key not in _CLIENTS_ARGUMENTS}
         arguments = Arguments(ours, [*tool.properties, *tool.unlisted, "cwd"])
-        caller = await _caller(context, mark(name, given), self.client.cwd)
+        caller = await caller_of(context, mark(name, given), self.client.cwd)
         caller.alone = self.is_job
         reply = await tool.call(self.client.on_behalf_of(caller, arguments.text("cwd")), arguments)
         journal.note_reply(reply)
         return reply
-
-
-class _Stdio:
-    """Reads and writes on the loop. The SDK's own goes to a thread and back three times a call."""
-
-    async def __aiter__(self) -> AsyncIterator[str]:
-        lines = asyncio.StreamReader(_LONGEST_LINE)
-        loop = asyncio.get_running_loop()
-
-        def feed() -> None:
-            if data := os.read(0, 1 << 16):
-                lines.feed_data(data)
-            else:
-                loop.remove_reader(0)
-                lines.feed_eof()
-
-        loop.add_reader(0, feed)
-        async for line in lines:
-            yield line.decode(errors="replace")
-
-    async def write(self, text: str) -> None:
-        sys.stdout.buffer.write(text.encode())
-
-    async def flush(self) -> None:
-        sys.stdout.buffer.flush()
 
 
 def run(client: AsyncClient, tools: dict[str, Tool], max_calls: int | None, is_job: bool) -> None:
@@ -175,7 +142,7 @@ def run(client: AsyncClient, tools: dict[str, Tool], max_calls: int | None, is_j
 
 async def _serve(client: AsyncClient, server: Server[Any]) -> None:
     gc.freeze()  # The SDK's import leaves much for every collection to walk.
-    stdio: Any = _Stdio()
+    stdio: Any = Stdio()
     warming = asyncio.create_task(_warm(client))
     async with client, stdio_server(stdio, stdio) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
@@ -186,26 +153,6 @@ async def _warm(client: AsyncClient) -> None:
     """Have the daemon up before the first call. If it cannot start, that call will say why."""
     with contextlib.suppress(Refusal):
         await client.hello()
-
-
-async def _caller(context: Context, mark: str, folder: str) -> pb.Caller:
-    """What the client says of a call, so that the daemon can tell whose it is, and where."""
-    meta: dict[str, Any] = dict(context.meta or {})
-    call_id = next((meta[key] for key in _CALL_ID_KEYS if isinstance(meta.get(key), str)), "")
-    roots = await _roots(context)
-    return pb.Caller(adapter=_ADAPTER, call_id=call_id, mark=mark, roots=roots, folder=folder)
-
-
-async def _roots(context: Context) -> list[str]:
-    """Asked for each time: Claude Code moves its root to a worktree, and sends no word of it."""
-    session = context.session
-    capabilities = session.client_capabilities
-    if capabilities and capabilities.roots is not None and session.can_send_request:
-        with contextlib.suppress(MCPError, TimeoutError, ValueError):
-            async with asyncio.timeout(_ROOTS_SECONDS):
-                listed = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
-            return [unquote(urlsplit(str(root.uri)).path) for root in listed.roots]
-    return []
 
 
 def _listed_prompt(prompt: Prompt) -> types.Prompt:

@@ -5,13 +5,10 @@ Each chore runs on its own, so one that fails or waits holds up no other.
 
 import asyncio
 import contextlib
-import logging
 import os
 import signal
-import socket
 import sys
-from collections.abc import Awaitable, Callable, MutableMapping
-from logging.handlers import RotatingFileHandler
+from collections.abc import Awaitable, Callable
 
 import structlog
 
@@ -22,48 +19,22 @@ from learnd_daemon.api.teams import Teams
 from learnd_daemon.model import secrets
 from learnd_daemon.model.errors import Refusal
 from learnd_daemon.process.listeners import Listeners
+from learnd_daemon.process.logs import start_log
+from learnd_daemon.process.notify import Notifier
 from learnd_proto import __version__
-from learnd_proto.home import LOG
 
 log = structlog.get_logger()
 
-_LOG_BYTES, _LOGS_KEPT = 2 << 20, 3
 _STOP_WITHIN = 15.0
 CHECKPOINT_EVERY = 60.0
-
-
-class _Notifier:
-    """Tells systemd how the daemon is, as sd_notify(3) describes. Elsewhere it does nothing."""
-
-    def __init__(self, environment: MutableMapping[str, str]) -> None:
-        """Takes its variables out of `environment`, so that no child process acts on them."""
-        address = environment.pop("NOTIFY_SOCKET", "")
-        self._address = "\0" + address[1:] if address.startswith("@") else address
-        microseconds = int(environment.pop("WATCHDOG_USEC", "0"))
-        ours = environment.pop("WATCHDOG_PID", "") in ("", str(os.getpid()))
-        self._watchdog_seconds = microseconds / 1e6 if ours else 0
-
-    def send(self, message: str) -> None:
-        if self._address:
-            with (
-                contextlib.suppress(OSError),
-                socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager,
-            ):
-                manager.sendto(os.fsencode(message), socket.MSG_DONTWAIT, self._address)
-
-    async def keep_alive(self) -> None:
-        """Runs on the serving loop, so systemd restarts a daemon whose loop hangs."""
-        while self._watchdog_seconds:
-            self.send("WATCHDOG=1")
-            await asyncio.sleep(self._watchdog_seconds / 4)
 
 
 async def serve(home: str, lock: int, detached: bool) -> None:
     """`lock` is the descriptor of `home`, locked. If `detached`, stderr closes once it listens."""
     # What a client's own service manager left in the environment is not meant for this process.
-    notifier = _Notifier({} if detached else os.environ)
+    notifier = Notifier({} if detached else os.environ)
     daemon = Daemon(home, config.read(home))
-    _start_log(home)
+    start_log(home)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, daemon.stopping.set)
     teams = Teams(daemon)
@@ -100,25 +71,6 @@ async def serve(home: str, lock: int, detached: bool) -> None:
     log.info("daemon_stopped")
 
 
-def _start_log(home: str) -> None:
-    """JSON lines in `daemon.log`, rotated. Nothing that a caller typed is logged."""
-    path = os.path.join(home, LOG)
-    handler = RotatingFileHandler(
-        path, maxBytes=_LOG_BYTES, backupCount=_LOGS_KEPT, encoding="utf-8", delay=True
-    )
-    logging.basicConfig(handlers=[handler], level=logging.INFO, format="%(message)s")
-    logging.raiseExceptions = False  # A full disk must not turn logging into a second fault.
-    structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.processors.format_exc_info,
-            structlog.processors.JSONRenderer(),
-        ],
-        logger_factory=structlog.stdlib.LoggerFactory(),
-    )
-
-
 async def _warm_up(daemon: Daemon) -> None:
     await asyncio.sleep(0.5)  # The client that started the daemon goes first.
     await _guarded(daemon.registry.reopen())
@@ -140,7 +92,7 @@ async def _stay_reachable(daemon: Daemon, listeners: Listeners, lock: int) -> No
         daemon.stopping.set()
 
 
-async def _report_health(daemon: Daemon, listeners: Listeners, notifier: _Notifier) -> None:
+async def _report_health(daemon: Daemon, listeners: Listeners, notifier: Notifier) -> None:
     reported = ""
     while True:
         await asyncio.sleep(1)

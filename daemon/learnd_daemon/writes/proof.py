@@ -8,7 +8,7 @@ caller must have been shown every line that it could know in an older form:
 - For a finding's old words, also those that have changed since its evidence was taken.
 
 `as_is`, a hash of the file, or a review's digest of that very change, vouch instead. Only where no
-hook can tell what was shown is a quote taken for it, and its spacing does not matter.
+hook can tell what was shown is a quote taken for it.
 """
 
 import asyncio
@@ -25,16 +25,14 @@ from learnd_daemon.model.lines import Span
 from learnd_daemon.model.seen import SeenFile, Version
 from learnd_daemon.model.text import quoted
 from learnd_daemon.workspaces.checkout import Checkout
+from learnd_daemon.writes.quotes import is_in, is_telling
 from learnd_daemon.writes.sources import Cited, Examined
-from learnd_proto.framing import restored
 from learnd_proto.spelling import source_label
 
 _HASH = re.compile(r"(?:sha256:)?([0-9a-f]{64})|(?:git:)?([0-9a-f]{7,64})").fullmatch
 # File times come from a clock that ticks this coarsely, so they can precede the write.
 _CLOCK_TICK_NS = 10_000_000
 _SPANS_NAMED = 3
-# Without spaces. A quote under the second length must have two words, and occur only once.
-_SHORTEST, _TELLING = 6, 12
 
 
 class Reader(NamedTuple):
@@ -235,7 +233,7 @@ class Prover:
         """For new words on a file that may have been written since the caller read it."""
         if self._proof.is_job:  # A job writes nothing, so someone else has.
             return _Objection(_Lack.SAVED_DURING_JOB)
-        if quotes and not any(_is_telling(quote, each.data) for quote in quotes):
+        if quotes and not any(is_telling(quote, each.data) for quote in quotes):
             return _Objection(_Lack.WEAK_QUOTE)
         if not self._proof.began_ns:
             return None if quotes else _Objection(_Lack.NO_PROOF)
@@ -325,7 +323,7 @@ def _named(citing: Citing, unread: Sequence[Span]) -> str:
 
 def _absent_quote(each: Examined, given: Sequence[str]) -> _Lack | None:
     """A quote that is not there shows that other code was read, whatever other proof there is."""
-    if all(_is_in(quote, each.data) for quote in given):
+    if all(is_in(quote, each.data) for quote in given):
         return None
     try:
         return _Lack.NOT_UTF8 if "\0" in each.data.decode() else _Lack.WRONG_QUOTE
@@ -337,30 +335,13 @@ async def _quotes_a_change(
     each: Examined, before: bytes | None, citings: Sequence[Citing], given: Sequence[str]
 ) -> bool:
     """Whether a quote is of cited code that `before` lacks. One serves all sources in its file."""
-    telling = [quote for quote in given if _is_telling(quote, each.data)]
+    telling = [quote for quote in given if is_telling(quote, each.data)]
     version = files.version(each.data)
     cited = [span for c in citings if c.today.target == each.target for span in _covered(c.today)]
     code = "\n".join(line for a, b in sorted(cited) for line in version.lines[a - 1 : b])
-    of_cited = [quote for quote in telling if _is_in(quote, code.encode())]
+    of_cited = [quote for quote in telling if is_in(quote, code.encode())]
     if before is None:
         return bool(of_cited)
     if not any(position % 2 for position in await _changes(before, version, cited)):
         return bool(telling)  # Lines were only removed, so there is nothing new to quote.
-    return any(not _is_in(quote, before) for quote in of_cited)
-
-
-def _is_in(quote: str, data: bytes) -> bool:
-    code = _squeezed(data)
-    return any("".join(text.split()) in code for text in (quote, restored(quote)))
-
-
-def _is_telling(quote: str, data: bytes) -> bool:
-    """Whether it is more than anyone could guess to be in any file."""
-    text, code, words = "".join(quote.split()), _squeezed(data), len(re.findall(r"\w+", quote))
-    if len(text) >= _TELLING:
-        return words > 0
-    return text == code or (len(text) >= _SHORTEST and words > 1 and code.count(text) == 1)
-
-
-def _squeezed(code: bytes) -> str:
-    return "".join(code.decode("utf-8-sig", "replace").split())
+    return any(not is_in(quote, before) for quote in of_cited)
