@@ -132,12 +132,12 @@ def test_the_command(daemon, client, user, shop, thread):
     thread.say("Spam.", isMinimized=True)
     thread.say("Gone.", by=None)
     shown = daemon.run(user.root, "reviews", "retry", "charge", "--path", "src/pay.py").stdout
-    assert '12 "Take payments" (merged)\nOn src/pay.py:7, resolved, 6 left out' in shown
-    assert "1 bot, 1 external, 1 dismissed, 1 pending, 1 hidden, 1 deleted account" in shown
+    assert "#12 Take payments  (merged, src/pay.py:7, resolved, 6 left out)" in shown
+    assert "1 bot, 1 deleted account, 1 dismissed, 1 external, 1 hidden, 1 pending" in shown
     page = daemon.json(user.root, "reviews", "--pull", "12")
     comments = page["discussions"][0]["comments"]
     assert [comment["author"] for comment in comments] == ["ann", "bob"]
-    printed = shown.split("citation: ")[1].splitlines()[0]
+    printed = next(line for line in shown.splitlines() if "digest" in line)
     assert reviews.citation(printed).digest == comments[0]["citation"]["digest"]
     for number in range(4):
         pull.thread(f"Long {number}. " * 40)
