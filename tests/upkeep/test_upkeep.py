@@ -189,6 +189,21 @@ def test_one_run_at_a_time_until_it_is_switched_off(learnd, home, repo, client, 
     assert [each.end for each in client.upkeep_status().runs] == ["interrupted"]
 
 
+def test_uninstalling_ends_a_run_under_way(own_home, repo, agent, tmp_path):
+    client = own_home.client(repo)
+    hold(repo, client, "true one")
+    agent.will("hang")
+    own_home.run(repo, "upkeep", "on", "--yes", env=agent.env)
+    scratch = {"HOME": str(tmp_path), "PATH": str(tmp_path), "LEARND_HOME": str(own_home.path)}
+    env = own_home.env | agent.env
+    with subprocess.Popen([LEARND, "upkeep", "run"], cwd=repo, env=env) as run:
+        wait_for(lambda: agent.pids, 120)
+        with subprocess.Popen([LEARND, "uninstall", "--yes"], env=scratch) as uninstall:
+            assert run.wait(120) == 130
+    assert uninstall.returncode == 0 and not client.running()
+    assert [each.end for each in client.upkeep_status().runs] == ["interrupted"]
+
+
 def test_a_killed_run_blocks_no_other(own_home, repo, agent):
     home, client = own_home, own_home.client(repo)
     hold(repo, client, "true one")

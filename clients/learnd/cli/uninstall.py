@@ -4,6 +4,8 @@ import contextlib
 import shutil
 from pathlib import Path
 
+import psutil
+
 from learnd import Client, Refusal
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
@@ -18,6 +20,7 @@ _OWN_FILES = (
     *("daemon.sock", "hook.sock", "missed-hooks.jsonl", "conversations", "surveyed", "upkeep"),
     *("job-*", "offers", "symbols.cache"),  # Earlier releases made the last two.
 )
+_UPKEEP_PATIENCE_SECONDS = 30
 
 
 def uninstall_command(parser: Parser) -> Run:
@@ -38,6 +41,7 @@ def _run(args: Args) -> int:
     plan = SetupPlan(every_client(), remove=True)
     plan.apply()
     unwired = list(dict.fromkeys(change.client.title for change in plan.changes))
+    _end_upkeep(client)
     had_service = manager.path.exists()
     try:
         if had_service:
@@ -65,6 +69,17 @@ def _run(args: Args) -> int:
         print(f"Your findings stay in {client.home}. `learnd uninstall --purge` deletes them.")
     print("Now remove the package as you installed it, such as with `uv tool uninstall learnd`.")
     return 0
+
+
+def _end_upkeep(client: Client) -> None:
+    """A run under way would go on spending, and would start the daemon again."""
+    for checkout in client.list_checkouts().checkouts if client.running() else ():
+        with contextlib.suppress(Refusal, psutil.Error):
+            runs = client.at(checkout.root).upkeep_status().runs if checkout.open else ()
+            if runs and runs[0].end == "running":
+                process = psutil.Process(runs[0].pid)
+                process.terminate()
+                process.wait(_UPKEEP_PATIENCE_SECONDS)
 
 
 def _purge(home: Path) -> None:
