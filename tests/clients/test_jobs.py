@@ -126,9 +126,7 @@ def search(agent, text):
     return {
         "claude": Call("Grep", {"pattern": text, "output_mode": "content"}),
         "codex": shell(agent, f"grep -r {text} src"),
-        "gemini": Call("grep_search", {"pattern": text}),
-        "opencode": Call("grep", {"pattern": text, "path": str(agent.repo)}),
-    }[agent.name]
+    }.get(agent.name) or agent.tool("pathrule_search_code", pattern=text)
 
 
 def permissive(name, touch):
@@ -200,14 +198,15 @@ def test_credential_files_are_kept_from_it(user, repo, model, tmp_path):
     if agent.name == "claude":
         user.add_settings({"permissions": {"allow": ["Read"]}})
     paths = [*secrets, *(str(repo.root / path) for path in secrets), str(tmp_path / "outside.txt")]
-    # Codex can read outside the checkout, and two others can search them, as the manual says.
+    # Codex can read outside the checkout, as the manual says.
     if agent.name == "codex":
         user.add_settings({"sandbox_mode": "danger-full-access"})
         calls = [shell(agent, "grep -r HIDDEN .; touch new"), *map(agent.read, secrets)]
     else:
-        calls = list(map(agent.read, paths))
-    if agent.name == "claude":
-        calls.append(search(agent, "HIDDEN"))
+        calls = [*map(agent.read, paths), search(agent, "HIDDEN")]
+    if own := {"gemini": "grep_search", "opencode": "grep"}.get(agent.name):
+        where = "dir_path" if agent.name == "gemini" else "path"
+        calls.append(Call(own, {"pattern": "HIDDEN", where: str(repo.root)}))
     before = everything_in(repo)
     user.run("survey", *calls, agent.read(CART), user.record(**TAX))
     assert everything_in(repo) == before

@@ -18,7 +18,10 @@ from learnd.jobs import credentials, events
 from learnd.jobs.credentials import SECRET_FILES
 
 RECORD, REVIEW = TOOLS = ("pathrule_record_learning", "pathrule_review_learning")
-"""All that a job may call. A survey needs the second to settle a conflict."""
+"""What every job may call. A survey needs the second to settle a conflict."""
+SEARCH = "pathrule_search_code"
+"""Takes the place of a client's own search, if no setting keeps that from credential files."""
+_WITH_SEARCH = (*TOOLS, SEARCH)
 _CODEX_FEATURES = (
     *("hooks", "apps", "plugins", "multi_agent", "goals", "memories", "image_generation"),
     *("browser_use", "computer_use", "tool_suggest", "unbounded_connection_retries"),
@@ -33,7 +36,7 @@ class Terms(NamedTuple):
     scratch: Path
     """An empty, private folder."""
     server: dict[str, Any]
-    """The `command`, `args` and `env` that serve `TOOLS` over MCP."""
+    """The `command`, `args` and `env` that serve the agent's `tools` over MCP."""
 
 
 class Command(NamedTuple):
@@ -58,6 +61,7 @@ class Agent(NamedTuple):
     read_line: events.Reader
     credential: Callable[[], str]
     """The one that it would bill, in words."""
+    tools: Sequence[str] = TOOLS
 
     @property
     def program(self) -> str | None:
@@ -130,15 +134,12 @@ def _gemini(terms: Terms) -> Command:
     """It takes a server only from a trusted folder's settings, so it starts in the scratch one."""
     settings = {
         "mcpServers": {"learnd": terms.server},
-        "context": {
-            "includeDirectories": [terms.root],
-            "fileFiltering": {"customIgnoreFilePaths": [".gemini/ignore"]},
-        },
+        "context": {"includeDirectories": [terms.root]},
         "hooksConfig": {"enabled": False},
         "tools": {"sandbox": False, "discoveryCommand": ""},
     }
-    reading = ["read_file", "glob", "grep_search", "list_directory"]
-    # The ignore file binds only ripgrep and relative paths. One rule for all would be too large.
+    reading = ["read_file", "glob", "list_directory"]
+    # One rule for all would be too large.
     secrets = (
         name.replace(".", r"\.").replace("**", '[^"]+').replace("*", '[^"/]*')
         for name in SECRET_FILES
@@ -148,12 +149,11 @@ def _gemini(terms: Terms) -> Command:
         {"toolName": "*", "decision": "deny", "priority": 997},
         {"toolName": reading, "decision": "allow", "priority": 998},
         *(refusal | {"argsPattern": f'["/]{secret}"'} for secret in secrets),
-        {"mcpName": "learnd", "toolName": TOOLS, "decision": "allow", "priority": 999},
+        {"mcpName": "learnd", "toolName": _WITH_SEARCH, "decision": "allow", "priority": 999},
     ]
     folder = terms.scratch / ".gemini"
     folder.mkdir()
     (folder / "settings.json").write_text(json.dumps(settings))
-    (folder / "ignore").write_text("".join(f"**/{name}\n" for name in SECRET_FILES))
     (folder / "policy.toml").write_text(tomlkit.dumps({"rule": rules}))
     arguments = [
         *("--output-format", "stream-json", "--approval-mode", "default", "--extensions", "none"),
@@ -164,7 +164,7 @@ def _gemini(terms: Terms) -> Command:
 
 def _opencode(terms: Terms) -> Command:
     """It writes into the .git of the folder that it starts in, so that is the scratch one."""
-    allowed = ["grep", "glob", *(f"learnd_{tool}" for tool in TOOLS)]
+    allowed = ["glob", *(f"learnd_{tool}" for tool in _WITH_SEARCH)]
     denied = [f"{folder}{name}" for name in SECRET_FILES for folder in ("", "*/")]
     permission = {
         "*": "deny",
@@ -206,7 +206,15 @@ AGENTS = {
             "claude", "Claude Code", "claude auth login", _claude, events.claude, credentials.claude
         ),
         Agent("codex", "Codex", "codex login", _codex, events.codex, credentials.codex),
-        Agent("gemini", "Gemini CLI", "gemini", _gemini, events.gemini, credentials.gemini),
+        Agent(
+            "gemini",
+            "Gemini CLI",
+            "gemini",
+            _gemini,
+            events.gemini,
+            credentials.gemini,
+            _WITH_SEARCH,
+        ),
         Agent(
             "opencode",
             "OpenCode",
@@ -214,6 +222,7 @@ AGENTS = {
             _opencode,
             events.opencode,
             credentials.opencode,
+            _WITH_SEARCH,
         ),
     ]
 }

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from learnd import Client, Refusal
 from learnd.jobs import journal, process
-from learnd.jobs.agents import TOOLS, Agent, Terms
+from learnd.jobs.agents import Agent, Terms
 from learnd.jobs.events import Activity
 from learnd.setup.launcher import Launcher
 
@@ -109,9 +109,10 @@ class Runner:
 
     def _hold(self, prompt: str, activity: Activity, log: Path) -> Ending:
         root, launcher = self.client.cwd, Launcher(Launcher.current().program, self.client.home)
+        tools = ",".join(self.agent.tools)
         server = {
             "command": launcher.program,
-            "args": ["-C", root, "mcp", "--tools", ",".join(TOOLS), "--max-calls", str(CALLS)],
+            "args": ["-C", root, "mcp", "--tools", tools, "--max-calls", str(CALLS)],
             "env": launcher.env | {journal.VARIABLE: str(log)},
         }
         command = self.agent.command(Terms(root, log.parent, server))

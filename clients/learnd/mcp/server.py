@@ -79,6 +79,8 @@ class _Adapter:
             data = inert_json({"code": refusal.code, "message": refusal.message})
             text, is_error = inert(str(refusal)), True
         else:
+            if isinstance(reply, str):
+                return types.CallToolResult(content=[types.TextContent(text=inert(reply))])
             data = inert_json(to_dict(reply))
             text, is_error = _text(reply, data), False
         handshake = context.session.client_params
@@ -106,7 +108,7 @@ class _Adapter:
         message = types.PromptMessage(role="user", content=types.TextContent(text=inert(text)))
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
-    async def _call(self, context: Context, name: str, given: dict[str, Any]) -> Message:
+    async def _call(self, context: Context, name: str, given: dict[str, Any]) -> Message | str:
         tool = self.tools.get(name)
         if tool is None:
             raise Refusal("not_found", f"There is no such tool. Use {', '.join(self.tools)}.")

@@ -21,7 +21,7 @@ class Tool(NamedTuple):
     """The JSON Schema of each argument but `cwd`, which every tool takes."""
     required: tuple[str, ...]
     annotations: dict[str, bool]
-    call: Callable[[AsyncClient, Arguments], Awaitable[Message]]
+    call: Callable[[AsyncClient, Arguments], Awaitable[Message | str]]
     always_loaded: bool = False
     """Whether every conversation pays for its description. A client may defer the others."""
     unlisted: tuple[str, ...] = ()
