@@ -247,10 +247,8 @@ def test_it_can_neither_write_nor_retract_whatever_the_settings(user, repo, own_
     )
     assert not model.script
     offered = json.dumps(model.requests[0]["tools"])
-    assert set(re.findall(r'name": "\w*?(pathrule_\w+)', offered)) == {
-        "pathrule_record_learning",
-        "pathrule_review_learning",
-    }
+    tools = set(re.findall(r'name": "\w*?pathrule_(\w+)', offered))
+    assert tools - {"search_code"} == {"record_learning", "review_learning"}
     assert state(client, kept) == "current"
     assert everything_in(repo) == before
 

@@ -15,10 +15,12 @@ def project(request, repo, tmp_path):
 @pytest.fixture
 def search(home, project):
     project.write({"lib/a.py": "import os\nLIMIT = 3\n", ".gitignore": "build\n"})
+
+    def call(pattern, **more):
+        return job.result(TOOL, pattern=pattern, **more)["content"][0]["text"]
+
     with Adapter([LEARND, "mcp", "--tools", TOOL], project, home.env) as job:
-        yield lambda pattern, **more: job.result(TOOL, pattern=pattern, **more)["content"][0][
-            "text"
-        ]
+        yield call
 
 
 def test_it_gives_numbered_lines_and_not_too_many(search, project):
