@@ -45,7 +45,7 @@ def undo_command(parser: Parser) -> Run:
         "--since", type=_moment, default=0, metavar="TIME", help="30m, 1h, 2d or 2027-01-31T09:30"
     )
     parser.add_argument("--until", type=_moment, default=0, metavar="TIME", help="as --since")
-    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
     def run(args: Args) -> int:
         client = options.client(args)

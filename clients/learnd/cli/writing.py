@@ -74,7 +74,9 @@ def confirm_command(parser: Parser) -> Run:
     options.common(parser)
     parser.add_argument("ids", nargs="+", metavar="ID")
     _cues(parser)
-    parser.add_argument("--yes", action="store_true", help="do not ask before confirming several")
+    parser.add_argument(
+        "-y", "--yes", action="store_true", help="do not ask before confirming several"
+    )
 
     def run(args: Args) -> int:
         client, (first, *others) = options.client(args), args.ids

@@ -5,7 +5,7 @@ Anyone may do either. Neither erases anything, nor touches a finding that was re
 
 from collections.abc import Callable, Iterable, Sequence
 
-from learnd_daemon.model import authoring, events, graphs
+from learnd_daemon.model import authoring, events, graphs, reasons
 from learnd_daemon.model.authoring import Actor
 from learnd_daemon.model.errors import Code, Refusal
 from learnd_daemon.model.events import (
@@ -27,8 +27,7 @@ _TAKEN_BACK = "its record was undone"
 
 def refuse_retiring(judge: Judge, finding: Finding) -> None:
     if judge.own_state(authoring.live(finding)) is State.REPLACED:
-        direct = judge.ledger.relations.successors[finding]
-        heir = judge.successor(finding) or min(direct, key=lambda each: each.id)
+        heir = reasons.successor(judge, finding)
         raise Refusal(
             Code.INVALID_ARGUMENT,
             f"{finding.id} is out of use already: {heir.id} replaced it. Did you mean that one?",
