@@ -32,13 +32,13 @@ def within(old: Sequence[str], new: Sequence[str], focus: Focus) -> list[Row]:
     return [Row(mark, old_numbers[i - 1], new_numbers[k - 1], text) for mark, i, k, text in rows]
 
 
-def with_crossings(rows: Sequence[Row], focuses: Sequence[Focus]) -> list[Row]:
+def with_crossings(rows: list[Row], focuses: Sequence[Focus]) -> list[Row]:
     """`rows`, where a line that has entered or left a focus is shown as removed and added.
 
     Its text is the same, but a decorator that a new function has taken over is a change. A whole
     helper that is no longer called, or now is, is not: the call is what changed.
     """
-    kept = [row for row in rows if row.mark == " " and row.text.strip()]
+    kept = [row for row in rows if row.mark == " " and row.text.strip()] if focuses else []
     crossed = {
         row.old
         for old, new, lone in focuses
@@ -47,6 +47,8 @@ def with_crossings(rows: Sequence[Row], focuses: Sequence[Focus]) -> list[Row]:
         if (row.old in old) != (row.new in new)
         and not (lone and (row.old in lone.old or row.new in lone.new))
     }
+    if not crossed:
+        return rows
     return [
         row._replace(mark=mark)
         for row in rows
