@@ -19,6 +19,16 @@ _NOTICE = {"kind": "upgrade", "version": events.VERSION, "author": "learnd:", "a
 """Its author is no member's name, so that no daemon takes it for its own and pushes it."""
 
 
+class _Head(msgspec.Struct):
+    """As much of an event as tells whether it is a finding's record."""
+
+    id: str
+    finding: str
+
+
+_read_head = msgspec.json.Decoder(_Head).decode
+
+
 async def export(daemon: Daemon, request: pb.ExportRequest) -> pb.ExportReply:
     workspace = (await daemon.registry.call(request.cwd)).checkout.workspace
     cursor = request.cursor or "0"
@@ -27,19 +37,19 @@ async def export(daemon: Daemon, request: pb.ExportRequest) -> pb.ExportReply:
     page = await daemon.database.run(stored.bodies, workspace.id, int(cursor), _PAGE)
     more = str(page[-1][0]) if len(page) == _PAGE else ""
     bodies = [body for _, body in page]
-    notices = _notices(workspace.ledger, list(map(events.decode, bodies)))
+    notices = _notices(workspace.ledger, list(map(_read_head, bodies)))
     lines = [body.decode() for body in (*bodies, *notices)]
     return pb.ExportReply(lines=lines, next_cursor=more)
 
 
-def _notices(ledger: Ledger, exported: list[Event]) -> Iterator[bytes]:
+def _notices(ledger: Ledger, exported: list[_Head]) -> Iterator[bytes]:
     """Keep an earlier release from misreading these records. This release skips the notices.
 
     It holds the finding that a later version's event is about, but cannot see that the event also
     corrects or contradicts another. It takes a notice for a later event, and holds that one too.
     """
-    recorded = {ledger.by_id.get(event.finding) for event in exported if events.claim_of(event)}
-    live = {finding for finding in recorded if finding and finding.live}
+    about = ((ledger.by_id.get(head.finding), head.id) for head in exported)
+    live = {f for f, id_ in about if f and f.live and f.record and f.record.id == id_}
     near = ledger.dependents(live)
     newer = {f for f in near if any(event.version == events.VERSION for event in f.events)}
     doubtful = (live - newer) & ledger.dependents(newer)
