@@ -188,6 +188,7 @@ def test_health_and_metrics_follow_the_database(cluster, tmp_path, stack, people
     assert health() == (health_pb2.HealthCheckResponse.SERVING, 200)
     wait_for(lambda: 'pushed_events_total{outcome="added"} 1.0' in get(port, "/metrics")[1])
     assert "learnd_hub_healthy 1.0" in get(port, "/metrics")[1]
+    assert get(port, "/healthz")[1] == "200 OK"
     cluster.stop()
     try:
         id_ = alice.record("Made during the outage", "README.md")

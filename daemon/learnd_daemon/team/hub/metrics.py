@@ -6,6 +6,7 @@ No label names a member or a workspace.
 import socket
 import threading
 from collections.abc import Callable
+from http import HTTPStatus
 from http.server import ThreadingHTTPServer
 
 from prometheus_client import Counter, Gauge, Histogram, MetricsHandler
@@ -31,8 +32,11 @@ def serve(address: Address, is_healthy: Callable[[], bool]) -> Address:
 
         def do_GET(self) -> None:
             if self.path.partition("?")[0] == "/healthz":
-                self.send_response(200 if is_healthy() else 503)
+                status = HTTPStatus.OK if is_healthy() else HTTPStatus.SERVICE_UNAVAILABLE
+                self.send_response(status)
                 self.end_headers()
+                if self.command != "HEAD":
+                    self.wfile.write(f"{status} {status.phrase}".encode())
             else:
                 super().do_GET()
 
