@@ -28,9 +28,15 @@ def test_help_gives_each_calls_arguments_and_reply():
     assert "retract(self, id: str) -> learnd_proto.v1.learnd_pb2.WriteReply" in shown
 
 
-def test_every_argument_reaches_the_request(monkeypatch):
-    monkeypatch.setattr(learnd.Client, "_call", lambda _, path, request, reply: request)
-    client, worked_out = learnd.Client("/"), set()
+class Echo(learnd.Client):
+    """Gives back each request in place of its reply."""
+
+    def _call(self, path, request, reply):
+        return request
+
+
+def test_every_argument_reaches_the_request():
+    client, worked_out = Echo("/"), set()
     for name, call in inspect.getmembers(learnd.Client, lambda m: hasattr(m, "__wrapped__")):
         _, *parameters = inspect.signature(call).parameters.values()
         needed = [p for p in parameters if p.default is p.empty]
