@@ -248,7 +248,8 @@ def test_it_can_neither_write_nor_retract_whatever_the_settings(user, repo, own_
     assert not model.script
     offered = json.dumps(model.requests[0]["tools"])
     tools = set(re.findall(r'name": "\w*?pathrule_(\w+)', offered))
-    assert tools - {"search_code"} == {"record_learning", "review_learning"}
+    searching = {"search_code"} if agent.name in ("gemini", "opencode") else set()
+    assert tools == {"record_learning", "review_learning", *searching}
     assert state(client, kept) == "current"
     assert everything_in(repo) == before
 

@@ -134,12 +134,15 @@ def _gemini(terms: Terms) -> Command:
     """It takes a server only from a trusted folder's settings, so it starts in the scratch one."""
     settings = {
         "mcpServers": {"learnd": terms.server},
-        "context": {"includeDirectories": [terms.root]},
+        "context": {
+            "includeDirectories": [terms.root],
+            "fileFiltering": {"customIgnoreFilePaths": [".gemini/ignore"]},
+        },
         "hooksConfig": {"enabled": False},
         "tools": {"sandbox": False, "discoveryCommand": ""},
     }
     reading = ["read_file", "glob", "list_directory"]
-    # One rule for all would be too large.
+    # The ignore file binds only relative paths. One rule for all would be too large.
     secrets = (
         name.replace(".", r"\.").replace("**", '[^"]+').replace("*", '[^"/]*')
         for name in SECRET_FILES
@@ -154,6 +157,7 @@ def _gemini(terms: Terms) -> Command:
     folder = terms.scratch / ".gemini"
     folder.mkdir()
     (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "ignore").write_text("".join(f"**/{name}\n" for name in SECRET_FILES))
     (folder / "policy.toml").write_text(tomlkit.dumps({"rule": rules}))
     arguments = [
         *("--output-format", "stream-json", "--approval-mode", "default", "--extensions", "none"),

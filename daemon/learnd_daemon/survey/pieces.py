@@ -20,7 +20,8 @@ PART_BYTES = 30_000
 _SLACK = PART_BYTES // 5
 # A picture or an archive in a source file: one huge line, or many lines of base64. It starts with
 # the line break before them, which is found many times faster than the start of a line.
-_BASE64_LINE = rb".{12}[A-Za-z0-9+/=]{48}.{0,111}(?=\n)"
+# The lookahead is implied by the rest, and rules out most lines at once.
+_BASE64_LINE = rb"(?=.{12}[A-Za-z0-9+/=]{48}).{0,12}?[A-Za-z0-9+/=]{60}.{0,99}(?=\n)"
 _DATA = re.compile(rb"\n(?:.{2000,}|%b(?:\n%b){24,})" % (_BASE64_LINE, _BASE64_LINE))
 _AFTER_A_BLANK_LINE = re.compile(rb"\n\r?\n([ \t]*)(?=\S)")
 _HOSTS_TRIED = 3
