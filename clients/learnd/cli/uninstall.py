@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from learnd import Client, Refusal
-from learnd.cli import options, output
+from learnd.cli import options, output, upkeep
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.undo import agrees
 from learnd.launch import service
@@ -74,12 +74,10 @@ def _run(args: Args) -> int:
 def _end_upkeep(client: Client) -> None:
     """A run under way would go on spending, and would start the daemon again."""
     for checkout in client.list_checkouts().checkouts if client.running() else ():
-        with contextlib.suppress(Refusal, psutil.Error):
-            runs = client.at(checkout.root).upkeep_status().runs if checkout.open else ()
-            if runs and runs[0].end == "running":
-                process = psutil.Process(runs[0].pid)
-                process.terminate()
-                process.wait(_UPKEEP_PATIENCE_SECONDS)
+        with contextlib.suppress(Refusal, PermissionError, psutil.Error):
+            there = client.at(checkout.root)
+            if checkout.open and (pid := upkeep.interrupt(there.upkeep_status())):
+                psutil.Process(pid).wait(_UPKEEP_PATIENCE_SECONDS)
 
 
 def _purge(home: Path) -> None:

@@ -65,11 +65,18 @@ def _on(client: Client, args: Args) -> int:
 
 def _off(client: Client, args: Args) -> int:
     reply = client.set_upkeep(None)
+    interrupt(reply)
+    output.report(args, reply, ["Upkeep is off."])
+    return 0
+
+
+def interrupt(reply: pb.UpkeepReply) -> int | None:
+    """Tell the run under way to end. Gives its pid, if there is one."""
     if reply.runs and reply.runs[0].end == "running":
         with contextlib.suppress(ProcessLookupError):
             os.kill(reply.runs[0].pid, signal.SIGTERM)
-    output.report(args, reply, ["Upkeep is off."])
-    return 0
+            return reply.runs[0].pid
+    return None
 
 
 def _status(client: Client, args: Args) -> int:
