@@ -42,12 +42,16 @@ def mcp_command(parser: Parser) -> Run:
 
     def run(args: Args) -> None:
         # The tools load first: they note when the conversation began, and the SDK takes a second.
-        from learnd.mcp import findings, reviews, search
+        from learnd.mcp import findings, reviews
         from learnd.mcp.server import run as serve
 
         client, is_job = AsyncClient(args.cwd), args.tools is not None
-        for_jobs = [search.tool(client.cwd)] if is_job else []
-        tools = {tool.name: tool for tool in findings.TOOLS + reviews.TOOLS + for_jobs}
+        tools = {tool.name: tool for tool in findings.TOOLS + reviews.TOOLS}
+        if is_job:
+            from learnd.mcp import search
+
+            searching = search.tool(client.cwd)
+            tools[searching.name] = searching
         wanted = args.tools.replace(",", " ").split() if is_job else tools
         if unknown := [name for name in wanted if name not in tools]:
             parser.error(f"{unknown[0]!r} is not one of {', '.join(tools)}")
