@@ -1,4 +1,4 @@
-"""How a source is written, for people and for agents alike."""
+"""How a source or a discussion is described, for people and for agents alike."""
 
 from collections.abc import Sequence
 
@@ -12,3 +12,13 @@ def source_label(path: str, symbol: str = "", lines: Sequence[int] = (), search:
         return f'{path} searched for "{search}"'
     label = f"{path}::{symbol}" if symbol else path
     return f"{label}:{lines[0]}-{lines[1]}" if lines else label
+
+
+def discussion_caveats(outdated: bool, left_out: int, continued: bool) -> list[str]:
+    """Why a past review's discussion may not be the whole story."""
+    caveats = {
+        "code has changed since": outdated,
+        f"{left_out} left out": left_out,
+        "continued": continued,
+    }
+    return [words for words, applies in caveats.items() if applies]

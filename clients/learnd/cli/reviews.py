@@ -10,6 +10,7 @@ from learnd import Client, to_dict
 from learnd.cli import options, output
 from learnd.cli.options import Args, Parser, Run
 from learnd.cli.output import bold, cyan, dim, green, yellow
+from learnd_proto.spelling import discussion_caveats
 from learnd_proto.v1 import learnd_pb2 as pb
 from learnd_proto.v1.reviews_pb2 import Discussion, ReviewHistoryReply
 
@@ -85,12 +86,7 @@ def _discussion(discussion: Discussion) -> Iterator[str]:
         facts.append(green("resolved") if discussion.resolved else yellow("unresolved"))
     else:
         facts.append("conversation")
-    if discussion.outdated:
-        facts.append("code has changed since")
-    if discussion.left_out:
-        facts.append(f"{discussion.left_out} left out")
-    if discussion.continued:
-        facts.append("continued")
+    facts += discussion_caveats(discussion.outdated, discussion.left_out, discussion.continued)
     yield ""
     yield bold(f"#{discussion.pull} {discussion.title}".strip()) + f"  ({', '.join(facts)})"
     yield cyan(discussion.link)
